@@ -1,0 +1,110 @@
+"""Every refusal that a caller can meet. Each has a fixed code and says what to do next."""
+
+import errno
+import sqlite3
+from typing import Any, ClassVar
+
+
+class NotestoreError(Exception):
+    """`details` are JSON values under the camelCase names that callers see."""
+
+    code: ClassVar[str]
+
+    def __init__(self, message: str, *, hint: str, **details: Any) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.details = details
+
+
+class InvalidRequest(NotestoreError):
+    code = "invalid_request"
+
+
+class InvalidPath(NotestoreError):
+    code = "invalid_path"
+
+
+class InvalidPatch(NotestoreError):
+    code = "invalid_patch"
+
+
+class Unauthorized(NotestoreError):
+    code = "unauthorized"
+
+
+class Forbidden(NotestoreError):
+    code = "forbidden"
+
+
+class ReadOnly(NotestoreError):
+    code = "read_only"
+
+
+class NotFound(NotestoreError):
+    code = "not_found"
+
+
+class Thinned(NotestoreError):
+    code = "thinned"
+
+
+class Resync(NotestoreError):
+    code = "resync"
+
+
+class Conflict(NotestoreError):
+    code = "conflict"
+
+
+class Exists(NotestoreError):
+    code = "exists"
+
+
+class IdempotencyMismatch(NotestoreError):
+    code = "idempotency_mismatch"
+
+
+class Guardrail(NotestoreError):
+    code = "guardrail"
+
+
+class TooLarge(NotestoreError):
+    code = "too_large"
+
+
+class RateLimited(NotestoreError):
+    code = "rate_limited"
+
+
+class Corrupt(NotestoreError):
+    code = "corrupt"
+
+
+class Busy(NotestoreError):
+    code = "busy"
+
+
+class StorageFull(NotestoreError):
+    code = "storage_full"
+
+
+class WorkspaceExpired(NotestoreError):
+    code = "workspace_expired"
+
+
+def storage_failure(error: OSError | sqlite3.Error) -> NotestoreError:
+    """What a failure of the disk or of a database means to the caller."""
+    if isinstance(error, OSError):
+        full, cause = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG), error.strerror
+    else:
+        full, cause = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL, str(error)
+    if full:
+        return StorageFull(
+            "The disk that holds the data folder is full.", hint="Free some space, then try again."
+        )
+    return Busy(
+        f"The data folder could not be read or written: {cause}.",
+        hint="Try again, with the same idempotency key if you sent one. If this lasts, check the disk.",
+        retryAfter=1,
+    )
