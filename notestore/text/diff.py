@@ -1,0 +1,143 @@
+"""Line diffs, as ranges and in git's unified form."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from pygit2 import Patch
+from pygit2.enums import DiffOption
+
+from notestore.errors import TooLarge
+from notestore.text.lines import count_lines, split_lines
+
+NO_NEWLINE = "\\ No newline at end of file\n"
+_CONTEXT = 3
+_ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), 127)} | {ord('"'): '\\"', ord("\\"): "\\\\"}
+
+
+class Hunk(NamedTuple):
+    """Old lines that gave way to new lines. Ranges are 0-based and half-open."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def hunks(old: bytes, new: bytes, *, max_cells: int) -> list[Hunk]:
+    """Where two UTF-8 texts differ, in order and without context."""
+    if old == new:
+        return []
+    head, tail = _common_lines(old, new)
+    skipped = old.count(b"\n", 0, head)
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    old_lines, new_lines = count_lines(old), count_lines(new)
+    # libgit2 holds the GIL and has no bound of its own, so the budget comes first.
+    if old_lines * new_lines > max_cells:
+        raise TooLarge(
+            f"Comparing {old_lines:,} lines with {new_lines:,} is over the budget of {max_cells:,} cells.",
+            hint="Read the two revisions and compare them yourself, or choose revisions closer together.",
+            diffTruncated=True,
+        )
+    if old_lines * new_lines <= 1:
+        return [Hunk(skipped, skipped + old_lines, skipped, skipped + new_lines)]
+    found = []
+    for hunk in Patch.create_from(old, new, flag=DiffOption.FORCE_TEXT, context_lines=0).hunks:
+        # A header counts from 1, except that an empty range names the line before it.
+        old_start = skipped + hunk.old_start - bool(hunk.old_lines)
+        new_start = skipped + hunk.new_start - bool(hunk.new_lines)
+        found.append(Hunk(old_start, old_start + hunk.old_lines, new_start, new_start + hunk.new_lines))
+    return found
+
+
+def unified_diff(old: str | None, new: str | None, *, old_file: str, new_file: str, max_cells: int) -> str:
+    """A diff for `git apply`, or "" if nothing differs. None stands for a file that does not exist."""
+    if old is None:
+        old_file = new_file
+    elif new is None:
+        new_file = old_file
+    if old == new and old_file == new_file:
+        return ""
+    source, target = _quoted(f"a/{old_file}"), _quoted(f"b/{new_file}")
+    out = [f"diff --git {source} {target}\n"]
+    if old is None:
+        source = "/dev/null"
+        out.append("new file mode 100644\n")
+    elif new is None:
+        target = "/dev/null"
+        out.append("deleted file mode 100644\n")
+    elif old_file != new_file:
+        out.append(f"rename from {_quoted(old_file)}\nrename to {_quoted(new_file)}\n")
+    old, new = old or "", new or ""
+    if changes := hunks(old.encode(), new.encode(), max_cells=max_cells):
+        # The tab tells a reader where a name with spaces ends.
+        out += (
+            f"{mark} {name}\t\n" if " " in name else f"{mark} {name}\n"
+            for mark, name in (("---", source), ("+++", target))
+        )
+        old_lines, new_lines = split_lines(old), split_lines(new)
+        for group in _sharing_context(changes):
+            out += _printed(group, old_lines, new_lines)
+    return "".join(out)
+
+
+def _common_lines(old: bytes, new: bytes) -> tuple[int, int]:
+    """How many bytes of whole lines the texts share at their start, and then at their end."""
+    view, room = memoryview(new), min(len(old), len(new))
+    head = _longest(room, lambda low, high: old.startswith(view[low:high], low))
+    head = old.rfind(b"\n", 0, head) + 1
+    tail = _longest(
+        room - head, lambda low, high: old.endswith(view[len(new) - high : len(new) - low], 0, len(old) - low)
+    )
+    if not all(len(text) == tail or text.endswith(b"\n", 0, len(text) - tail) for text in (old, new)):
+        feed = old.find(b"\n", len(old) - tail)
+        tail = 0 if feed < 0 else len(old) - feed - 1
+    return head, tail
+
+
+def _longest(limit: int, agree: Callable[[int, int], bool]) -> int:
+    """The length of the agreeing run, found by halving so that the bytes are compared in C."""
+    low, high = 0, limit
+    while low < high:
+        middle = (low + high + 1) // 2
+        if agree(low, middle):
+            low = middle
+        else:
+            high = middle - 1
+    return low
+
+
+def _quoted(name: str) -> str:
+    escaped = name.translate(_ESCAPES)
+    return name if escaped == name else f'"{escaped}"'
+
+
+def _sharing_context(changes: list[Hunk]) -> list[list[Hunk]]:
+    groups: list[list[Hunk]] = []
+    for hunk in changes:
+        if groups and hunk.old_start - groups[-1][-1].old_end <= 2 * _CONTEXT:
+            groups[-1].append(hunk)
+        else:
+            groups.append([hunk])
+    return groups
+
+
+def _printed(group: list[Hunk], old: list[str], new: list[str]) -> Iterator[str]:
+    first, last = group[0], group[-1]
+    lead, trail = min(_CONTEXT, first.old_start), min(_CONTEXT, len(old) - last.old_end)
+    at = first.old_start - lead
+    source, target = _range(at, last.old_end + trail), _range(first.new_start - lead, last.new_end + trail)
+    yield f"@@ -{source} +{target} @@\n"
+    for hunk in group:
+        yield from _marked(" ", old[at : hunk.old_start])
+        yield from _marked("-", old[hunk.old_start : hunk.old_end])
+        yield from _marked("+", new[hunk.new_start : hunk.new_end])
+        at = hunk.old_end
+    yield from _marked(" ", old[at : at + trail])
+
+
+def _range(start: int, end: int) -> str:
+    return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
+
+
+def _marked(mark: str, lines: list[str]) -> Iterator[str]:
+    return (mark + line if line.endswith("\n") else f"{mark}{line}\n{NO_NEWLINE}" for line in lines)

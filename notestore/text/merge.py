@@ -1,0 +1,109 @@
+"""Taking one edit out of a note that others have edited since.
+
+It is a three-way merge, line by line, with the written text as its base: one side is the way back
+to the text before, the other is what has happened since.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+
+from notestore.text.alignment import align
+from notestore.text.diff import Hunk, hunks
+from notestore.text.lines import close_last_lines, is_open, split_lines, without_end
+
+
+@dataclass(frozen=True, slots=True)
+class Clash:
+    """Neighbouring lines that both sides changed, as each version has them, every line ended."""
+
+    before: str
+    written: str
+    current: str
+
+
+@dataclass(frozen=True, slots=True)
+class Undone:
+    """Where there are conflicts, `text` has their `before` in place of their `current`."""
+
+    text: str
+    conflicts: list[Clash]
+
+
+def undo(before: str, written: str, current: str, *, max_cells: int) -> Undone:
+    """Take the edit from `before` to `written` out of `current`."""
+    if current == written:
+        return Undone(before, [])
+    if before in (written, current):
+        return Undone(current, [])
+    closed = close_last_lines(before.encode(), written.encode(), current.encode())
+    old, base, now = (split_lines(version.decode()) for version in closed)
+    since = hunks(closed[1], closed[2], max_cells=max_cells)
+    back = _still_to_do(hunks(closed[1], closed[0], max_cells=max_cells), old, since, now)
+    ours, theirs = align(base, old, back), align(base, now, since)
+
+    lines: list[str] = []
+    for index in range(len(base) + 1):
+        lines += _both(ours.inserted.get(index, []), theirs.inserted.get(index, []), max_cells)
+        if index < len(base):
+            side = theirs if ours.became[index] == base[index] else ours
+            if line := side.became[index]:
+                lines.append(line)
+
+    # Each version's last line as it really is, in case it stands last again.
+    unclosed = {
+        version[-1]: text[text.rfind("\n") + 1 :]
+        for text, version in ((written, base), (before, old), (current, now))
+        if is_open(text)
+    }
+    theirs_is_last = bool(since) and since[-1].old_end == len(base) and lines[-1:] == now[-1:]
+    ending = current if theirs_is_last or is_open(current) != is_open(written) else before
+    if lines and is_open(ending):
+        # A blank line is nothing but its end, and would vanish without it.
+        lines[-1] = unclosed.get(lines[-1]) or without_end(lines[-1]) or lines[-1]
+
+    conflicts = []
+    rows = zip(ours.became, base, theirs.became, strict=True)
+    for clashing, run in groupby(rows, key=lambda row: len(set(row)) == 3):
+        if clashing:
+            conflicts.append(Clash(*("".join(column) for column in zip(*run, strict=True))))
+    return Undone("".join(lines), conflicts)
+
+
+def _still_to_do(back: list[Hunk], old: list[str], since: list[Hunk], now: list[str]) -> list[Hunk]:
+    """Leave out the replacements that someone has already made as part of a wider one."""
+
+    @cache
+    def brought(hunk: Hunk) -> Counter[str]:
+        return Counter(now[hunk.new_start : hunk.new_end])
+
+    def done(hunk: Hunk) -> bool:
+        index = bisect_right(since, hunk.old_start, key=lambda other: other.old_start) - 1
+        wanted = old[hunk.new_start : hunk.new_end]
+        if index < 0 or since[index].old_end < hunk.old_end or not _ink(wanted):
+            return False
+        return all(brought(since[index])[line] >= count for line, count in Counter(wanted).items())
+
+    return [hunk for hunk in back if not done(hunk)]
+
+
+def _both(restored: list[str], added: list[str], max_cells: int) -> list[str]:
+    """The lines that the two sides put in one place, the older first."""
+    if not restored or not added or restored == added:
+        return restored or added
+    lines: list[str] = []
+    at = 0
+    for hunk in hunks("".join(restored).encode(), "".join(added).encode(), max_cells=max_cells):
+        lines += restored[at : hunk.old_end] + added[hunk.new_start : hunk.new_end]
+        at = hunk.old_end
+    lines += restored[at:]
+    # Blocks that are mostly the same are one block, put back by hand. Others share lines only by
+    # chance (blank lines, code fences), and weaving them together would break both.
+    shared = _ink(restored) + _ink(added) - _ink(lines)
+    return lines if 2 * shared > min(_ink(restored), _ink(added)) else restored + added
+
+
+def _ink(lines: list[str]) -> int:
+    return sum(len(line.strip()) for line in lines)
