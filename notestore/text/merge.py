@@ -82,7 +82,7 @@ def _still_to_do(back: list[Hunk], old: list[str], since: list[Hunk], now: list[
     def done(hunk: Hunk) -> bool:
         index = bisect_right(since, hunk.old_start, key=lambda other: other.old_start) - 1
         wanted = old[hunk.new_start : hunk.new_end]
-        if index < 0 or since[index].old_end < hunk.old_end or not _ink(wanted):
+        if index < 0 or since[index].old_end < hunk.old_end or not _telling(wanted):
             return False
         return all(brought(since[index])[line] >= count for line, count in Counter(wanted).items())
 
@@ -93,17 +93,19 @@ def _both(restored: list[str], added: list[str], max_cells: int) -> list[str]:
     """The lines that the two sides put in one place, the older first."""
     if not restored or not added or restored == added:
         return restored or added
+    # Blocks that share half their lines are one block, put back by hand. Others share lines only by
+    # chance, and weaving them together would break both.
+    one, other = _telling(restored), _telling(added)
+    if not one & other or 2 * len(one & other) < min(len(one), len(other)):
+        return restored + added
     lines: list[str] = []
     at = 0
     for hunk in hunks("".join(restored).encode(), "".join(added).encode(), max_cells=max_cells):
         lines += restored[at : hunk.old_end] + added[hunk.new_start : hunk.new_end]
         at = hunk.old_end
-    lines += restored[at:]
-    # Blocks that are mostly the same are one block, put back by hand. Others share lines only by
-    # chance (blank lines, code fences), and weaving them together would break both.
-    shared = _ink(restored) + _ink(added) - _ink(lines)
-    return lines if 2 * shared > min(_ink(restored), _ink(added)) else restored + added
+    return lines + restored[at:]
 
 
-def _ink(lines: list[str]) -> int:
-    return sum(len(line.strip()) for line in lines)
+def _telling(lines: list[str]) -> set[str]:
+    """The lines that tell one block from another, which blank lines and code fences do not."""
+    return {line for line in lines if not line.isspace() and not line.lstrip().startswith(("```", "~~~"))}

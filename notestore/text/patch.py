@@ -81,9 +81,10 @@ class _Note:
             for said, line in zip(hunk.old, here, strict=True)
             if said.endswith("\n") and line.endswith("\n")
         ]
-        end = None if agree and all(agree) else line_end("".join(here), 0) or self.end
+        literal = bool(agree) and all(agree)
         for is_context, group in groupby(hunk.lines, key=lambda line: line[0] == " "):
             run = list(group)
+            end = None if literal else line_end("".join(self.lines[start : start + 1])) or self.end
             added = [with_line_ends(text, end) for mark, text in run if mark == "+"]
             stop = start + len(run) - len(added)
             if not is_context:
