@@ -4,6 +4,7 @@ Values are built from the parser's events. PyYAML's own composer recurses in C w
 its constructors follow YAML 1.1, where `no` is false, `007` is seven and `12:30` is 750.
 """
 
+import json
 import math
 import re
 from collections.abc import Iterator
@@ -48,6 +49,16 @@ def fields(text: str) -> dict[str, JsonValue]:
     except (yaml.YAMLError, ValueError):
         return {}
     return value if isinstance(value, dict) else {}
+
+
+def changed_keys(old: dict[str, JsonValue], new: dict[str, JsonValue]) -> list[str]:
+    """The keys that were added, removed or given another value. To Python alone, true equals 1."""
+    return [
+        key
+        for key in old | new
+        if (key in old) != (key in new)
+        or json.dumps(old[key], sort_keys=True) != json.dumps(new[key], sort_keys=True)
+    ]
 
 
 def _fences(text: str) -> tuple[re.Match[str], re.Match[str]] | None:

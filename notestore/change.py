@@ -1,0 +1,121 @@
+"""What one commit records. Git holds these as trailers, the index as rows."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from notestore.paths import Kind, kind_of, printed
+
+Op = Literal["add", "update", "delete", "move", "correct", "redact", "reload"]
+ActorKind = Literal["user", "apiKey", "mcp", "sync", "webhook"]
+
+_BREAKS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029], " ")
+_ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+def one_line(text: str) -> str:
+    """Make text safe as a trailer's value, a line of the text form, or a row on a terminal."""
+    return text.translate(_BREAKS).strip()
+
+
+def new_id(prefix: str) -> str:
+    return prefix + "_" + "".join(_ID_LETTERS[byte % 32] for byte in secrets.token_bytes(12))
+
+
+class Blob(NamedTuple):
+    oid: str
+    size: int
+
+
+class Actor(NamedTuple):
+    kind: ActorKind
+    label: str
+    prefix: str
+    via: str | None = None
+    trigger: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """One state of one note or attachment, and the entry that made it."""
+
+    entry: int
+    op: Op
+    note: str
+    seq: int
+    file: str
+    blob: Blob | None
+    """None for a tombstone, and for a thinned revision."""
+    origin: str | None = None
+    """The file of the revision before, where that is another one."""
+    restored: int | None = None
+    """The `seq` that this one went back to, taking back all between; 0 is before the first."""
+    undoes: tuple[int, ...] = ()
+    """The `seq` of each revision that this one took out."""
+    thinned: bool = False
+
+    @property
+    def tombstone(self) -> bool:
+        return self.op == "delete"
+
+    @property
+    def path(self) -> str:
+        return printed(self.file)
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.file)
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (self.file, self.origin) if self.origin else (self.file,)
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    """An entry that makes no revision, such as a correction that is opened or resolved."""
+
+    entry: int
+    op: Op
+    note: str | None = None
+    seq: int | None = None
+    file: str | None = None
+    correction: str | None = None
+    blob: Blob | None = None
+    """The correction's text; None resolves it."""
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (self.file or "",)
+
+
+class Receipt(NamedTuple):
+    """What lets a repeated request be answered again. None of it can be read without the secret."""
+
+    key: str
+    payload: str
+    reply: str
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """Who made a change, when and why."""
+
+    id: str
+    time: int
+    actor: Actor
+    reason: str
+    run: str | None = None
+    context: str | None = None
+    """The caller's address and user agent, sealed."""
+    rollback: str | None = None
+    """For a rollback, its selector as JSON."""
+    source: str | None = None
+    """For an import, what it replayed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    header: Header
+    entries: tuple[Revision | Remark, ...]
+    receipt: Receipt | None = None

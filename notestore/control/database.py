@@ -1,0 +1,63 @@
+"""control.sqlite: what is not history, and must not be in a clone."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from notestore.durable import locked, sync_folder
+from notestore.errors import Corrupt
+from notestore.sqlite import Connection, connect, is_damage
+
+_MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+class Control:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._local = threading.local()
+        try:
+            self._migrate()
+        except sqlite3.Error as error:
+            if not is_damage(error):
+                raise
+            hint = "Put it back from a backup. The notes themselves are in workspaces/."
+            raise Corrupt(f"{path.name} is damaged.", hint=hint, file=path.name) from error
+
+    @property
+    def connection(self) -> Connection:
+        """This thread's own. Outside `transaction`, each statement commits by itself."""
+        connection: Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            connection = self._local.connection = connect(self.path)
+            connection.executescript(
+                "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;"
+                " PRAGMA secure_delete = ON"
+            )
+        return connection
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        connection = self.connection
+        if connection.in_transaction:
+            yield connection
+            return
+        connection.execute("BEGIN IMMEDIATE")
+        with connection:
+            yield connection
+
+    def _migrate(self) -> None:
+        migrations = {int(file.name.partition("_")[0]): file for file in _MIGRATIONS.glob("*.sql")}
+        with locked(self.path.parent):
+            if not self.path.exists():
+                self.path.touch(mode=0o600)
+            self.connection.execute("PRAGMA journal_mode = WAL")
+            (version,) = self.connection.execute("PRAGMA user_version").fetchone()
+            if version > max(migrations):
+                message = f"{self.path.name} was written by a newer notestore."
+                raise Corrupt(message, hint="Upgrade notestore.", file=self.path.name)
+            for number in sorted(number for number in migrations if number > version):
+                script = migrations[number].read_text()
+                self.connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+                sync_folder(self.path.parent)

@@ -1,0 +1,50 @@
+"""The limit on requests per key, counted across all processes."""
+
+import math
+import threading
+from pathlib import Path
+
+from notestore.durable import locked
+from notestore.errors import RateLimited
+from notestore.sqlite import Connection, connect
+
+_MINUTE = 60_000
+
+
+class RateLimit:
+    """A key may spend a minute's requests at once, and earns them back evenly.
+
+    One number per key holds that: the time by which it will have earned back all that it has spent.
+    The file may be deleted whenever no server runs.
+    """
+
+    def __init__(self, path: Path, per_minute: int) -> None:
+        self._per_minute = per_minute
+        self._guard = threading.Lock()
+        with locked(path.parent):
+            if not path.exists():
+                path.touch(mode=0o600)
+            self._connection: Connection = connect(path)
+            self._connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                " CREATE TABLE IF NOT EXISTS debts (prefix TEXT PRIMARY KEY, repaid REAL NOT NULL)"
+            )
+
+    def spend(self, prefix: str, now: int) -> None:
+        cost = _MINUTE / self._per_minute
+        with self._guard, self._connection as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            row = connection.execute("SELECT repaid FROM debts WHERE prefix = ?", (prefix,)).fetchone()
+            # The upper bound forgives the debt that a clock set back would leave.
+            debt = min(max(row[0] - now, 0) if row else 0, _MINUTE)
+            wait = round(debt + cost - _MINUTE)
+            connection.execute(
+                "INSERT OR REPLACE INTO debts VALUES (?, ?)", (prefix, now + debt + (0 if wait > 0 else cost))
+            )
+        if wait > 0:
+            seconds = math.ceil(wait / 1000)
+            raise RateLimited(
+                f"This key may make {self._per_minute} requests a minute.",
+                hint=f"Try again in {seconds} s.",
+                retryAfter=seconds,
+            )

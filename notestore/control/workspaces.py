@@ -1,0 +1,121 @@
+"""Which workspaces there are, and how each is set."""
+
+import json
+import re
+import secrets
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
+
+from notestore.control.database import Control
+from notestore.errors import Exists, InvalidRequest, NotFound
+from notestore.model import Model
+
+Plan = Literal["pro", "free"]
+
+NAME = "[a-z0-9][a-z0-9-]{0,62}"
+
+_SELECT = "SELECT id, name, plan, org, secret, created, entry_floor, synced, settings FROM workspaces"
+
+
+class WorkspaceSettings(Model):
+    read_only_paths: tuple[str, ...] = ()
+    """Notes and folders that only a master key may change."""
+    read_only_fields: tuple[str, ...] = ()
+    """Front matter keys that only a master key may set, change or remove."""
+
+
+class WorkspaceRecord(NamedTuple):
+    id: str
+    """Tells a workspace from an earlier one of the same name."""
+    name: str
+    plan: Plan
+    org: str | None
+    secret: bytes
+    created: int
+    entry_floor: int
+    synced: tuple[str, ...]
+    """The folders that sources keep, and that no one else may change."""
+    settings: WorkspaceSettings
+
+
+def check_name(name: str, what: str = "workspace") -> str:
+    if not re.fullmatch(NAME, name):
+        raise InvalidRequest(
+            f"{name[:80]!a} is not a valid {what} name.",
+            hint="Use up to 63 lowercase letters, digits and hyphens, and do not start with a hyphen.",
+        )
+    return name
+
+
+@lru_cache(maxsize=256)
+def _settings(stored: str) -> WorkspaceSettings:
+    return WorkspaceSettings.model_validate_json(stored)
+
+
+def _record(row: Any) -> WorkspaceRecord:
+    return WorkspaceRecord._make((*row[:-2], tuple(json.loads(row[-2])), _settings(row[-1])))
+
+
+class Workspaces:
+    def __init__(self, control: Control) -> None:
+        self._control = control
+
+    def all(self) -> list[WorkspaceRecord]:
+        rows = self._control.connection.execute(f"{_SELECT} WHERE NOT deleting ORDER BY name")
+        return [_record(row) for row in rows]
+
+    def named(self, name: str) -> WorkspaceRecord:
+        query = f"{_SELECT} WHERE name = ? AND NOT deleting"
+        if row := self._control.connection.execute(query, (check_name(name),)).fetchone():
+            return _record(row)
+        raise NotFound(f"There is no workspace {name}.", hint=f"Create it: notestore workspace create {name}")
+
+    def get(self, id_: str) -> WorkspaceRecord:
+        if row := self._control.connection.execute(
+            f"{_SELECT} WHERE id = ? AND NOT deleting", (id_,)
+        ).fetchone():
+            return _record(row)
+        raise NotFound("The workspace has been deleted.", hint="Ask the operator.")
+
+    def add(self, name: str, plan: Plan, org: str | None, now: int) -> WorkspaceRecord:
+        row = (
+            secrets.token_hex(8),
+            check_name(name),
+            plan,
+            org and check_name(org, "org"),
+            secrets.token_bytes(32),
+        )
+        added = self._control.connection.execute(
+            "INSERT OR IGNORE INTO workspaces (id, name, plan, org, secret, created)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
+            (*row, now),
+        )
+        if not added.rowcount:
+            raise Exists(f"The workspace {name} exists.", hint="Choose another name.")
+        return self.get(row[0])
+
+    def save(self, record: WorkspaceRecord) -> None:
+        """Call it in the transaction that read the record."""
+        org = record.org and check_name(record.org, "org")
+        self._control.connection.execute(
+            "UPDATE workspaces SET plan = ?, org = ?, entry_floor = ?, synced = ?, settings = ? WHERE id = ?",
+            (
+                record.plan,
+                org,
+                record.entry_floor,
+                json.dumps(record.synced),
+                record.settings.model_dump_json(),
+                record.id,
+            ),
+        )
+
+    def mark_deleting(self, id_: str) -> None:
+        self._control.connection.execute("UPDATE workspaces SET deleting = 1 WHERE id = ?", (id_,))
+
+    def deleting(self) -> list[str]:
+        return [
+            name for (name,) in self._control.connection.execute("SELECT name FROM workspaces WHERE deleting")
+        ]
+
+    def forget(self, name: str) -> None:
+        self._control.connection.execute("DELETE FROM workspaces WHERE name = ? AND deleting", (name,))

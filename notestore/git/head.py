@@ -1,0 +1,70 @@
+"""The lock and the ref: the only state of a workspace that is ever changed in place."""
+
+import os
+import re
+import time
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+
+from notestore.durable import is_locked, locked, opened, sync_folder, write_synced
+from notestore.errors import Corrupt
+from notestore.git.objects import RECOVERY_HINT
+
+BRANCH = "refs/heads/main"
+
+_LOOSE = re.compile(rb"(?!0{40})([0-9a-f]{40})\n")
+_PACKED = re.compile(rb"^([0-9a-f]{40}) refs/heads/main$", re.MULTILINE)
+_GIT_PATIENCE_SECONDS = 0.5
+
+
+class Head:
+    def __init__(self, repository: Path) -> None:
+        self._repository = repository
+        self._ref = str(repository / BRANCH)
+        self._folder = str((repository / BRANCH).parent)
+
+    def lock(self) -> AbstractContextManager[int]:
+        """Held by whoever writes to the repository or its index."""
+        return locked(self._repository)
+
+    def publishing(self) -> AbstractContextManager[int]:
+        """Held, inside `lock`, while the ref is ahead of the index by changes not yet acknowledged."""
+        return locked(self._folder)
+
+    def is_publishing(self) -> bool:
+        return is_locked(self._folder)
+
+    def read(self) -> str:
+        found = None
+        try:
+            with opened(self._ref) as descriptor:
+                found = _LOOSE.fullmatch(os.read(descriptor, 64))
+        except FileNotFoundError:
+            with suppress(FileNotFoundError):
+                found = _PACKED.search((self._repository / "packed-refs").read_bytes())
+        if not found:
+            file = f"{self._repository.name}/{BRANCH}"
+            raise Corrupt(f"{file} is missing or does not name a commit.", hint=RECOVERY_HINT, file=file)
+        return found[1].decode()
+
+    def advance(self, tip: str) -> None:
+        """Point the branch at a commit whose objects are durable. The caller holds `lock`."""
+        guard = self._ref + ".lock"
+        try:
+            write_synced(guard, [f"{tip}\n".encode()], exclusive=True)
+        except FileExistsError:
+            _outwait(Path(guard))
+            write_synced(guard, [f"{tip}\n".encode()], exclusive=True)
+        os.replace(guard, self._ref)
+        self.sync()
+
+    def sync(self) -> None:
+        sync_folder(self._folder)
+
+
+def _outwait(guard: Path) -> None:
+    """No writer of ours is alive, so this is a dead one's, or the git program's for a moment."""
+    deadline = time.monotonic() + _GIT_PATIENCE_SECONDS
+    while guard.exists() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    guard.unlink(missing_ok=True)

@@ -1,0 +1,133 @@
+"""Reading objects while packs come and go, and naming the file at fault when that fails."""
+
+import hashlib
+import os
+import threading
+import time
+from collections import OrderedDict
+from pathlib import Path
+
+import pygit2
+from pygit2.enums import ConfigLevel
+
+from notestore.errors import Corrupt
+from notestore.settings import MIB
+
+RECOVERY_HINT = "Nothing was written over. Put the file back from a backup or a clone."
+
+_CHECK_SECONDS = 1.0
+_CHECKSUM = 20
+
+for _level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL):
+    pygit2.settings.search_path[_level] = ""
+pygit2.settings.mwindow_size = 8 * MIB
+pygit2.settings.mwindow_mapped_limit = 96 * MIB
+pygit2.settings.mwindow_file_limit = 128
+pygit2.settings.cache_max_size(16 * MIB)
+
+
+class _RecentObjects:
+    """Shared by all workspaces: an object's id is its content, so an entry is never stale."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity = capacity
+        self._size = 0
+        self._objects: OrderedDict[str, bytes] = OrderedDict()
+        self._guard = threading.Lock()
+
+    def get(self, oid: str) -> bytes | None:
+        with self._guard:
+            if (data := self._objects.get(oid)) is not None:
+                self._objects.move_to_end(oid)
+            return data
+
+    def put(self, oid: str, data: bytes) -> None:
+        overhead = 256
+        with self._guard:
+            if len(data) > self._capacity // 16 or oid in self._objects:
+                return
+            self._objects[oid] = data
+            self._size += len(data) + overhead
+            while self._size > self._capacity:
+                self._size -= len(self._objects.popitem(last=False)[1]) + overhead
+
+
+recent = _RecentObjects(32 * MIB)
+
+
+class Objects:
+    def __init__(self, repository: Path) -> None:
+        self._repository = repository
+        self._folder = repository / "objects" / "pack"
+        self._database: pygit2.Odb | None = None
+        self._sizes: dict[str, int] = {}
+        self._checked = float("-inf")
+
+    def blob(self, oid: str) -> bytes:
+        if (data := recent.get(oid)) is None:
+            data = self.read(oid)
+            recent.put(oid, data)
+        return data
+
+    def read(self, oid: str) -> bytes:
+        """Read past the cache. libgit2 checks the content against the id."""
+        for _ in range(4):
+            try:
+                if (database := self._database) is None:
+                    database = self._database = pygit2.Odb(str(self._folder.parent))
+                return database.read(oid)[1]
+            except (KeyError, OSError, ValueError, pygit2.GitError):
+                # Packing may have removed a pack between libgit2 listing it and opening it.
+                self._database = None
+        self._check_packs()
+        for pack in self._folder.glob("*.pack"):
+            if pack.with_suffix(".idx").exists() and not _matches_own_checksum(pack):
+                raise self._damaged(pack.name)
+        raise Corrupt(
+            f"The object {oid} is missing from {self._repository.name}/objects.",
+            hint=RECOVERY_HINT,
+            file=f"{self._repository.name}/objects",
+        )
+
+    def check(self) -> None:
+        """Notice damaged and removed packs. Cheap enough to call for every request."""
+        if time.monotonic() - self._checked > _CHECK_SECONDS:
+            self._check_packs()
+            self._checked = time.monotonic()
+
+    def _check_packs(self) -> None:
+        sizes = {}
+        for index in self._folder.glob("*.idx"):
+            pack = index.with_suffix(".pack")
+            try:
+                size = pack.stat().st_size + index.stat().st_size
+                if self._sizes.get(pack.name) != size and _tail(pack, 1) != _tail(index, 2):
+                    raise self._damaged(pack.name)
+            except FileNotFoundError:
+                continue
+            sizes[pack.name] = size
+        if self._sizes.keys() - sizes.keys():
+            # libgit2 never forgets a pack, and would hold on to the disk space of those that are gone.
+            self._database = None
+        self._sizes = sizes
+
+    def _damaged(self, pack: str) -> Corrupt:
+        file = f"{self._repository.name}/objects/pack/{pack}"
+        return Corrupt(f"{file} or its .idx is damaged or cut short.", hint=RECOVERY_HINT, file=file)
+
+
+def _tail(file: Path, nth_last: int) -> bytes:
+    """A pack ends with its checksum; its index ends with the same, then with its own."""
+    with file.open("rb") as stream:
+        stream.seek(max(0, os.fstat(stream.fileno()).st_size - nth_last * _CHECKSUM))
+        return stream.read(_CHECKSUM)
+
+
+def _matches_own_checksum(pack: Path) -> bool:
+    digest = hashlib.sha1()
+    with pack.open("rb") as stream:
+        left = os.fstat(stream.fileno()).st_size - _CHECKSUM
+        while left > 0 and (chunk := stream.read(min(left, MIB))):
+            digest.update(chunk)
+            left -= len(chunk)
+        return stream.read() == digest.digest()

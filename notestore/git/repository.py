@@ -1,0 +1,146 @@
+"""A workspace's bare repository: making one, reading its changes, and adding commits."""
+
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from pygit2.enums import ObjectType
+
+from notestore.change import Actor, Change, Header, Revision
+from notestore.durable import sync_folder, write_synced
+from notestore.errors import Corrupt
+from notestore.git import layout
+from notestore.git.commits import Commit, format_commit, parse_commit
+from notestore.git.head import BRANCH, Head
+from notestore.git.objects import Objects
+from notestore.git.pack import PackBuilder
+from notestore.git.trailers import parse_message
+from notestore.git.tree import Tree
+
+# Hiding the refs from receive-pack refuses a push that names this folder and so passes by the write path.
+_CONFIG = b"""\
+[core]
+\trepositoryformatversion = 0
+\tbare = true
+\tfsync = objects,derived-metadata,reference
+\tbigFileThreshold = 8m
+\tdeltaBaseCacheLimit = 32m
+\tpackedGitWindowSize = 8m
+\tpackedGitLimit = 64m
+[pack]
+\tthreads = 1
+\twindowMemory = 32m
+\tdeltaCacheSize = 32m
+[gc]
+\tauto = 0
+\tpackRefs = false
+[receive]
+\thideRefs = refs/
+"""
+_FOLDERS = ("objects/pack", "objects/info", "objects", "refs/heads", "refs")
+
+
+class Repository:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.head = Head(path)
+        self.objects = Objects(path)
+
+    def commit(self, oid: str) -> Commit:
+        return parse_commit(self.objects.read(oid))
+
+    def line(self, tip: str, *, after: str | None = None) -> list[str] | None:
+        """The first-parent commits after one, oldest first, or None if that one is not among them."""
+        commits: list[str] = []
+        oid: str | None = tip
+        while oid != after:
+            if oid is None:
+                return None
+            commits.append(oid)
+            oid = next(iter(self.commit(oid).parents), None)
+        return commits[::-1]
+
+    def changes(self, commits: Sequence[str]) -> Iterator[tuple[str, Change]]:
+        for oid in commits:
+            try:
+                yield oid, parse_message(self.commit(oid).message)
+            except ValueError as error:
+                raise Corrupt(
+                    f"{self.path.name}/{BRANCH} reaches the commit {oid}, which notestore did not write.",
+                    hint="Point the branch back at the commit before it, and import that work instead.",
+                    file=f"{self.path.name}/{BRANCH}",
+                ) from error
+
+    def check_format(self, tip: str) -> None:
+        tree = Tree()
+        tree.load(self.commit(tip).tree, self.objects.read)
+        oid = tree.find(layout.FORMAT_FILE, self.objects.read)
+        if not oid or self.objects.read(oid) != layout.FIRST_FILES[layout.FORMAT_FILE]:
+            raise Corrupt(
+                f"{self.path.name} is not in format {layout.FORMAT}, the one that this notestore reads.",
+                hint="If a newer notestore wrote it, upgrade.",
+                file=f"{self.path.name}:{layout.FORMAT_FILE}",
+            )
+
+
+class Line:
+    """Commits that are added in memory, one after another, until `flush` makes their objects durable.
+
+    Moving the ref is the caller's. After a failure the line is in no known state: start a new one.
+    """
+
+    def __init__(self, repository: Repository) -> None:
+        self.tip: str | None = None
+        self.pack = PackBuilder()
+        self._repository = repository
+        self._tree = Tree()
+
+    def start_at(self, tip: str) -> None:
+        if tip != self.tip:
+            self._repository.check_format(tip)
+            self._tree.load(self._repository.commit(tip).tree, self._read)
+            self.tip = tip
+
+    def add_root(self, change: Change) -> str:
+        for file, content in layout.FIRST_FILES.items():
+            self._tree.put(file, self.pack.add(ObjectType.BLOB, content), self._read)
+        return self.add(change, {})
+
+    def add(self, change: Change, before: Mapping[str, Revision | None], merged: str | None = None) -> str:
+        """The change's blobs are in `pack` or in the repository. `merged` becomes a second parent."""
+        layout.apply_change(self._tree, change, before, self.pack, self._read)
+        parents = [parent for parent in (self.tip, merged) if parent]
+        commit = format_commit(change, self._tree.write(self.pack), parents)
+        self.tip = self.pack.add(ObjectType.COMMIT, commit)
+        return self.tip
+
+    def flush(self) -> None:
+        self.pack.write(self._repository.path / "objects" / "pack")
+        self.pack = PackBuilder()
+
+    def _read(self, oid: str) -> bytes:
+        pending = self.pack.objects.get(oid)
+        return pending[1] if pending else self._repository.objects.read(oid)
+
+
+def create_repository(path: Path) -> None:
+    """The folder appears whole or not at all. The caller keeps others from creating the same one."""
+    partial = path.with_name(f".{path.name}.new")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(mode=0o700)
+    for folder in reversed(_FOLDERS):
+        (partial / folder).mkdir(mode=0o700)
+    write_synced(partial / "config", [_CONFIG])
+    write_synced(partial / "HEAD", [f"ref: {BRANCH}\n".encode()])
+    repository = Repository(partial)
+    line = Line(repository)
+    # Dated 1970, so that a history imported on top of it is still in order.
+    header = Header(secrets.token_hex(16), 0, Actor("user", "notestore", "local"), "created")
+    root = line.add_root(Change(header, ()))
+    line.flush()
+    repository.head.advance(root)
+    for folder in (*_FOLDERS, "."):
+        sync_folder(partial / folder)
+    partial.rename(path)
+    sync_folder(path.parent)

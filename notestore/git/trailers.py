@@ -1,0 +1,150 @@
+"""A change as a commit message, and back. Every trailer is named here; docs/storage.md describes them."""
+
+import json
+from typing import Any, cast
+
+from notestore.change import Actor, ActorKind, Blob, Change, Header, Receipt, Remark, Revision
+from notestore.times import format_time, parse_time
+
+LABEL = "Label"
+KEY_PREFIX = "Key-Prefix"
+REASON = "Reason"
+ACTOR = "Actor"
+VIA = "Via"
+TRIGGER = "Trigger"
+CHANGE = "Change"
+TIME = "Time"
+RUN = "Run"
+ROLLBACK = "Rollback"
+SOURCE = "Source"
+REVISION = "Revision"
+REMARK = "Remark"
+IDEMPOTENCY = "Idempotency"
+CONTEXT = "Context"
+
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def format_message(change: Change) -> str:
+    header, actor = change.header, change.header.actor
+    trailers = [
+        (LABEL, actor.label),
+        (KEY_PREFIX, actor.prefix),
+        (REASON, header.reason),
+        (ACTOR, actor.kind),
+        (VIA, actor.via),
+        (TRIGGER, actor.trigger),
+        (CHANGE, header.id),
+        (TIME, format_time(header.time)),
+        (RUN, header.run),
+        (ROLLBACK, header.rollback),
+        (SOURCE, header.source),
+        *(_format_entry(entry) for entry in change.entries),
+        (IDEMPOTENCY, " ".join(change.receipt) if change.receipt else None),
+        (CONTEXT, header.context),
+    ]
+    lines = [_subject(change), "", *(f"{name}: {value}" for name, value in trailers if value)]
+    message = "\n".join(lines) + "\n"
+    if message.count("\n") != len(lines) or "\0" in message:
+        raise ValueError("a value would break out of its trailer")
+    return message
+
+
+def parse_message(message: str) -> Change:
+    """Raises ValueError for a message that we did not write."""
+    values: dict[str, str] = {}
+    entries: list[Revision | Remark] = []
+    try:
+        for line in message.removesuffix("\n").split("\n")[2:]:
+            name, value = line.split(": ", 1)
+            if name == REVISION:
+                entries.append(_parse_revision(json.loads(value)))
+            elif name == REMARK:
+                entries.append(_parse_remark(json.loads(value)))
+            else:
+                values[name] = value
+        kind = cast(ActorKind, values[ACTOR])
+        header = Header(
+            id=values[CHANGE],
+            time=parse_time(values[TIME]),
+            actor=Actor(kind, values[LABEL], values[KEY_PREFIX], values.get(VIA), values.get(TRIGGER)),
+            reason=values[REASON],
+            run=values.get(RUN),
+            context=values.get(CONTEXT),
+            rollback=values.get(ROLLBACK),
+            source=values.get(SOURCE),
+        )
+        receipt = Receipt(*values[IDEMPOTENCY].split(" ")) if IDEMPOTENCY in values else None
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"a trailer is missing or malformed: {error}") from error
+    return Change(header, tuple(entries), receipt)
+
+
+def _subject(change: Change) -> str:
+    """Starts with a word of ours, so that no user's text can begin a line."""
+    header, entries = change.header, change.entries
+    if not entries:
+        return f"workspace: {header.reason}"
+    verbs = {
+        "restore" if isinstance(entry, Revision) and entry.restored is not None else entry.op
+        for entry in entries
+    }
+    verb = "rollback" if header.rollback else verbs.pop() if len(verbs) == 1 else "change"
+    notes = {entry.note for entry in entries}
+    what = (entries[-1].file or "workspace").removesuffix(".md") if len(notes) == 1 else f"{len(notes)} files"
+    return f"{verb} {what}: {header.reason}"
+
+
+def _format_entry(entry: Revision | Remark) -> tuple[str, str]:
+    record: dict[str, object] = {
+        "entry": entry.entry,
+        "op": entry.op,
+        "id": entry.note,
+        "seq": entry.seq,
+        "file": entry.file,
+    }
+    if entry.blob:
+        record |= {"blob": entry.blob.oid, "size": entry.blob.size}
+    if isinstance(entry, Remark):
+        name = REMARK
+        record["correction"] = entry.correction
+    else:
+        name = REVISION
+        record |= {
+            "from": entry.origin,
+            "restored": entry.restored,
+            "undoes": entry.undoes or None,
+            "thinned": entry.thinned or None,
+        }
+    return name, _to_json({key: value for key, value in record.items() if value is not None})
+
+
+def _parse_blob(record: dict[str, Any]) -> Blob | None:
+    return Blob(record["blob"], record["size"]) if "blob" in record else None
+
+
+def _parse_revision(record: dict[str, Any]) -> Revision:
+    return Revision(
+        entry=record["entry"],
+        op=record["op"],
+        note=record["id"],
+        seq=record["seq"],
+        file=record["file"],
+        blob=_parse_blob(record),
+        origin=record.get("from"),
+        restored=record.get("restored"),
+        undoes=tuple(record.get("undoes", ())),
+        thinned=record.get("thinned", False),
+    )
+
+
+def _parse_remark(record: dict[str, Any]) -> Remark:
+    return Remark(
+        entry=record["entry"],
+        op=record["op"],
+        note=record.get("id"),
+        seq=record.get("seq"),
+        file=record.get("file"),
+        correction=record.get("correction"),
+        blob=_parse_blob(record),
+    )

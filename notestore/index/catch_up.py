@@ -1,0 +1,30 @@
+"""Bringing the index to the commit that the branch points at."""
+
+from notestore.git.repository import Repository
+from notestore.index.database import IndexFile
+from notestore.index.ledger import Ledger, read_state
+from notestore.sqlite import Connection
+
+
+def catch_up(index: IndexFile, repository: Repository, connection: Connection | None = None) -> Connection:
+    """Return a connection to an index that is level with git. The caller holds the workspace's lock."""
+    tip = repository.head.read()
+    if connection is None or not index.is_current(connection):
+        connection = index.connect()
+    reached = read_state(connection).tip if connection else None
+    if connection and reached == tip:
+        return connection
+    repository.check_format(tip)
+    # A writer that died may have moved the ref without syncing it. What we index, we may acknowledge.
+    repository.head.sync()
+    commits = repository.line(tip, after=reached)
+    if connection is None or commits is None:
+        index.create()
+        return catch_up(index, repository)
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        ledger = Ledger(connection)
+        for oid, change in repository.changes(commits):
+            ledger.record(oid, change)
+        ledger.commit()
+    return connection

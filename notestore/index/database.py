@@ -1,0 +1,74 @@
+"""The index file: connections to it, and replacing it when it is missing, damaged or outdated."""
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+
+from notestore.index import schema
+from notestore.sqlite import Connection, connect, is_damage
+
+_IDLE_READERS = 4
+
+
+class IndexFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._idle: list[Connection] = []
+
+    def connect(self) -> Connection | None:
+        """None unless there is an index of this version."""
+        if (inode := self._inode()) is None:
+            return None
+        try:
+            connection = connect(self.path)
+            connection.inode = inode
+            if connection.execute("PRAGMA user_version").fetchone()[0] != schema.VERSION:
+                return None
+            # A power cut may lose the last transactions, which catching up repeats, but never tears one.
+            connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("PRAGMA temp_store = MEMORY")
+            connection.execute("PRAGMA journal_size_limit = 8388608")
+        except sqlite3.Error as error:
+            if is_damage(error) or self._inode() != inode:
+                return None
+            raise
+        return connection if self.is_current(connection) else None
+
+    def is_current(self, connection: Connection) -> bool:
+        return connection.inode == self._inode()
+
+    def borrow(self) -> Connection | None:
+        with suppress(IndexError):
+            return self._idle.pop()
+        return self.connect()
+
+    def give_back(self, connection: Connection) -> None:
+        connection.rollback()
+        if len(self._idle) < _IDLE_READERS:
+            self._idle.append(connection)
+
+    def close_idle(self) -> None:
+        self._idle.clear()
+
+    def remove(self) -> None:
+        self.close_idle()
+        for suffix in ("", "-wal", "-shm", "-journal"):
+            Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+
+    def create(self) -> None:
+        """Put an empty index in place of whatever is there. The caller holds the workspace's lock."""
+        self.path.parent.mkdir(mode=0o700, exist_ok=True)
+        self.remove()
+        self.path.touch(mode=0o600)
+        with closing(connect(self.path)) as connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.executescript(
+                f"BEGIN; {schema.STATEMENTS}; PRAGMA user_version = {schema.VERSION}; COMMIT"
+            )
+
+    def _inode(self) -> int | None:
+        try:
+            return os.stat(self.path).st_ino
+        except FileNotFoundError:
+            return None

@@ -1,0 +1,59 @@
+"""The index's tables. All of it is derived from git, so a new version is a rebuild, never a migration."""
+
+VERSION = 1
+
+STATEMENTS = """
+-- How far the index has come. One row.
+CREATE TABLE state (tip TEXT, change INTEGER NOT NULL, entry INTEGER NOT NULL, time INTEGER NOT NULL);
+INSERT INTO state VALUES (NULL, 0, 0, 0);
+
+-- `position` counts commits and means nothing outside this file. `entry` is the last so far.
+CREATE TABLE changes (
+    position INTEGER PRIMARY KEY, id TEXT NOT NULL, time INTEGER NOT NULL,
+    kind TEXT NOT NULL, label TEXT NOT NULL, prefix TEXT NOT NULL, via TEXT, trigger TEXT,
+    reason TEXT NOT NULL, run TEXT, context TEXT, rollback TEXT, source TEXT,
+    oid TEXT, entry INTEGER
+);
+CREATE INDEX changes_by_id ON changes (id);
+CREATE INDEX changes_by_time ON changes (time);
+CREATE INDEX changes_by_source ON changes (source) WHERE source IS NOT NULL;
+
+CREATE TABLE receipts (key TEXT PRIMARY KEY, payload TEXT NOT NULL, reply TEXT NOT NULL);
+
+CREATE TABLE revisions (
+    entry INTEGER PRIMARY KEY, op TEXT NOT NULL, note TEXT NOT NULL, seq INTEGER NOT NULL,
+    file TEXT NOT NULL, blob TEXT, size INTEGER, origin TEXT, restored INTEGER, undoes TEXT,
+    thinned INTEGER NOT NULL, change INTEGER NOT NULL
+);
+CREATE INDEX revisions_by_note ON revisions (note, entry);
+CREATE INDEX revisions_by_seq ON revisions (note, seq);
+CREATE INDEX revisions_by_file ON revisions (file, seq);
+CREATE INDEX revisions_thinned ON revisions (note) WHERE thinned;
+
+CREATE TABLE remarks (
+    entry INTEGER PRIMARY KEY, op TEXT NOT NULL, note TEXT, seq INTEGER, file TEXT,
+    correction TEXT, blob TEXT, size INTEGER, change INTEGER NOT NULL, resolved INTEGER
+);
+CREATE INDEX remarks_by_correction ON remarks (correction);
+CREATE INDEX remarks_open ON remarks (note) WHERE blob IS NOT NULL AND resolved IS NULL;
+
+-- A stay is the time that a note, or its tombstone, spends at one path: from entry `since` to just
+-- before `until`. Edits start no new stay, so listing costs nothing for them.
+CREATE TABLE stays (
+    since INTEGER PRIMARY KEY, until INTEGER, note TEXT NOT NULL,
+    kind TEXT NOT NULL, deleted INTEGER NOT NULL, path TEXT NOT NULL, file TEXT NOT NULL, folded TEXT NOT NULL
+);
+CREATE INDEX stays_ever ON stays (kind, deleted, path);
+CREATE INDEX stays_now ON stays (kind, deleted, path) WHERE until IS NULL;
+CREATE INDEX stays_by_note ON stays (note) WHERE until IS NULL;
+CREATE INDEX stays_by_folded ON stays (folded) WHERE until IS NULL AND deleted = 0;
+
+-- Each entry once for every scope that it falls in: the workspace (''), each folder above it ('a/b/'),
+-- and its note (the id). With `op` before `entry`, any mix of filters is a few ranges of one index.
+CREATE TABLE scoped (
+    scope TEXT NOT NULL, op TEXT NOT NULL, entry INTEGER NOT NULL, prefix TEXT NOT NULL, run TEXT,
+    PRIMARY KEY (scope, op, entry)
+) WITHOUT ROWID;
+CREATE INDEX scoped_by_prefix ON scoped (scope, prefix, op, entry);
+CREATE INDEX scoped_by_run ON scoped (scope, run, op, entry, prefix) WHERE run IS NOT NULL
+"""

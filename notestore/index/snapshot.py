@@ -1,0 +1,236 @@
+"""Questions to the index, all answered from one moment. None of them knows who is asking."""
+
+import heapq
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from notestore.change import Actor, Blob, Header, Receipt, Remark, Revision
+from notestore.index.ledger import State
+from notestore.paths import Kind, folded, kind_of, printed
+from notestore.sqlite import Connection
+
+NEWEST = 1 << 62
+"""Above every entry id and every revision number."""
+
+_REVISION = (
+    "SELECT r.entry, r.op, r.note, r.seq, r.file, r.blob, r.size, r.origin, r.restored, r.undoes, r.thinned"
+)
+_REMARK = "SELECT entry, op, note, seq, file, correction, blob, size FROM remarks"
+_AS_OF = "r.entry = (SELECT max(entry) FROM revisions WHERE note = s.note AND entry <= :entry)"
+_STAYING = "s.since <= :entry AND (s.until IS NULL OR s.until > :entry)"
+
+
+class Committed(NamedTuple):
+    header: Header
+    oid: str
+
+
+def _revision(row: Any) -> Revision:
+    entry, op, note, seq, file, blob, size, origin, restored, undoes, thinned = row
+    undone = tuple(json.loads(undoes)) if undoes else ()
+    return Revision(
+        entry, op, note, seq, file, blob and Blob(blob, size), origin, restored, undone, bool(thinned)
+    )
+
+
+def _remark(row: Any) -> Remark:
+    entry, op, note, seq, file, correction, blob, size = row
+    return Remark(entry, op, note, seq, file, correction, blob and Blob(blob, size))
+
+
+def _under(folder: str) -> tuple[str, str]:
+    """The range of names inside a folder. '0' follows '/', and no name reaches the other bound."""
+    return (f"{folder}/", f"{folder}0") if folder else ("", "\U0010ffff" * 64)
+
+
+class Snapshot:
+    def __init__(self, connection: Connection, state: State) -> None:
+        self.connection = connection
+        self.state = state
+        self._cursors: list[sqlite3.Cursor] = []
+
+    def close(self) -> None:
+        """A half-read cursor would keep the connection in the past for its next user."""
+        while self._cursors:
+            self._cursors.pop().close()
+
+    def head(self, note: str, entry: int = NEWEST) -> Revision | None:
+        """The note's newest revision, up to an entry."""
+        return self._one("WHERE note = ? AND entry <= ? ORDER BY entry DESC", note, entry)
+
+    def previous(self, revision: Revision) -> Revision | None:
+        return self.head(revision.note, revision.entry - 1)
+
+    def revision(self, note: str, seq: int) -> Revision | None:
+        return self._one("WHERE note = ? AND seq = ?", note, seq)
+
+    def revisions(self, note: str, below: int = NEWEST) -> Iterator[Revision]:
+        """Newest first, thinned ones too."""
+        query = f"{_REVISION} FROM revisions r WHERE note = ? AND seq < ? ORDER BY seq DESC"
+        return map(_revision, self._stream(query, (note, below)))
+
+    def revision_at(self, file: str, seq: int) -> Revision | None:
+        """The revision that had this number at this file. There is never more than one."""
+        return self._one("WHERE file = ? AND seq = ?", file, seq)
+
+    def highest_seq(self, file: str) -> int:
+        return int(self._value("SELECT max(seq) FROM revisions WHERE file = ?", file) or 0)
+
+    def is_thinned(self, note: str) -> bool:
+        return bool(self._value("SELECT 1 FROM revisions WHERE note = ? AND thinned", note))
+
+    def at_file(self, file: str, entry: int = NEWEST) -> Revision | None:
+        """The note that is there as of an entry, else the last one deleted there."""
+        stays, staying = self._stays(entry)
+        row = self.connection.execute(
+            f"{_REVISION} FROM {stays} CROSS JOIN revisions r WHERE s.kind = :kind AND s.deleted IN (0, 1)"
+            f" AND s.path = :path AND {staying} AND {_AS_OF} ORDER BY s.deleted, s.since DESC LIMIT 1",
+            {"kind": kind_of(file), "path": printed(file), "entry": entry},
+        ).fetchone()
+        return _revision(row) if row else None
+
+    def listing(
+        self,
+        kind: Kind,
+        folder: str = "",
+        *,
+        deleted: bool = False,
+        entry: int = NEWEST,
+        after: tuple[str, int] = ("", 0),
+    ) -> Iterator[Revision]:
+        """In path order as of an entry. `after` is the path and entry of the last row already seen."""
+        stays, staying = self._stays(entry)
+        low, high = _under(folder)
+        rows = self._stream(
+            f"{_REVISION} FROM {stays} CROSS JOIN revisions r WHERE s.kind = :kind AND s.deleted = :deleted"
+            f" AND s.path >= :low AND s.path < :high AND {staying} AND {_AS_OF}"
+            " AND (s.path, s.since) > (:path, :since) ORDER BY s.path, s.since",
+            {"kind": kind, "deleted": deleted, "entry": entry, "low": max(low, after[0]), "high": high}
+            | {"path": after[0], "since": after[1]},
+        )
+        return map(_revision, rows)
+
+    def descendants(self, folder: str = "", entry: int = NEWEST) -> Iterator[Revision]:
+        """The notes, then the attachments, that are in a folder and not deleted."""
+        yield from self.listing("note", folder, entry=entry)
+        yield from self.listing("attachment", folder, entry=entry)
+
+    def count(self, kind: Kind, folder: str = "") -> int:
+        query = "SELECT count(*) FROM stays WHERE kind = ? AND deleted = 0 AND path >= ? AND path < ?"
+        return int(self._value(f"{query} AND until IS NULL", kind, *_under(folder)))
+
+    def has_folder(self, folder: str) -> bool:
+        return bool(
+            self._value(
+                "SELECT 1 FROM stays INDEXED BY stays_now WHERE kind IN ('note', 'attachment')"
+                " AND deleted = 0 AND path >= ? AND path < ? AND until IS NULL",
+                *_under(folder),
+            )
+        )
+
+    def files_named_like(self, name: str) -> list[tuple[str, str]]:
+        """The id and file of each live note whose file is `name` in any case."""
+        query = "SELECT note, file FROM stays WHERE folded = ? AND until IS NULL AND deleted = 0"
+        return self.connection.execute(query, (folded(name),)).fetchall()
+
+    def files_in_folders_like(self, name: str) -> Iterator[str]:
+        """The live files in the folders whose name is `name` in any case."""
+        query = "SELECT file FROM stays WHERE folded >= ? AND folded < ? AND until IS NULL AND deleted = 0"
+        return (file for (file,) in self._stream(query, _under(folded(name))))
+
+    def entry_at(self, time: int) -> int:
+        """The last entry made at or before a time, or 0."""
+        query = (
+            "SELECT entry FROM changes WHERE time <= ? AND entry NOT NULL ORDER BY time DESC, position DESC"
+        )
+        return int(self._value(query, time) or 0)
+
+    def entry(self, entry: int) -> Revision | Remark | None:
+        if revision := self._one("WHERE entry = ?", entry):
+            return revision
+        row = self.connection.execute(f"{_REMARK} WHERE entry = ?", (entry,)).fetchone()
+        return _remark(row) if row else None
+
+    def change_of(self, entry: Revision | Remark) -> Committed:
+        table = "revisions" if isinstance(entry, Revision) else "remarks"
+        id_, time, kind, label, prefix, via, trigger, *rest, oid = self.connection.execute(
+            "SELECT id, time, kind, label, prefix, via, trigger, reason, run, context, rollback, source, oid"
+            f" FROM changes WHERE position = (SELECT change FROM {table} WHERE entry = ?)",
+            (entry.entry,),
+        ).fetchone()
+        return Committed(Header(id_, time, Actor(kind, label, prefix, via, trigger), *rest), oid)
+
+    def entries_of(self, change_id: str) -> list[Revision | Remark]:
+        bounds = self.connection.execute(
+            "SELECT before.entry, this.entry FROM changes this"
+            " JOIN changes before ON before.position = this.position - 1 WHERE this.id = ?",
+            (change_id,),
+        ).fetchone()
+        if not bounds:
+            return []
+        between = "WHERE entry > ? AND entry <= ?"
+        revisions = map(_revision, self.connection.execute(f"{_REVISION} FROM revisions r {between}", bounds))
+        return [*revisions, *map(_remark, self.connection.execute(f"{_REMARK} {between}", bounds))]
+
+    def entry_ids(
+        self,
+        scope: str,
+        ops: Iterable[str],
+        *,
+        after: int = 0,
+        before: int = NEWEST,
+        prefix: str | None = None,
+        run: str | None = None,
+        newest_first: bool = True,
+    ) -> Iterator[int]:
+        """Lazily. A scope is '' for the workspace, a folder with a final slash, or a note's id."""
+        index = "INDEXED BY scoped_by_run" if run else "INDEXED BY scoped_by_prefix" if prefix else ""
+        query = (
+            f"SELECT entry FROM scoped {index} WHERE scope = :scope AND op = :op"
+            f" AND entry > :after AND entry < :before{' AND run = :run' if run else ''}"
+            f"{' AND prefix = :prefix' if prefix else ''} ORDER BY entry {'DESC' if newest_first else 'ASC'}"
+        )
+        values = {"scope": scope, "after": after, "before": before, "prefix": prefix, "run": run}
+        ranges = [self._stream(query, values | {"op": op}) for op in ops]
+        return (entry for (entry,) in heapq.merge(*ranges, reverse=newest_first))
+
+    def notes_revised_after(self, entry: int) -> list[str]:
+        query = "SELECT DISTINCT note FROM revisions NOT INDEXED WHERE entry > ?"
+        return [note for (note,) in self.connection.execute(query, (entry,))]
+
+    def open_corrections(self, note: str) -> list[Remark]:
+        query = f"{_REMARK} WHERE note = ? AND blob IS NOT NULL AND resolved IS NULL ORDER BY entry"
+        return [_remark(row) for row in self.connection.execute(query, (note,))]
+
+    def correction(self, correction: str) -> list[Remark]:
+        """The remark that opened it, then any that resolved it."""
+        query = f"{_REMARK} WHERE correction = ? ORDER BY entry"
+        return [_remark(row) for row in self.connection.execute(query, (correction,))]
+
+    def receipt(self, key: str) -> Receipt | None:
+        row = self.connection.execute(
+            "SELECT key, payload, reply FROM receipts WHERE key = ?", (key,)
+        ).fetchone()
+        return Receipt(*row) if row else None
+
+    def has_source(self, source: str) -> bool:
+        return bool(self._value("SELECT 1 FROM changes WHERE source = ?", source))
+
+    def _stays(self, entry: int) -> tuple[str, str]:
+        if entry == NEWEST:
+            return "stays s INDEXED BY stays_now", "s.until IS NULL"
+        return "stays s INDEXED BY stays_ever", _STAYING
+
+    def _stream(self, query: str, values: Any) -> sqlite3.Cursor:
+        self._cursors.append(self.connection.execute(query, values))
+        return self._cursors[-1]
+
+    def _one(self, condition: str, *values: object) -> Revision | None:
+        row = self.connection.execute(f"{_REVISION} FROM revisions r {condition} LIMIT 1", values).fetchone()
+        return _revision(row) if row else None
+
+    def _value(self, query: str, *values: object) -> Any:
+        row = self.connection.execute(f"{query} LIMIT 1", values).fetchone()
+        return row[0] if row else None

@@ -1,0 +1,22 @@
+"""The base of every request, reply and stored setting."""
+
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
+
+
+class Model(BaseModel):
+    """snake_case in Python, camelCase in JSON."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        extra="forbid",
+        frozen=True,
+        # Any bound makes pydantic read each string as UTF-8, which is what refuses a lone surrogate.
+        str_max_length=1 << 40,
+        use_attribute_docstrings=True,
+        json_schema_serialization_defaults_required=True,
+        # A command uses few of the models, and should not wait for the rest to be compiled.
+        defer_build=True,
+    )

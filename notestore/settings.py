@@ -1,0 +1,43 @@
+"""What the operator can set. Each field is also the variable `NOTESTORE_<FIELD>`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from platformdirs import user_data_path
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MIB = 1024 * 1024
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="NOTESTORE_", env_ignore_empty=True, frozen=True)
+
+    data: Path = Field(default_factory=lambda: user_data_path("notestore"))
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535)] = 8470
+    workers: PositiveInt = 1
+    operator_key: Annotated[SecretStr, Field(min_length=16)] | None = None
+    trusted_proxies: str = ""
+    allowed_hosts: str = ""
+    public_url: str | None = None
+    requests_per_minute: PositiveInt | None = None
+    busy_seconds: PositiveFloat = 30
+    open_workspaces: PositiveInt = 32
+
+    max_note_bytes: PositiveInt = 4 * MIB
+    max_attachment_bytes: PositiveInt = 100 * MIB
+    max_body_bytes: PositiveInt = 32 * MIB
+    max_push_bytes: PositiveInt = 1024 * MIB
+    max_change_bytes: PositiveInt = 256 * MIB
+    max_path_bytes: PositiveInt = 1024
+    max_name_bytes: PositiveInt = 255
+    max_depth: PositiveInt = 32
+    max_reason_chars: PositiveInt = 300
+    max_label_chars: PositiveInt = 64
+    max_tag_chars: PositiveInt = 255
+    max_correction_chars: PositiveInt = 2000
+    max_open_corrections: PositiveInt = 50
+    max_batch_operations: PositiveInt = 1000
+    max_diff_cells: PositiveInt = 400_000_000

@@ -1,0 +1,35 @@
+"""How every SQLite file of ours is opened."""
+
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+
+class Connection(sqlite3.Connection):
+    """Closes with its last reference, since pools and threads let go of theirs at any time."""
+
+    inode: int
+    """Of the file that was opened, for those who may find it replaced."""
+
+    def __del__(self) -> None:
+        # A connection that failed to open has nothing to close, and says so by raising.
+        with suppress(sqlite3.ProgrammingError):
+            self.close()
+
+
+def connect(path: Path) -> Connection:
+    """The file must exist, so that its creator decides who may read it. Transactions are explicit."""
+    return sqlite3.connect(
+        f"{path.as_uri()}?mode=rw",
+        uri=True,
+        timeout=10,
+        isolation_level=None,
+        check_same_thread=False,
+        factory=Connection,
+    )
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """Whether the file is at fault, rather than the disk or a query."""
+    code = getattr(error, "sqlite_errorcode", 0)
+    return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -1,0 +1,170 @@
+"""A data folder. Any number of processes may have the same one open."""
+
+import shutil
+import sqlite3
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self, TypeVar
+
+from notestore.control.database import Control
+from notestore.control.keys import KeyRecord, Keys
+from notestore.control.rates import RateLimit
+from notestore.control.workspaces import Plan, WorkspaceRecord, Workspaces
+from notestore.durable import locked, sync_folder
+from notestore.errors import NotFound, Unauthorized, storage_failure
+from notestore.git.packing import packing_lock
+from notestore.git.repository import create_repository
+from notestore.settings import Settings
+from notestore.times import Clock, system_clock
+from notestore.workspace.caller import Caller, Context
+from notestore.workspace.draft import Draft
+from notestore.workspace.view import View
+from notestore.workspace.workspace import Workspace, repository_path
+
+T = TypeVar("T")
+
+
+class Store:
+    def __init__(self, settings: Settings, clock: Clock = system_clock) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.data = settings.data.expanduser().resolve()
+        _prepare(self.data)
+        self.control = Control(self.data / "control.sqlite")
+        self.workspaces = Workspaces(self.control)
+        self.keys = Keys(self.control)
+        self._open: OrderedDict[str, Workspace] = OrderedDict()
+        self._guard = threading.Lock()
+        self._background = ThreadPoolExecutor(2, thread_name_prefix="notestore-packer")
+        self._finish_deletions()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Finish the writes and the packing that are under way."""
+        while self._open:
+            self._open.popitem()[1].close()
+        self._background.shutdown()
+
+    def access(self, name: str, caller: Caller | None = None) -> "Access":
+        """With no caller, as the OS user, with a master's rights."""
+        return Access(self, self.workspaces.named(name), caller or Caller.local())
+
+    def authenticate(self, secret: str, name: str | None = None, context: Context | None = None) -> "Access":
+        """With no name, the key picks the workspace."""
+        return self.admit(self.keys.by_secret(secret), name, context)
+
+    def admit(
+        self, key: KeyRecord | None, name: str | None = None, context: Context | None = None
+    ) -> "Access":
+        if key and key.is_valid(self.clock()):
+            with suppress(NotFound):
+                record = self.workspaces.get(key.workspace)
+                if name in (None, record.name):
+                    return Access(self, record, Caller.of_key(key, context))
+        raise Unauthorized(
+            "The key is missing, wrong, revoked, expired, or not for this workspace.",
+            hint="Send Authorization: Bearer <key>. To get one: notestore key create --label NAME",
+        )
+
+    @cached_property
+    def rate_limit(self) -> RateLimit | None:
+        """For the ways in that take a key. Spending may wait for another process."""
+        per_minute = self.settings.requests_per_minute
+        return RateLimit(self.data / "rates.sqlite", per_minute) if per_minute else None
+
+    def open(self, record: WorkspaceRecord) -> Workspace:
+        with self._guard:
+            if record.id not in self._open:
+                self._open[record.id] = Workspace(
+                    self.data, record, self.workspaces, self.settings, self.clock, self._background
+                )
+                if len(self._open) > self.settings.open_workspaces:
+                    # It closes when those who are using it have finished.
+                    self._open.popitem(last=False)
+            self._open.move_to_end(record.id)
+            return self._open[record.id]
+
+    def create_workspace(self, name: str, plan: Plan = "pro", org: str | None = None) -> WorkspaceRecord:
+        """A repository of that name that no workspace owns is adopted, never written over."""
+        self._finish_deletions()
+        with self.control.transaction():
+            record = self.workspaces.add(name, plan, org, self.clock())
+            if not (path := repository_path(self.data, name)).exists():
+                create_repository(path)
+        return record
+
+    def delete_workspace(self, name: str) -> None:
+        record = self.workspaces.named(name)
+        with ExitStack() as held:
+            with suppress(FileNotFoundError):
+                held.enter_context(locked(repository_path(self.data, name)))
+            # Every later writer finds this mark before it touches a file.
+            self.workspaces.mark_deleting(record.id)
+        with self._guard:
+            self._open.pop(record.id, None)
+        self._finish_deletions()
+
+    def _finish_deletions(self) -> None:
+        if not self.workspaces.deleting():
+            return
+        with self.control.transaction():
+            for name in self.workspaces.deleting():
+                repository = repository_path(self.data, name)
+                with suppress(FileNotFoundError), packing_lock(repository):
+                    # With this folder gone, no packer can put a new file in the way of the rest.
+                    shutil.rmtree(repository / "objects" / "pack")
+                if repository.exists():
+                    shutil.rmtree(repository)
+                for derived in (self.data / "index").glob(f"{name}.*"):
+                    derived.unlink(missing_ok=True)
+                sync_folder(repository.parent)
+                self.workspaces.forget(name)
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """One caller's door to one workspace. Every operation goes through one."""
+
+    store: Store
+    record: WorkspaceRecord
+    caller: Caller
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.store.open(self.record)
+
+    def read(self, look: Callable[[View], T]) -> T:
+        try:
+            return self.workspace.read(self.store.workspaces.get(self.record.id), self.caller, look)
+        except (OSError, sqlite3.Error) as error:
+            raise storage_failure(error) from error
+
+    def submit(self, plan: Callable[[Draft], T]) -> Future[T]:
+        return self.workspace.submit(self.caller, plan)
+
+    def write(self, plan: Callable[[Draft], T]) -> T:
+        """Return what `plan` does, once its change is durable. It may be called again after a failure."""
+        return self.workspace.wait(self.submit(plan))
+
+
+def _prepare(data: Path) -> None:
+    """A folder that holds other things keeps its mode; all that we put in it is private anyway."""
+    if (data / "workspaces").is_dir():
+        return
+    data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not any(data.iterdir()):
+        data.chmod(0o700)
+    (data / "workspaces").mkdir(mode=0o700, exist_ok=True)
+    sync_folder(data)
+    sync_folder(data.parent)

@@ -1,0 +1,178 @@
+"""One change while it is being planned, under the workspace's lock."""
+
+import json
+import secrets
+from collections.abc import Iterable
+from pathlib import Path
+
+from pygit2.enums import ObjectType
+
+from notestore.change import Blob, Change, Header, Op, Receipt, Remark, Revision, new_id, one_line
+from notestore.control.workspaces import WorkspaceRecord
+from notestore.errors import IdempotencyMismatch, InvalidRequest
+from notestore.git.objects import Objects, recent
+from notestore.git.repository import Line
+from notestore.index.ledger import Ledger
+from notestore.index.snapshot import Snapshot
+from notestore.settings import Settings
+from notestore.workspace.caller import Caller
+from notestore.workspace.names import require_room
+from notestore.workspace.rules import Step, check_step
+from notestore.workspace.sealing import digest, seal, unseal
+from notestore.workspace.view import View
+
+
+class Draft(View):
+    """A view that already shows the change so far. If the plan raises, all of it is taken back."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        line: Line,
+        objects: Objects,
+        workspace: WorkspaceRecord,
+        caller: Caller,
+        settings: Settings,
+        now: int,
+    ) -> None:
+        index = Snapshot(ledger.connection, ledger.state)
+        super().__init__(index, objects, workspace, caller, settings, now, line.pack.objects)
+        self.change_id = secrets.token_hex(16)
+        self._ledger = ledger
+        self._line = line
+        self._header: Header | None = None
+        self._entries: list[Revision | Remark] = []
+        self._before: dict[str, Revision | None] = {}
+        self._receipt: Receipt | None = None
+        self._merged: str | None = None
+        self._packs: list[Path] = []
+
+    def begin(
+        self,
+        reason: str,
+        *,
+        run: str | None = None,
+        time: int | None = None,
+        rollback: str | None = None,
+        source: str | None = None,
+    ) -> Header:
+        """Say why, before the first entry. A time is kept between the newest entry's and now."""
+        context = self.caller.context
+        self._header = Header(
+            id=self.change_id,
+            time=self.now if time is None else max(self.index.state.time, min(time, self.now)),
+            actor=self.caller.actor,
+            reason=checked_line(reason, "reason", self.settings.max_reason_chars),
+            run=None if run is None else checked_line(run, "run", self.settings.max_tag_chars),
+            context=context and seal(self.workspace.secret, json.dumps(context).encode()),
+            rollback=rollback,
+            source=source,
+        )
+        self._ledger.begin(self._header)
+        return self._header
+
+    def revise(self, step: Step) -> Revision:
+        return self.revise_all([step])[0]
+
+    def revise_all(self, steps: Iterable[Step]) -> list[Revision]:
+        """Take steps, one for each note, as if at once: a note may arrive where another leaves."""
+        # Tombstones first, so that the numbers at a path rise in the order of what stood there.
+        revisions = [self._take(step) for step in sorted(steps, key=lambda step: step.blob is not None)]
+        for revision in revisions:
+            if revision.op in ("add", "move"):
+                require_room(self, revision)
+        return revisions
+
+    def remark(
+        self, op: Op, about: Revision | None, correction: str | None = None, blob: Blob | None = None
+    ) -> Remark:
+        note, seq, file = (about.note, about.seq, self.permit(about.file)) if about else (None, None, None)
+        remark = Remark(self._next_entry(), op, note, seq, file, correction, blob)
+        self._enter(remark)
+        return remark
+
+    def adopt(self, pack: Path) -> None:
+        """Bring in a synced pack, with its index beside it, that holds objects which the change uses."""
+        self._packs.append(pack)
+
+    def merge(self, commit: str) -> None:
+        """Keep a pushed commit as the second parent."""
+        self._merged = commit
+
+    def recall(self, key: str, payload: bytes) -> bytes | None:
+        """The reply that this caller got for this idempotency key, if it has used it."""
+        asked = self._receipt_for(key, payload)
+        if (kept := self.index.receipt(asked.key)) is None:
+            return None
+        if kept.payload != asked.payload:
+            raise IdempotencyMismatch(
+                "This idempotency key was used for a different request.",
+                hint="Repeat that request exactly to get its reply, or use a new key for this one.",
+            )
+        return unseal(self.workspace.secret, kept.reply)
+
+    def remember(self, key: str, payload: bytes, reply: bytes) -> None:
+        self._receipt = self._receipt_for(key, payload)._replace(reply=seal(self.workspace.secret, reply))
+
+    def commit(self) -> None:
+        """For the writer alone: add the commit to its line."""
+        assert self._header
+        change = Change(self._header, tuple(self._entries), self._receipt)
+        for entry in self._entries:
+            if entry.blob and (data := self._staged.get(entry.blob.oid)) is not None:
+                self._line.pack.add(ObjectType.BLOB, data, entry.blob.oid)
+                recent.put(entry.blob.oid, data)
+        for pack in self._packs:
+            self._line.pack.adopt(pack)
+        self._ledger.end(self._line.add(change, self._before, self._merged), change)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._entries
+
+    def _take(self, step: Step) -> Revision:
+        check_step(self, step)
+        previous = step.previous
+        revision = Revision(
+            entry=self._next_entry(),
+            op=step.op,
+            note=previous.note if previous else new_id("nt"),
+            seq=max(previous.seq if previous else 0, self.index.highest_seq(step.file)) + 1,
+            file=step.file,
+            blob=step.blob,
+            origin=previous.file if previous and previous.file != step.file else None,
+            restored=step.restored,
+            undoes=step.undoes,
+        )
+        self._before.setdefault(revision.note, previous)
+        self._enter(revision)
+        return revision
+
+    def _next_entry(self) -> int:
+        last = self._entries[-1].entry if self._entries else self.index.state.entry
+        return max(last, self.workspace.entry_floor) + 1
+
+    def _enter(self, entry: Revision | Remark) -> None:
+        assert self._header, "begin comes first"
+        self._entries.append(entry)
+        self._ledger.add(self._header, entry)
+
+    def _receipt_for(self, key: str, payload: bytes) -> Receipt:
+        if len(key) > self.settings.max_tag_chars:
+            raise _too_long("idempotencyKey", self.settings.max_tag_chars)
+        secret, owned = self.workspace.secret, f"{self.caller.actor.prefix}\0{key}".encode()
+        return Receipt(digest(secret, "key", owned), digest(secret, "payload", owned + b"\0" + payload), "")
+
+
+def checked_line(text: str, field: str, limit: int) -> str:
+    if len(text) > limit:
+        raise _too_long(field, limit)
+    if line := one_line(text):
+        return line
+    raise InvalidRequest(f"{field} is blank.", hint=f"Send a few words as {field}.", field=field)
+
+
+def _too_long(field: str, limit: int) -> InvalidRequest:
+    return InvalidRequest(
+        f"{field} is over {limit} characters.", hint="Shorten it.", field=field, limit=limit
+    )

@@ -1,0 +1,178 @@
+"""A workspace at one moment, as one caller may see it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from pygit2.enums import ObjectType
+
+from notestore import paths
+from notestore.change import Blob, Header, Remark, Revision
+from notestore.control.workspaces import WorkspaceRecord
+from notestore.errors import Forbidden, NotFound, Thinned, TooLarge
+from notestore.git.objects import Objects
+from notestore.git.pack import blob_of
+from notestore.index.snapshot import NEWEST, Snapshot
+from notestore.paths import Kind
+from notestore.settings import Settings
+from notestore.times import format_time
+from notestore.workspace.caller import Caller, Context
+from notestore.workspace.sealing import unseal
+
+Entry = TypeVar("Entry", bound=Revision | Remark)
+
+
+class View:
+    """`index` sees everything. The methods here keep to the caller's folder."""
+
+    def __init__(
+        self,
+        index: Snapshot,
+        objects: Objects,
+        workspace: WorkspaceRecord,
+        caller: Caller,
+        settings: Settings,
+        now: int,
+        unwritten: Mapping[str, tuple[ObjectType, bytes]] | None = None,
+    ) -> None:
+        self.index = index
+        self.workspace = workspace
+        self.caller = caller
+        self.settings = settings
+        self.now = max(now, index.state.time)
+        self._objects = objects
+        self._unwritten = {} if unwritten is None else unwritten
+        self._staged: dict[str, bytes] = {}
+        self._staged_bytes = 0
+
+    def sees(self, file: str | None) -> bool:
+        return paths.is_inside(file or "", self.caller.folder)
+
+    def sees_entry(self, entry: Revision | Remark) -> bool:
+        if isinstance(entry, Revision) and entry.op == "move":
+            return self.sees(entry.file) or self.sees(entry.origin)
+        return self.sees(entry.file)
+
+    def as_seen(self, entry: Entry) -> Entry:
+        """To a caller limited to a folder, a move in is an add and a move out a delete."""
+        if not isinstance(entry, Revision) or entry.origin is None:
+            return entry
+        if not self.sees(entry.file):
+            return replace(entry, op="delete", file=entry.origin, origin=None, blob=None)
+        return entry if self.sees(entry.origin) else replace(entry, op="add", origin=None)
+
+    def permit(self, file: str) -> str:
+        if not self.sees(file):
+            raise Forbidden(
+                f"This key is limited to the folder {self.caller.folder}.",
+                hint=f"Use a path that starts with {self.caller.folder}/.",
+            )
+        return file
+
+    def file(self, path: str, kind: Kind = "note") -> str:
+        return self.permit(paths.parse_file(path, kind, self.settings))
+
+    def folder(self, path: str) -> str:
+        folder = paths.parse_folder(path, self.settings)
+        self.permit(f"{folder}/")
+        return folder
+
+    def scope(self, path: str | None) -> str:
+        """The part of a folder that the caller can see; by default, all that it can."""
+        if not path:
+            return self.caller.folder
+        if paths.is_inside(self.caller.folder, paths.parse_folder(path, self.settings)):
+            return self.caller.folder
+        return self.folder(path)
+
+    def find(self, file: str, entry: int = NEWEST) -> Revision:
+        """The head of the note at a file, else of the last one deleted there."""
+        if head := self.index.at_file(file, entry):
+            return head
+        when = "" if entry == NEWEST else " at that time"
+        near = [name for _, name in self.index.files_named_like(file) if name != file and self.sees(name)]
+        raise NotFound(
+            f"There is no {paths.kind_of(file)} at {paths.printed(file)}{when}.",
+            hint=f"Did you mean {paths.printed(near[0])}?" if near else "List the notes to find its path.",
+        )
+
+    def find_live(self, file: str, entry: int = NEWEST) -> Revision:
+        return self.require_live(self.find(file, entry))
+
+    def require_live(self, head: Revision) -> Revision:
+        if head.tombstone:
+            raise NotFound(
+                f"{head.path} has been deleted.",
+                hint=f"To bring it back, restore a revision from its history with baseRevision {head.seq}.",
+                head=self.describe(head),
+            )
+        return head
+
+    def find_id(self, note: str) -> Revision:
+        head = self.index.head(note)
+        if head is None or not self.sees(head.file):
+            raise NotFound("No note has that id.", hint="List the notes to find its id.")
+        return head
+
+    def revisions(self, note: str, below: int = NEWEST) -> Iterator[Revision]:
+        """Newest first: those that are kept, and that the caller may see."""
+        found = self.index.revisions(note, below)
+        return (revision for revision in found if not revision.thinned and self.sees(revision.file))
+
+    def revision(self, head: Revision, seq: int) -> Revision:
+        revision = self.index.revision(head.note, seq)
+        if revision is None or not self.sees(revision.file):
+            raise NotFound(f"{head.path} has no revision {seq}.", hint="Its history lists those that it has.")
+        return self.require_kept(revision)
+
+    def require_kept(self, revision: Revision) -> Revision:
+        if revision.thinned:
+            raise Thinned(
+                f"Revision {revision.seq} of {revision.path} has been removed from the history.",
+                hint="Its history lists the revisions that are kept.",
+            )
+        return revision
+
+    def header(self, entry: Revision | Remark) -> Header:
+        return self.index.change_of(entry).header
+
+    def context(self, header: Header) -> Context | None:
+        opened = header.context and unseal(self.workspace.secret, header.context)
+        return Context(*json.loads(opened)) if opened else None
+
+    def describe(self, head: Revision) -> dict[str, object]:
+        """A head as errors show it."""
+        header = self.header(head)
+        where = {"revision": head.seq, "path": head.path, "id": head.note, "tombstone": head.tombstone}
+        return where | {"label": header.actor.label, "at": format_time(header.time)}
+
+    def data(self, blob: Blob, *, keep: bool = True) -> bytes:
+        """Without `keep`, for a long walk that would only empty the cache of what others need."""
+        if blob.oid in self._staged:
+            return self._staged[blob.oid]
+        if unwritten := self._unwritten.get(blob.oid):
+            return unwritten[1]
+        return self._objects.blob(blob.oid) if keep else self._objects.read(blob.oid)
+
+    def text(self, revision: Revision | None) -> str:
+        """Empty for a tombstone, and for no revision."""
+        blob = revision and self.require_kept(revision).blob
+        return self.data(blob).decode() if blob else ""
+
+    def stage(self, data: bytes, kind: Kind = "note") -> Blob:
+        """Hold new content. It is stored only if a change comes to use it."""
+        self.check_size(len(data), kind)
+        self._staged_bytes += len(data)
+        if self._staged_bytes > (limit := self.settings.max_change_bytes):
+            message = f"The change would write over {limit:,} bytes at once."
+            raise TooLarge(message, hint="Make it as several smaller changes.", limit=limit)
+        blob = blob_of(data)
+        self._staged[blob.oid] = data
+        return blob
+
+    def check_size(self, size: int, kind: Kind) -> None:
+        limit = self.settings.max_note_bytes if kind == "note" else self.settings.max_attachment_bytes
+        if size > limit:
+            message = f"The {kind} would be {size:,} bytes; the limit is {limit:,}."
+            raise TooLarge(message, hint="Split it into smaller ones.", limit=limit)

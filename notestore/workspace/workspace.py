@@ -1,0 +1,145 @@
+"""An open workspace: its repository, its index, and the ways to read and write them."""
+
+import logging
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from notestore.control.workspaces import WorkspaceRecord, Workspaces
+from notestore.errors import Busy
+from notestore.git.packing import Packer
+from notestore.git.repository import Repository
+from notestore.index.database import IndexFile
+from notestore.index.ledger import read_state
+from notestore.index.snapshot import Snapshot
+from notestore.settings import Settings
+from notestore.sqlite import Connection, is_damage
+from notestore.times import Clock
+from notestore.workspace.caller import Caller
+from notestore.workspace.draft import Draft
+from notestore.workspace.view import View
+from notestore.workspace.writer import Writer
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+
+def repository_path(data: Path, name: str) -> Path:
+    return data / "workspaces" / f"{name}.git"
+
+
+def index_path(data: Path, name: str) -> Path:
+    return data / "index" / f"{name}.sqlite"
+
+
+def busy() -> Busy:
+    message = "The workspace is busy with other work, and this request was not started."
+    return Busy(message, hint="Try again shortly.", retryAfter=1)
+
+
+class Workspace:
+    def __init__(
+        self,
+        data: Path,
+        record: WorkspaceRecord,
+        records: Workspaces,
+        settings: Settings,
+        clock: Clock,
+        background: Executor,
+    ) -> None:
+        self.repository = Repository(repository_path(data, record.name))
+        self.index = IndexFile(index_path(data, record.name))
+        self._settings = settings
+        self._clock = clock
+        packer = Packer(self.repository.path, background)
+        current = partial(records.get, record.id)
+        self._writer = Writer(self.repository, self.index, settings, clock, current, packer.count_pack)
+
+    def read(self, record: WorkspaceRecord, caller: Caller, look: Callable[[View], T]) -> T:
+        """Call `look` on a view that holds every acknowledged write. It must not keep the view."""
+        try:
+            return self._read(record, caller, look)
+        except _Damaged as damaged:
+            self._discard(damaged.connection)
+            return self._read(record, caller, look)
+
+    def submit(self, caller: Caller, plan: Callable[[Draft], T]) -> Future[T]:
+        caller.require("write")
+        return self._writer.submit(caller, plan)
+
+    def wait(self, future: Future[T]) -> T:
+        """A change that has started is waited for, however long; one that has not is withdrawn."""
+        try:
+            return future.result(self._settings.busy_seconds)
+        except TimeoutError:
+            if future.cancel():
+                raise busy() from None
+            return future.result()
+
+    def close(self) -> None:
+        self._writer.close()
+        self.index.close_idle()
+
+    def _read(self, record: WorkspaceRecord, caller: Caller, look: Callable[[View], T]) -> T:
+        self.repository.objects.check()
+        while (snapshot := self._snapshot() or self._snapshot()) is None:
+            self._catch_up(caller)
+        try:
+            return look(
+                View(snapshot, self.repository.objects, record, caller, self._settings, self._clock())
+            )
+        except sqlite3.Error as error:
+            if is_damage(error):
+                raise _Damaged(snapshot.connection) from error
+            raise
+        finally:
+            snapshot.close()
+            self.index.give_back(snapshot.connection)
+
+    def _snapshot(self) -> Snapshot | None:
+        """None if the index may lack an acknowledged write, which a writer that just finished also causes."""
+        head = self.repository.head
+        tip = head.read()
+        if (connection := self.index.borrow()) is None:
+            return None
+        try:
+            connection.execute("BEGIN")
+            if (state := read_state(connection)).tip == tip:
+                return Snapshot(connection, state)
+            connection.rollback()
+            publishing = head.is_publishing()
+            if not self.index.is_current(connection):
+                self.index.close_idle()
+                return None
+            if publishing:
+                # That writer has caught up, so from now on the index lacks only what is not yet acknowledged.
+                connection.execute("BEGIN")
+                return Snapshot(connection, read_state(connection))
+        except sqlite3.Error as error:
+            if is_damage(error):
+                raise _Damaged(connection) from error
+            raise
+        self.index.give_back(connection)
+        return None
+
+    def _catch_up(self, caller: Caller) -> None:
+        try:
+            self._writer.submit(caller, lambda draft: None).result(self._settings.busy_seconds)
+        except TimeoutError:
+            raise busy() from None
+
+    def _discard(self, connection: Connection) -> None:
+        with self.repository.head.lock():
+            if self.index.is_current(connection):
+                log.warning("%s is damaged, and will be rebuilt", self.index.path.name)
+                self.index.remove()
+        self.index.close_idle()
+
+
+class _Damaged(Exception):
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
