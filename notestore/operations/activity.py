@@ -1,0 +1,176 @@
+"""The activity log. Its entries are read from commits, so no change can be missing from it."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Annotated, Self, get_args
+
+from pydantic import Field, JsonValue, model_validator
+
+from notestore.change import Op, Remark, Revision, one_line
+from notestore.errors import NotFound, Resync
+from notestore.index.ledger import THINNED
+from notestore.index.snapshot import NEWEST
+from notestore.model import Model
+from notestore.operations.entries import Entry, Event, describe_entry, describe_event, state_before
+from notestore.operations.fields import Count, Instant, Positive, Tag
+from notestore.operations.operation import query
+from notestore.paths import Kind
+from notestore.text import front_matter
+from notestore.workspace.view import View
+
+OPS: tuple[Op, ...] = get_args(Op)
+
+
+class Scoped(Model):
+    path: str | None = None
+    """Only the note there now, else the last one deleted there."""
+    note_id: Annotated[str, Field(pattern=r"^[^/]+$")] | None = None
+    """Only this note, wherever it is, and even if it is deleted."""
+    folder: str | None = None
+    """Only this folder, at any depth."""
+    kind: Kind = "note"
+    """What path names."""
+
+    @model_validator(mode="after")
+    def _one_scope(self) -> Self:
+        if [self.path, self.note_id, self.folder].count(None) < 2:
+            raise ValueError("send at most one of path, noteId and folder")
+        return self
+
+
+class Selected(Model):
+    prefix: Tag | None = None
+    """Only what this key did."""
+    run: Tag | None = None
+    """Only what this run did."""
+    since: Instant | None = None
+    """Inclusive."""
+    until: Instant | None = None
+    """Exclusive."""
+
+    def entries(
+        self, view: View, scope: str, ops: tuple[str, ...], before: int = NEWEST
+    ) -> Iterator[Revision | Remark]:
+        """Newest first."""
+        # Times never decrease along the history, so a span of time is a span of ids.
+        after = 0 if self.since is None else view.index.entry_at(self.since - 1)
+        if self.until is not None:
+            before = min(before, view.index.entry_at(self.until - 1) + 1)
+        run = self.run and (one_line(self.run) or self.run)
+        ids = view.index.entry_ids(scope, ops, after=after, before=before, prefix=self.prefix, run=run)
+        return _visible(view, ids)
+
+
+def folder_scope(folder: str) -> str:
+    return f"{folder}/" if folder else ""
+
+
+def _visible(view: View, ids: Iterator[int]) -> Iterator[Revision | Remark]:
+    return (entry for id_ in ids if (entry := view.index.entry(id_)) and view.sees_entry(entry))
+
+
+class Activity(Selected, Scoped):
+    op: Op | None = None
+    limit: Annotated[Positive, Field(le=200)] = 50
+    before: Positive | None = None
+    """The nextBefore of the page before."""
+
+
+class Entries(Model):
+    items: list[Entry]
+    next_before: int | None
+
+
+@query("activity")
+def activity(request: Activity, view: View) -> Entries:
+    """List who changed what, when and why, newest first."""
+    if request.path is not None:
+        scope = view.find(view.file(request.path, request.kind)).note
+    elif request.note_id is not None:
+        scope = request.note_id
+    else:
+        scope = folder_scope(view.scope(request.folder))
+    ops = (request.op,) if request.op else OPS
+    if view.caller.folder and request.op in ("add", "delete"):
+        ops += ("move",)
+    found = (
+        entry
+        for entry in request.entries(view, scope, ops, request.before or NEWEST)
+        if request.op in (None, view.as_seen(entry).op)
+    )
+    page = list(islice(found, request.limit))
+    next_before = page[-1].entry if next(found, None) else None
+    return Entries(items=[describe_entry(view, entry) for entry in page], next_before=next_before)
+
+
+class OneEntry(Model):
+    id: Positive
+
+
+class Before(Model):
+    path: str
+    revision: int
+    content: str | None
+    """Null for an attachment."""
+    fields: dict[str, JsonValue]
+
+
+class EntryWithSnapshot(Entry):
+    before: Before | None
+
+
+@query("entry")
+def entry(request: OneEntry, view: View) -> EntryWithSnapshot:
+    """Show one entry, with the note as it was just before."""
+    found = view.index.entry(request.id)
+    if found is None or not view.sees_entry(found):
+        raise NotFound(f"There is no entry {request.id}.", hint="List the activity to find its id.")
+    if isinstance(found, Revision):
+        view.require_kept(view.as_seen(found))
+    before = None
+    if old := state_before(view, found):
+        content = view.text(old) if old.kind == "note" else None
+        before = Before(
+            path=old.path, revision=old.seq, content=content, fields=front_matter.fields(content or "")
+        )
+    return EntryWithSnapshot(**dict(describe_entry(view, found)), before=before)
+
+
+class Follow(Model):
+    after: Count | None = None
+    """The id of the last entry seen. The default is now."""
+
+
+class Events(Model):
+    items: list[Event]
+    after: int
+    """Where to go on from."""
+    more: bool
+    commit: str | None
+    """Unless there is more, nothing is new while the branch points here."""
+
+
+_EVENTS_AT_ONCE = 100
+
+
+@query("events")
+def follow(request: Follow, view: View) -> Events:
+    """The entries after one, oldest first, with no gap and no repeat."""
+    newest, scope = view.index.state.entry, folder_scope(view.caller.folder)
+    after = newest if request.after is None else request.after
+    known = after in (0, newest) or view.index.entry(after)
+    if not known or next(view.index.entry_ids(scope, [THINNED], after=after), None):
+        raise Resync(
+            f"The entries that follow {after} are not known here any more.",
+            hint="List the notes again, and continue from that list's asOf.",
+        )
+    page = list(
+        islice(
+            _visible(view, view.index.entry_ids(scope, OPS, after=after, newest_first=False)), _EVENTS_AT_ONCE
+        )
+    )
+    more = len(page) == _EVENTS_AT_ONCE
+    items = [describe_event(view, entry) for entry in page]
+    return Events(
+        items=items, after=page[-1].entry if more else newest, more=more, commit=view.index.state.tip
+    )

@@ -1,0 +1,40 @@
+"""Checking that a note is still as its writer last saw it."""
+
+from notestore.change import Revision
+from notestore.errors import Conflict
+from notestore.paths import printed
+from notestore.workspace.view import View
+
+
+def conflict(view: View, head: Revision, message: str, reason: str) -> Conflict:
+    if head.tombstone:
+        hint = f"It is deleted. To bring it back, restore an earlier revision with baseRevision {head.seq}."
+    else:
+        hint = f"Read it again, redo your change on what it says now, and send baseRevision {head.seq}."
+    return Conflict(message, hint=hint, reason=reason, head=view.describe(head))
+
+
+def stale(view: View, head: Revision, base: int) -> Conflict:
+    return conflict(view, head, f"{head.path} is at revision {head.seq}, not {base}.", "stale")
+
+
+def head_for(view: View, file: str, base: int | None, note: str | None) -> Revision:
+    """The head at a file, if it belongs to the note that the caller read. `base` may still be stale."""
+    head = view.find(file) if base is None else view.index.at_file(file)
+    if head is None:
+        raise Conflict(
+            f"There is no longer anything at {printed(file)}, or never was.",
+            hint="List the notes to see if it has moved. To create one here, write without baseRevision.",
+            head=None,
+        )
+    earlier = None if base in (None, head.seq) else view.index.revision_at(file, base or 0)
+    if note not in (None, head.note) or (earlier and earlier.note != head.note):
+        raise conflict(view, head, f"{head.path} is not the note that you read.", "replaced")
+    return head
+
+
+def current_head(view: View, file: str, base: int, note: str | None) -> Revision:
+    head = head_for(view, file, base, note)
+    if head.seq != base:
+        raise stale(view, head, base)
+    return head

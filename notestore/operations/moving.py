@@ -1,0 +1,144 @@
+"""Moving and deleting notes and folders."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from notestore.change import Revision
+from notestore.errors import InvalidRequest, NotFound
+from notestore.model import Model
+from notestore.operations.fields import Changed, Explained, Positive, Written
+from notestore.operations.heads import current_head, head_for, stale
+from notestore.operations.operation import mutation
+from notestore.operations.writing import NoteStep
+from notestore.paths import Kind, is_inside, parse_name
+from notestore.workspace.draft import Draft
+from notestore.workspace.names import require_no_twin, require_portable, taken
+from notestore.workspace.rules import Step
+
+
+class MoveStep(Model):
+    path: str | None = None
+    """The note to move."""
+    folder: str | None = None
+    """The folder to move, with everything in it."""
+    to: str
+    """The new path."""
+    base_revision: Positive | None = None
+    """The revision that you read. Required with path."""
+    id: str | None = None
+    """The id that the note must have."""
+    kind: Kind = "note"
+
+    @model_validator(mode="after")
+    def _a_note_or_a_folder(self) -> Self:
+        if (self.path is None) == (self.folder is None):
+            raise ValueError("send either path or folder")
+        if self.path is not None and self.base_revision is None:
+            raise ValueError("baseRevision is required with path")
+        if self.folder is not None and (self.base_revision, self.id) != (None, None):
+            raise ValueError("a folder has no baseRevision or id")
+        return self
+
+    def apply(self, draft: Draft) -> list[Revision]:
+        if self.folder is not None:
+            return _move_folder(draft, draft.folder(self.folder), draft.folder(self.to))
+        file, to = draft.file(self.path or "", self.kind), draft.file(self.to, self.kind)
+        head = draft.require_live(current_head(draft, file, self.base_revision or 0, self.id))
+        if to == file:
+            raise taken(draft, head, "It is there already. Send another path as to.")
+        require_portable(draft, to)
+        require_no_twin(draft, to, leaving=file.__eq__)
+        return [draft.revise(Step(head, to, head.blob))]
+
+
+def _move_folder(draft: Draft, folder: str, to: str) -> list[Revision]:
+    def leaving(file: str) -> bool:
+        return is_inside(file, folder)
+
+    if leaving(f"{to}/"):
+        raise InvalidRequest(
+            "A folder cannot move to itself or into itself.", hint="Send another path as to."
+        )
+    steps = [
+        Step(head, parse_name(to + head.file.removeprefix(folder), draft.settings), head.blob)
+        for head in _contents(draft, folder)
+    ]
+    if draft.index.has_folder(to):
+        for step in steps:
+            require_no_twin(draft, step.file, leaving)
+    else:
+        require_portable(draft, to)
+        require_no_twin(draft, f"{to}/", leaving)
+    return draft.revise_all(steps)
+
+
+def _contents(draft: Draft, folder: str) -> list[Revision]:
+    if heads := list(draft.index.descendants(folder)):
+        return heads
+    raise NotFound(f"There is nothing in the folder {folder}.", hint="List the notes to find its name.")
+
+
+class Move(Explained, MoveStep):
+    pass
+
+
+@mutation("move")
+def move(request: Move, draft: Draft) -> Written | Changed:
+    """Move a note or a folder. Ids and history go along, and nothing is ever overwritten."""
+    request.begin(draft)
+    revisions = request.apply(draft)
+    if request.folder is not None:
+        return Changed.of(draft, revisions)
+    return Written.of(revisions[0], change_id=draft.change_id)
+
+
+class DeleteStep(NoteStep):
+    base_revision: Positive
+    """The revision that you read."""
+    kind: Kind = "note"
+
+    def apply(self, draft: Draft) -> Revision:
+        head = head_for(draft, draft.file(self.path, self.kind), self.base_revision, self.id)
+        if head.tombstone and draft.index.revision(head.note, self.base_revision):
+            return head
+        if head.seq != self.base_revision:
+            raise stale(draft, head, self.base_revision)
+        return draft.revise(Step(head, head.file, None))
+
+
+class Delete(Explained, DeleteStep):
+    pass
+
+
+@mutation("delete")
+def delete(request: Delete, draft: Draft) -> Written:
+    """Delete a note. Its history stays, and restore brings it back. Deleting it again adds nothing."""
+    request.begin(draft)
+    tombstone = request.apply(draft)
+    return Written.of(tombstone, change_id=draft.header(tombstone).id)
+
+
+class DeleteFolderStep(Model):
+    folder: str
+
+    def apply(self, draft: Draft) -> list[Revision]:
+        folder = draft.folder(self.folder)
+        if not draft.index.has_folder(folder) and _was_deleted(draft, folder):
+            return []
+        return draft.revise_all(Step(head, head.file, None) for head in _contents(draft, folder))
+
+
+def _was_deleted(draft: Draft, folder: str) -> bool:
+    return any(next(draft.index.listing(kind, folder, deleted=True), None) for kind in ("note", "attachment"))
+
+
+class DeleteFolder(Explained, DeleteFolderStep):
+    pass
+
+
+@mutation("deleteFolder")
+def delete_folder(request: DeleteFolder, draft: Draft) -> Changed:
+    """Delete every note and attachment in a folder, as one change. Deleting it again adds nothing."""
+    request.begin(draft)
+    return Changed.of(draft, request.apply(draft))

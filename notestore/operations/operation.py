@@ -1,0 +1,150 @@
+"""An operation is a request model, a reply model and one function. Every way in is derived from these."""
+
+import inspect
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from functools import cached_property, partial
+from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic.alias_generators import to_camel
+
+from notestore.control.keys import Role
+from notestore.errors import InvalidRequest
+from notestore.model import Model
+from notestore.operations.fields import Repeatable
+from notestore.store import Access, Store
+from notestore.workspace.draft import Draft
+from notestore.workspace.view import View
+
+Door = TypeVar("Door")
+Request = TypeVar("Request", bound=Model)
+Change = TypeVar("Change", bound=Repeatable)
+Reply = TypeVar("Reply")
+
+_PROBLEMS_SHOWN = 5
+
+
+class Outcome(NamedTuple, Generic[Reply]):
+    reply: Reply
+    replayed: bool = False
+
+
+class Operation(ABC, Generic[Door, Request, Reply]):
+    """Call it with Python's field names to get its reply, or `run` a request that `parse` made."""
+
+    def __init__(self, function: Callable[[Request, Any], Reply], name: str, role: Role) -> None:
+        self.name = name
+        self.role = role
+        self.function = function
+        self.description = inspect.getdoc(function) or ""
+        hints = get_type_hints(function)
+        self.request: type[Request] = hints["request"]
+        self.reply: Any = hints["return"]
+
+    def __call__(self, door: Door, /, **fields: object) -> Reply:
+        return self.run(door, self.parse(fields, python_names=True)).reply
+
+    @abstractmethod
+    def run(self, door: Door, request: Request) -> Outcome[Reply]: ...
+
+    def parse(self, fields: Mapping[str, object], *, python_names: bool = False) -> Request:
+        try:
+            return self.request.model_validate(fields, by_name=python_names)
+        except ValidationError as error:
+            raise self._invalid(error) from None
+
+    @cached_property
+    def replies(self) -> TypeAdapter[Reply]:
+        return TypeAdapter(self.reply)
+
+    def _invalid(self, error: ValidationError) -> InvalidRequest:
+        found = error.errors(include_url=False, include_input=False, include_context=False)[:_PROBLEMS_SHOWN]
+        problems = [
+            {
+                "field": ".".join(map(str, problem["loc"]))[:200],
+                "problem": "unknown field"
+                if problem["type"] == "extra_forbidden"
+                else problem["msg"].removeprefix("Value error, ")[:300],
+            }
+            for problem in found
+        ]
+        where = found[0]["loc"]
+        return InvalidRequest(
+            "; ".join(f"{each['field'] or 'request'}: {each['problem']}" for each in problems),
+            hint=f"{self.name} takes: {', '.join(map(to_camel, self.request.model_fields)) or 'no fields'}.",
+            problems=problems,
+            **({"index": where[1]} if where[:1] == ("operations",) and len(where) > 1 else {}),
+        )
+
+
+class Query(Operation[Access, Request, Reply]):
+    """Answered from a view, without the lock."""
+
+    def run(self, door: Access, request: Request) -> Outcome[Reply]:
+        door.caller.require(self.role)
+        return Outcome(door.read(partial(self.function, request)))
+
+
+class Mutation(Operation[Access, Change, Reply]):
+    """Makes at most one change, through the write path."""
+
+    def run(self, door: Access, request: Change) -> Outcome[Reply]:
+        return door.workspace.wait(self.submit(door, request))
+
+    def writes(self, request: Change) -> bool:
+        """False where the request must go to `run`, not to `submit`."""
+        return True
+
+    def submit(self, door: Access, request: Change) -> Future[Outcome[Reply]]:
+        door.caller.require(self.role)
+        return door.submit(partial(self.plan, request))
+
+    def plan(self, request: Change, draft: Draft) -> Outcome[Reply]:
+        if (key := request.idempotency_key) is None:
+            return Outcome(self.function(request, draft))
+        # Defaults are left out, so that a field added later does not change what an old request was.
+        sent = request.model_dump(mode="json", exclude_defaults=True, exclude={"idempotency_key"})
+        payload = json.dumps([self.name, sent], sort_keys=True).encode()
+        if (first := draft.recall(key, payload)) is not None:
+            return Outcome(self.replies.validate_json(first), replayed=True)
+        reply = self.function(request, draft)
+        draft.remember(key, payload, self.replies.dump_json(reply))
+        return Outcome(reply)
+
+
+class Action(Operation[Access, Request, Reply]):
+    """Given the caller's access itself: for the control database, and for work of several steps."""
+
+    def run(self, door: Access, request: Request) -> Outcome[Reply]:
+        door.caller.require(self.role)
+        return Outcome(self.function(request, door))
+
+
+class OperatorAction(Operation[Store, Request, Reply]):
+    """Concerns the whole data folder. The way in checks that the caller is the operator."""
+
+    def run(self, door: Store, request: Request) -> Outcome[Reply]:
+        return Outcome(self.function(request, door))
+
+
+def query(
+    name: str, role: Role = "read"
+) -> Callable[[Callable[[Request, View], Reply]], Query[Request, Reply]]:
+    return lambda function: Query(function, name, role)
+
+
+def mutation(name: str) -> Callable[[Callable[[Change, Draft], Reply]], Mutation[Change, Reply]]:
+    return lambda function: Mutation(function, name, "write")
+
+
+def action(name: str, role: Role) -> Callable[[Callable[[Request, Access], Reply]], Action[Request, Reply]]:
+    return lambda function: Action(function, name, role)
+
+
+def operator_action(
+    name: str,
+) -> Callable[[Callable[[Request, Store], Reply]], OperatorAction[Request, Reply]]:
+    return lambda function: OperatorAction(function, name, "master")

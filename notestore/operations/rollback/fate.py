@@ -1,0 +1,45 @@
+"""What a rollback would do with one note."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from notestore.change import Blob, Revision
+from notestore.operations.rollback.models import Action, ConflictReason, SkipReason
+from notestore.text.merge import Clash
+from notestore.workspace.rules import Step
+
+
+@dataclass(slots=True)
+class Fate:
+    head: Revision
+    file: str
+    blob: Blob | None
+    """None for deleted."""
+    restored: int | None = None
+    undoes: list[int] = field(default_factory=list)
+    merged: dict[Blob, str] = field(default_factory=dict)
+    """The text of the latest merge. Only the last one is worth staging."""
+    conflict: ConflictReason | None = None
+    clashes: list[Clash] = field(default_factory=list)
+    skipped: SkipReason | None = None
+
+    @classmethod
+    def unchanged(cls, head: Revision) -> Self:
+        return cls(head, head.file, head.blob)
+
+    @property
+    def action(self) -> Action | None:
+        if self.skipped:
+            return None
+        if self.blob is None:
+            return None if self.head.tombstone else "delete"
+        if self.head.tombstone:
+            return "recreate"
+        if self.blob != self.head.blob:
+            return "merge" if self.merged else "restore"
+        return None if self.file == self.head.file else "move"
+
+    @property
+    def step(self) -> Step:
+        file = self.file if self.blob else self.head.file
+        return Step(self.head, file, self.blob, self.restored, tuple(sorted(self.undoes)))

@@ -1,0 +1,214 @@
+"""Rollback: settling what can be done, showing it, and doing it as one change."""
+
+import json
+from collections import Counter
+
+from notestore.errors import Conflict, Guardrail, ReadOnly, TooLarge
+from notestore.operations.entries import excerpt
+from notestore.operations.operation import Mutation, Outcome
+from notestore.operations.rollback.fate import Fate
+from notestore.operations.rollback.models import (
+    ConflictHunk,
+    Conflicting,
+    Exceeded,
+    Plan,
+    Planned,
+    Rollback,
+    RolledBack,
+    Unrestorable,
+)
+from notestore.operations.rollback.selection import select
+from notestore.paths import folders_of, printed
+from notestore.store import Access
+from notestore.text.diff import unified_diff
+from notestore.times import format_time
+from notestore.workspace.draft import Draft
+from notestore.workspace.rules import check_step
+from notestore.workspace.view import View
+
+MOST_DELETED = 20
+MOST_TOUCHED = 200
+
+_DIFFED_BYTES = 16_000_000
+_DIFF_CHARS = 500_000
+_HUNKS_SHOWN = 20
+_HUNK_CHARS = 2000
+
+
+def _apply(request: Rollback, draft: Draft) -> RolledBack:
+    """Go back to a time, or undo changes, a run or a key while keeping everyone else's work.
+
+    It is one change, all or none, and can itself be undone.
+    """
+    draft.begin(request.reason or "", rollback=_selector(request))
+    plan, fates = _plan(request, draft)
+    if request.expected_revision not in (None, plan.revision):
+        raise Conflict(
+            f"The plan is at revision {plan.revision}, not {request.expected_revision}.",
+            hint="Look at a new dry run, and send its plan.revision as expectedRevision.",
+            reason="stale",
+            revision=plan.revision,
+        )
+    if plan.conflicts and request.on_conflict == "fail":
+        raise Conflict(
+            f"Undoing this conflicts with other work in {len(plan.conflicts)} of the notes.",
+            hint="Send onConflict skip to leave those notes alone, or overwrite to replace what conflicts.",
+            conflicts=[conflict.model_dump() for conflict in plan.conflicts],
+        )
+    if plan.guardrails and not request.force:
+        widths = " and ".join(
+            f"{each.rule} {each.count} notes, over {each.limit}" for each in plan.guardrails
+        )
+        raise Guardrail(
+            f"This rollback {widths}.",
+            hint="Check it with dryRun, then send force true.",
+            guardrails=[each.model_dump() for each in plan.guardrails],
+        )
+    draft.revise_all(fate.step for fate in fates)
+    return RolledBack(applied=bool(fates), change_id=draft.change_id if fates else None, plan=plan)
+
+
+class _Rollback(Mutation[Rollback, RolledBack]):
+    def writes(self, request: Rollback) -> bool:
+        return not request.dry_run
+
+    def run(self, door: Access, request: Rollback) -> Outcome[RolledBack]:
+        if self.writes(request):
+            return super().run(door, request)
+        door.caller.require(self.role)
+        plan, _ = door.read(lambda view: _plan(request, view))
+        return Outcome(RolledBack(applied=False, change_id=None, plan=plan))
+
+
+rollback = _Rollback(_apply, "rollback", "write")
+
+
+def _selector(request: Rollback) -> str:
+    """Without the scope, which a key limited to another folder must not learn from the log."""
+    times = {"at": request.at, "since": request.since, "until": request.until}
+    selector = request.model_dump(include={"change_id", "run", "prefix"}, exclude_none=True)
+    return json.dumps(selector | {name: format_time(at) for name, at in times.items() if at is not None})
+
+
+def _plan(request: Rollback, view: View) -> tuple[Plan, list[Fate]]:
+    selection = select(request, view)
+    fates = sorted(selection.fates, key=lambda fate: (_path(view, fate), fate.head.note))
+    for fate in fates:
+        if fate.action:
+            try:
+                check_step(view, fate.step)
+            except ReadOnly:
+                fate.skipped = "read_only"
+    overwrite = request.on_conflict == "overwrite"
+    acting = [fate for fate in fates if fate.action and (overwrite or not fate.conflict)]
+    acting = _with_room(view, [fate for fate in acting if fate.conflict != "too_large"])
+    for fate in fates:
+        # Overwriting replaces lines. It never removes another note, or guesses at a merge.
+        if overwrite and not fate.skipped and fate.conflict in ("path_taken", "too_large"):
+            fate.skipped = "path_taken" if fate.conflict == "path_taken" else "too_large"
+    plan = Plan(
+        revision=selection.revision,
+        notes=_planned(view, acting),
+        conflicts=[_conflicting(view, fate) for fate in fates if fate.conflict and not fate.skipped],
+        unrestorable=[
+            Unrestorable.model_validate(_about(view, fate) | {"reason": fate.skipped})
+            for fate in fates
+            if fate.skipped
+        ],
+        guardrails=_guardrails(acting),
+    )
+    return plan, acting
+
+
+def _with_room(view: View, acting: list[Fate]) -> list[Fate]:
+    """Drop those whose path is taken. One that is dropped stays put, and may block another in turn."""
+    while True:
+        moving = [fate for fate in acting if fate.step.op != "update"]
+        leaving = {fate.head.file for fate in moving if not fate.head.tombstone}
+        arriving = [fate for fate in moving if fate.blob]
+        files = Counter(fate.file for fate in arriving)
+        blocked = [
+            fate
+            for fate in arriving
+            if files[fate.file] > 1
+            or any(folder in files for folder in folders_of(fate.file))
+            or _is_occupied(view, fate.file, leaving)
+        ]
+        if not blocked:
+            return acting
+        for fate in blocked:
+            fate.conflict = "path_taken"
+        acting = [fate for fate in acting if fate.conflict != "path_taken"]
+
+
+def _is_occupied(view: View, file: str, leaving: set[str]) -> bool:
+    for name in (*folders_of(file), file):
+        if name not in leaving and any(there == name for _, there in view.index.files_named_like(name)):
+            return True
+    return view.index.has_folder(file) and any(
+        head.file not in leaving for head in view.index.descendants(file)
+    )
+
+
+def _path(view: View, fate: Fate) -> str:
+    """Where the note is, or where the caller last saw it."""
+    return fate.head.path if view.sees(fate.head.file) else printed(_last_seen(view, fate))
+
+
+def _last_seen(view: View, fate: Fate) -> str:
+    return next(each.file for each in view.index.revisions(fate.head.note) if view.sees(each.file))
+
+
+def _about(view: View, fate: Fate) -> dict[str, object]:
+    return {"path": _path(view, fate), "id": fate.head.note, "kind": fate.head.kind}
+
+
+def _conflicting(view: View, fate: Fate) -> Conflicting:
+    hunks = [
+        ConflictHunk(
+            before=excerpt(clash.before, _HUNK_CHARS),
+            written=excerpt(clash.written, _HUNK_CHARS),
+            current=excerpt(clash.current, _HUNK_CHARS),
+        )
+        for clash in fate.clashes[:_HUNKS_SHOWN]
+    ]
+    return Conflicting.model_validate(_about(view, fate) | {"reason": fate.conflict, "hunks": hunks})
+
+
+def _planned(view: View, acting: list[Fate]) -> list[Planned]:
+    planned = []
+    read = printed_chars = 0
+    for fate in acting:
+        diff = None
+        if fate.head.kind == "note" and read < _DIFFED_BYTES and printed_chars < _DIFF_CHARS:
+            diff = _diff(view, fate)
+            read += sum(blob.size for blob in (fate.head.blob, fate.blob) if blob)
+            printed_chars += len(diff or "")
+        fields = {"path": printed(fate.step.file), "action": fate.action}
+        planned.append(
+            Planned.model_validate(
+                _about(view, fate) | fields | {"diff": diff if printed_chars < _DIFF_CHARS else None}
+            )
+        )
+    return planned
+
+
+def _diff(view: View, fate: Fate) -> str | None:
+    try:
+        return unified_diff(
+            None if fate.head.tombstone else view.text(fate.head),
+            view.data(fate.blob).decode() if fate.blob else None,
+            old_file=fate.head.file,
+            new_file=fate.step.file,
+            max_cells=view.settings.max_diff_cells,
+        )
+    except TooLarge:
+        return None
+
+
+def _guardrails(acting: list[Fate]) -> list[Exceeded]:
+    widths = [
+        Exceeded(rule="deletes", count=sum(fate.blob is None for fate in acting), limit=MOST_DELETED),
+        Exceeded(rule="touches", count=len(acting), limit=MOST_TOUCHED),
+    ]
+    return [width for width in widths if width.count > width.limit]
