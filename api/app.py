@@ -1,0 +1,62 @@
+"""The ASGI application: every way in that speaks HTTP."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from api.background import LOOPS, Loop, running
+from api.git import routes as git
+from api.http.callers import store_of
+from api.http.errors import HANDLERS
+from api.mcp import routes as mcp
+from api.rest.openapi import openapi
+from api.rest.routes import rest_routes
+from api.running import in_thread
+from api.web import routes as web
+from notestore.settings import Settings
+from notestore.store import Store
+
+
+def served_app() -> Starlette:
+    """What each worker of `notestore serve` runs."""
+    return create_app(Store(Settings()), LOOPS)
+
+
+def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
+    """The store is closed at shutdown."""
+    app = Starlette(
+        routes=[
+            *rest_routes(),
+            Route("/healthz", _health),
+            Route("/openapi.json", _openapi),
+            *mcp.ROUTES,
+            *git.ROUTES,
+            *web.ROUTES,
+        ],
+        exception_handlers=HANDLERS,
+        lifespan=_lifespan,
+    )
+    app.router.redirect_slashes = False
+    app.state.store = store
+    app.state.loops = loops
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: Starlette) -> AsyncIterator[None]:
+    with app.state.store, running(app.state.store, app.state.loops):
+        async with mcp.lifespan(app):
+            yield
+
+
+async def _health(request: Request) -> Response:
+    store_of(request).workspaces.deleting()
+    return JSONResponse({"status": "ok"})
+
+
+async def _openapi(request: Request) -> Response:
+    return JSONResponse(await in_thread(openapi))

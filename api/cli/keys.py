@@ -1,0 +1,66 @@
+"""notestore key"""
+
+from typing import Annotated
+
+import typer
+
+from api.cli.options import AsJson, Data, WorkspaceName, open_workspace
+from api.cli.output import print_json, print_table, visible
+from notestore.control.keys import Role
+from notestore.operations import keys
+from notestore.operations.workspaces import DEFAULT
+
+app = typer.Typer(help="Create, list and revoke a workspace's keys.", no_args_is_help=True)
+
+
+@app.command()
+def create(
+    label: Annotated[str, typer.Option(help="Who or what will use it, as history will show.")],
+    role: Role = "write",
+    folder: Annotated[str | None, typer.Option(help="The only folder that it can see.")] = None,
+    owner: Annotated[str | None, typer.Option(help="The person who answers for it.")] = None,
+    expires: Annotated[str | None, typer.Option(help="When it stops working, such as 2030-01-31.")] = None,
+    workspace: WorkspaceName = DEFAULT,
+    data: Data = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create a key, and print it."""
+    with open_workspace(data, workspace) as access:
+        made = keys.create_key(access, label=label, role=role, folder=folder, owner=owner, expires_at=expires)
+    if as_json:
+        print_json(made)
+    else:
+        print(f"Created a {made.role} key for {visible(made.label)}. It is shown only now:\n{made.key}")
+
+
+@app.command("list")
+def list_(workspace: WorkspaceName = DEFAULT, data: Data = None, as_json: AsJson = False) -> None:
+    """List the keys."""
+    with open_workspace(data, workspace) as access:
+        found = keys.list_keys(access)
+    if as_json:
+        print_json(found)
+    else:
+        print_table(
+            ("prefix", "label", "role", "folder", "owner", "expires", "revoked"),
+            [
+                (key.prefix, key.label, key.role, key.folder, key.owner, key.expires_at, key.revoked_at)
+                for key in found.items
+            ],
+        )
+
+
+@app.command()
+def revoke(
+    prefix: Annotated[str, typer.Argument(help="The key's prefix, such as nsk_a1b2c3d4.")],
+    workspace: WorkspaceName = DEFAULT,
+    data: Data = None,
+    as_json: AsJson = False,
+) -> None:
+    """Stop a key from working, at once."""
+    with open_workspace(data, workspace) as access:
+        revoked = keys.revoke_key(access, prefix=prefix)
+    if as_json:
+        print_json(revoked)
+    else:
+        print(f"Revoked {revoked.prefix} ({visible(revoked.label)}).")

@@ -1,0 +1,39 @@
+"""The options that most commands share, and the store that they lead to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from notestore.operations.workspaces import DEFAULT, create_default
+from notestore.settings import Settings
+from notestore.store import Access, Store
+
+Data = Annotated[
+    Path | None,
+    typer.Option(
+        "--data",
+        envvar="NOTESTORE_DATA",
+        show_default=False,
+        help="The data folder. The default is notestore in your user data folder.",
+    ),
+]
+WorkspaceName = Annotated[
+    str, typer.Option("--workspace", "-w", envvar="NOTESTORE_WORKSPACE", help="The workspace.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+
+def open_store(data: Path | None) -> Store:
+    return Store(Settings() if data is None else Settings(data=data))
+
+
+@contextmanager
+def open_workspace(data: Path | None, name: str) -> Iterator[Access]:
+    """As the OS user. In a new data folder, `default` is there for whichever command comes first."""
+    with open_store(data) as store:
+        if name == DEFAULT:
+            create_default(store)
+        yield store.access(name)

@@ -1,0 +1,93 @@
+"""Reading what a request holds, strictly and within limits."""
+
+import json
+from collections.abc import AsyncIterator
+from urllib.parse import parse_qsl, unquote_to_bytes
+
+from starlette.convertors import PathConvertor, register_url_convertor
+from starlette.requests import Request
+
+from notestore.errors import InvalidPath, InvalidRequest, TooLarge
+
+
+class _AnyPath(PathConvertor):
+    # Starlette's own stops at a line break, and would drop a final one without a word.
+    regex = "(?s:.*)"
+
+
+register_url_convertor("any", _AnyPath())
+
+
+def path_fields(request: Request) -> dict[str, object]:
+    if "\ufffd" in request.scope["path"]:
+        try:
+            unquote_to_bytes(request.scope["raw_path"]).decode()
+        except UnicodeDecodeError:
+            raise InvalidPath("The path is not UTF-8.", hint="Percent-encode its UTF-8 bytes.") from None
+    return dict(request.path_params)
+
+
+def query_fields(request: Request) -> dict[str, object]:
+    if not (query := request.scope["query_string"]):
+        return {}
+    try:
+        pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError:
+        raise InvalidRequest("The query is not UTF-8.", hint="Percent-encode its UTF-8 bytes.") from None
+    fields: dict[str, object] = {}
+    for name, value in pairs:
+        add_field(fields, name, value)
+    return fields
+
+
+def add_field(fields: dict[str, object], name: str, value: object) -> None:
+    if fields.setdefault(name, value) != value:
+        raise InvalidRequest(f"{name[:64]} is given twice, with different values.", hint="Send it once.")
+
+
+def idempotency_key(request: Request) -> str | None:
+    """The header's value, bare or quoted, as the same text that the JSON field would carry."""
+    if (header := request.headers.get("idempotency-key")) is None:
+        return None
+    key = header.encode("latin-1").decode(errors="backslashreplace")
+    if len(key) >= 2 and key[0] == key[-1] == '"':
+        return key[1:-1].replace('\\"', '"').replace("\\\\", "\\")
+    return key
+
+
+async def stream_body(request: Request, limit: int) -> AsyncIterator[bytes]:
+    """Refuses a body as soon as its length is known to be over the limit."""
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise _too_large(limit)
+    size = 0
+    async for chunk in request.stream():
+        if (size := size + len(chunk)) > limit:
+            raise _too_large(limit)
+        yield chunk
+
+
+def _too_large(limit: int) -> TooLarge:
+    return TooLarge(f"The body is over {limit:,} bytes.", hint="Send less at a time.", limit=limit)
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    return b"".join([chunk async for chunk in stream_body(request, limit)])
+
+
+def json_fields(body: bytes) -> dict[str, object]:
+    hint = "Send a JSON object. To write a note's bare text, send Content-Type: text/markdown."
+    try:
+        fields = json.loads(body) if body else {}
+    except (ValueError, RecursionError) as error:
+        raise InvalidRequest(f"The body is not JSON: {error}.", hint=hint) from None
+    if not isinstance(fields, dict):
+        raise InvalidRequest("The body is not a JSON object.", hint=hint)
+    return fields
+
+
+def markdown_text(body: bytes) -> str:
+    try:
+        return body.decode()
+    except UnicodeDecodeError as error:
+        message = f"The body is not UTF-8, at byte {error.start}."
+        raise InvalidRequest(message, hint="Save it as UTF-8, or use notestore import --encoding.") from None

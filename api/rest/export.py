@@ -1,0 +1,3 @@
+from api.rest.endpoint import Endpoint
+
+ENDPOINTS: list[Endpoint] = []

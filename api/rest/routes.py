@@ -1,0 +1,79 @@
+"""Every REST route."""
+
+from collections import defaultdict
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from api.rest import export, files, links, search, sources
+from api.rest.endpoint import WORKSPACE, WORKSPACES, Endpoint, always
+from api.rest.events import stream_events
+from notestore.operations import (
+    activity,
+    batch,
+    corrections,
+    history,
+    keys,
+    moving,
+    reading,
+    restoring,
+    settings,
+    workspaces,
+    writing,
+)
+from notestore.operations.rollback.plan import rollback
+
+_NOTE = WORKSPACE + "/notes/{path:any}"
+
+# Routes are tried in order, so the busiest come first.
+ENDPOINTS = [
+    Endpoint("GET", _NOTE, reading.read, markdown=True),
+    Endpoint("PUT", _NOTE, writing.write, creates=lambda write: not write.base_revision, markdown=True),
+    Endpoint("PATCH", _NOTE, writing.edit),
+    Endpoint("DELETE", _NOTE, moving.delete),
+    Endpoint("GET", WORKSPACE + "/notes", reading.list_notes),
+    Endpoint("POST", WORKSPACE + "/move", moving.move),
+    Endpoint("DELETE", WORKSPACE + "/folders/{folder:any}", moving.delete_folder),
+    Endpoint("POST", WORKSPACE + "/restore", restoring.restore),
+    Endpoint("POST", WORKSPACE + "/batch", batch.batch),
+    Endpoint("POST", WORKSPACE + "/corrections", corrections.correct),
+    Endpoint("POST", WORKSPACE + "/corrections/{id}/resolve", corrections.resolve),
+    Endpoint("GET", WORKSPACE + "/history", history.history),
+    Endpoint("GET", WORKSPACE + "/activity", activity.activity),
+    Endpoint("GET", WORKSPACE + "/activity/{id}", activity.entry),
+    Endpoint(
+        "GET", WORKSPACE + "/events", activity.follow, handler=stream_events, gives=("text/event-stream",)
+    ),
+    Endpoint("POST", WORKSPACE + "/rollback", rollback),
+    *search.ENDPOINTS,
+    *files.ENDPOINTS,
+    *export.ENDPOINTS,
+    *sources.ENDPOINTS,
+    *links.ENDPOINTS,
+    Endpoint("GET", WORKSPACE + "/keys", keys.list_keys),
+    Endpoint("POST", WORKSPACE + "/keys", keys.create_key, creates=always),
+    Endpoint("DELETE", WORKSPACE + "/keys/{prefix}", keys.revoke_key),
+    Endpoint("PATCH", WORKSPACE + "/settings", settings.change_settings),
+    Endpoint("GET", WORKSPACE, settings.describe),
+    Endpoint("GET", WORKSPACES, workspaces.list_workspaces),
+    Endpoint("POST", WORKSPACES, workspaces.create_workspace, creates=always),
+    Endpoint("PATCH", WORKSPACE, workspaces.set_workspace),
+    Endpoint("DELETE", WORKSPACE, workspaces.delete_workspace),
+]
+
+
+def rest_routes() -> list[Route]:
+    by_path: defaultdict[str, dict[str, Endpoint]] = defaultdict(dict)
+    for endpoint in ENDPOINTS:
+        by_path[endpoint.path][endpoint.method] = endpoint
+    # Reading alone, so that a delete whose path came out empty cannot reach the workspace itself.
+    by_path[WORKSPACE + "/"]["GET"] = by_path[WORKSPACE]["GET"]
+    return [_route(path, endpoints) for path, endpoints in by_path.items()]
+
+
+def _route(path: str, endpoints: dict[str, Endpoint]) -> Route:
+    async def respond(request: Request) -> Response:
+        return await endpoints["GET" if request.method == "HEAD" else request.method].respond(request)
+
+    return Route(path, respond, methods=list(endpoints))

@@ -1,0 +1,86 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+from starlette.testclient import TestClient
+
+from api.app import create_app
+from notestore.operations.workspaces import create_workspace
+from notestore.settings import Settings
+from notestore.store import Store
+from tests.support import Api, Clock, Command, Server
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+for _name in [name for name in os.environ if name.startswith("NOTESTORE_")]:
+    del os.environ[_name]
+
+
+@pytest.fixture
+def data(tmp_path):
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def settings(request, data):
+    """Change any with `@pytest.mark.settings(max_note_bytes=10)`."""
+    marker = request.node.get_closest_marker("settings")
+    return Settings(data=data, **(marker.kwargs if marker else {}))
+
+
+@pytest.fixture
+def store(settings, clock):
+    with Store(settings, clock) as opened:
+        yield opened
+
+
+@pytest.fixture
+def key(store):
+    """The master key of the workspace `default`."""
+    return create_workspace(store, workspace="default").key
+
+
+@pytest.fixture
+def access(store, key):
+    return store.authenticate(key)
+
+
+@pytest.fixture
+def repository(data, key):
+    return data / "workspaces" / "default.git"
+
+
+@pytest.fixture
+def client(store):
+    with TestClient(create_app(store), base_url="http://127.0.0.1") as opened:
+        yield opened
+
+
+@pytest.fixture
+def api(client, key):
+    return Api(client, key)
+
+
+@pytest.fixture
+def command(data):
+    return Command(data)
+
+
+@pytest.fixture
+def serve(command):
+    """Starts real servers on the data folder, and kills those left at the end."""
+    with ExitStack() as servers:
+
+        def start(*arguments, env=None):
+            server = Server(command, *arguments, env=env)
+            servers.callback(server.kill)
+            return server
+
+        yield start
