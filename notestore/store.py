@@ -1,12 +1,14 @@
 """A data folder. Any number of processes may have the same one open."""
 
+import fcntl
 import shutil
 import sqlite3
+import tempfile
 import threading
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -82,6 +84,31 @@ class Store:
         """For the ways in that take a key. Spending may wait for another process."""
         per_minute = self.settings.requests_per_minute
         return RateLimit(self.data / "rates.sqlite", per_minute) if per_minute else None
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A private folder on the same file system as the workspaces, removed afterwards."""
+        self.sweep_scratch()
+        with ExitStack() as held:
+            with locked(self._scratch_root(), fcntl.LOCK_SH):
+                folder = Path(tempfile.mkdtemp(dir=self.data / "scratch"))
+                held.enter_context(locked(folder))
+            held.callback(shutil.rmtree, folder, ignore_errors=True)
+            yield folder
+
+    def sweep_scratch(self) -> None:
+        """Remove what killed processes left. A folder that is in use is locked."""
+        with locked(root := self._scratch_root()):
+            for folder in root.iterdir():
+                with (
+                    suppress(BlockingIOError, FileNotFoundError),
+                    locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB),
+                ):
+                    shutil.rmtree(folder)
+
+    def _scratch_root(self) -> Path:
+        (root := self.data / "scratch").mkdir(mode=0o700, exist_ok=True)
+        return root
 
     def open(self, record: WorkspaceRecord) -> Workspace:
         with self._guard:
