@@ -1,0 +1,52 @@
+"""What happens to a workspace, for good and ill, around a backup."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from notestore.operations.writing import write
+from tests.support import ok
+
+
+def live_a_little(api):
+    api.write("plans/q1", "---\nstatus: open\n---\nfirst\n", idempotencyKey="once")
+    api.edit("plans/q1", append="second", run="job")
+    api.write("北京", "明天\r\n")
+    api.move("北京", "trips/北京", 1)
+    api.write("gone", "soon")
+    api.remove("gone", 1)
+    ok(api.post("/corrections", {"path": "plans/q1", "text": "out of date", "reason": "test"}))
+    steps = [{"op": "write", "path": "b", "content": "1"}, {"op": "edit", "path": "b", "append": "2"}]
+    ok(api.post("/batch", {"operations": steps, "reason": "test"}))
+    api.rollback(run="job")
+
+
+@contextmanager
+def busy_writers(access, count):
+    """Gives the list of the paths acknowledged so far. Each note's text is its path."""
+    acknowledged, stop, started = [], threading.Event(), threading.Event()
+
+    def keep_writing(writer):
+        number = 0
+        while not stop.wait(0.01):
+            path = f"busy/{writer}/{(number := number + 1)}"
+            write(access, path=path, content=path, reason="busy")
+            acknowledged.append(path)
+            started.set()
+
+    with ThreadPoolExecutor(count) as pool:
+        writers = [pool.submit(keep_writing, writer) for writer in range(count)]
+        try:
+            assert started.wait(60)
+            yield acknowledged
+        finally:
+            stop.set()
+    for writer in writers:
+        writer.result()
+
+
+def flip_a_byte(file):
+    content = bytearray(file.read_bytes())
+    content[len(content) // 2] ^= 1
+    file.chmod(0o600)
+    file.write_bytes(content)
