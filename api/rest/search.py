@@ -1,3 +1,5 @@
-from api.rest.endpoint import Endpoint
+import api.search_text  # noqa: F401
+from api.rest.endpoint import WORKSPACE, Endpoint
+from notestore.operations.search import search
 
-ENDPOINTS: list[Endpoint] = []
+ENDPOINTS = [Endpoint("GET", WORKSPACE + "/search", search)]

@@ -1,0 +1,67 @@
+"""Taking the entries that the search file lacks into it."""
+
+import re
+import time
+from typing import get_args
+
+from notestore.change import Op, Revision
+from notestore.paths import folders_of
+from notestore.search.database import Progress, folder_word
+from notestore.search.words import fold
+from notestore.sqlite import Connection
+from notestore.text import front_matter
+from notestore.workspace.view import View
+
+_BATCH_SECONDS = 0.5
+_TITLE = re.compile(r"^title:[ \t]*(.{1,300})", re.MULTILINE | re.IGNORECASE)
+_HEADING = re.compile(r"\ufeff?\s*#{1,6}[ \t]+(.{1,300})")
+
+
+def progress_at(view: View, entry: int) -> Progress:
+    """What a file that has followed this history up to an entry says. A rewrite changes the commit."""
+    found = view.index.entry(entry)
+    return Progress(entry, view.index.change_of(found).oid if found else None)
+
+
+def follows(view: View, progress: Progress) -> bool:
+    return progress.entry == 0 or (progress.oid is not None and progress == progress_at(view, progress.entry))
+
+
+def fill(connection: Connection, view: View, after: int) -> int:
+    """Take in one batch, and return the entry reached. A note is read only at its head."""
+    deadline = time.monotonic() + _BATCH_SECONDS
+    reached = view.index.state.entry
+    connection.execute("PRAGMA cache_size = -32768")
+    connection.execute("PRAGMA temp_store = MEMORY")
+    connection.execute("BEGIN IMMEDIATE")
+    with connection:
+        for entry in view.index.entry_ids("", get_args(Op), after=after, newest_first=False):
+            found = view.index.entry(entry)
+            if isinstance(found, Revision) and found.kind == "note" and found == view.index.head(found.note):
+                _replace(connection, view, found)
+            if time.monotonic() > deadline:
+                reached = entry
+                break
+        connection.execute("UPDATE progress SET entry = ?, oid = ?", progress_at(view, reached))
+    return reached
+
+
+def _replace(connection: Connection, view: View, head: Revision) -> None:
+    if earlier := connection.execute("SELECT entry FROM notes WHERE note = ?", (head.note,)).fetchone():
+        connection.execute("DELETE FROM notes WHERE entry = ?", earlier)
+        connection.execute("DELETE FROM words WHERE rowid = ?", earlier)
+    if head.blob is None:
+        return
+    text = view.data(head.blob, keep=False).decode()
+    folders = " ".join(map(folder_word, folders_of(head.file)))
+    connection.execute("INSERT INTO notes VALUES (?, ?, ?)", (head.entry, head.note, head.blob.size))
+    connection.execute(
+        "INSERT INTO words (rowid, path, title, body, folders) VALUES (?, ?, ?, ?, ?)",
+        (head.entry, fold(head.path), fold(_title(text)), fold(text), folders),
+    )
+
+
+def _title(text: str) -> str:
+    """The front matter's `title`, and the heading that the body starts with."""
+    matter, body = front_matter.split(text)
+    return " ".join(found[1] for found in (_TITLE.search(matter), _HEADING.match(body)) if found)

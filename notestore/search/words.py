@@ -1,0 +1,76 @@
+"""What counts as a word. Notes and queries are folded alike, into words with only spaces between them.
+
+SQLite's own tokenizers cannot find a Chinese word inside a sentence, so it is given folded text.
+"""
+
+import re
+import unicodedata
+
+BREAK = "¦"
+"""The word that stands for punctuation in a script without spaces, so that no match runs across it."""
+
+# Thai, Lao, Tibetan, Burmese, Khmer, kana, Han and Hangul, whose particles are joined to their words.
+_UNSPACED = (
+    "\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u312f\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
+)
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+# Accents, Hebrew and Arabic vowel points, and variation selectors. Other scripts need their marks.
+_OPTIONAL = re.compile(
+    "[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff"
+    "\ufe00-\ufe0f\U000e0100-\U000e01ef]"
+)
+_STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
+_DECOMPOSED = re.compile(
+    "[\u1100-\u1112][\u1161-\u1175][\u11a8-\u11c2]?|[\u3040-\u30ff\uff66-\uff9d][\u3099\u309a\uff9e\uff9f]"
+)
+_PLUS_PLUS = re.compile(r"\+\+(?<=[a-z]\+\+)(?<![^ .][a-z]\+\+)")
+_SHARP = re.compile(r"#(?<=[a-z]#)(?<![^ .][a-z]#)(?![^ .])")
+_PAUSE = re.compile(rf"\.(?<=[{_UNSPACED}] \.)(?=[. ]* [{_UNSPACED}])")
+_REMEMBERED = 1 << 16
+
+
+def _spell(character: str) -> str:
+    """Punctuation becomes a full stop, but for the + and # that may belong to a name."""
+    category = unicodedata.category(character)
+    if character in "+#":
+        return character
+    if character.isspace() or character == "\u200b":
+        return " "
+    if category == "Cf" or (category[0] == "M" and _OPTIONAL.match(character)):
+        return ""
+    if category == "So" and character != BREAK:
+        return f" {character} "
+    if category[0] not in "LMN":
+        return "."
+    if _IS_UNSPACED.match(character):
+        return f" {character} "
+    plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    return plain.translate(_STROKED) if plain == character else "".join(map(_spell, plain))
+
+
+class _Spellings(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        if len(self) > _REMEMBERED:
+            self.clear()
+        self[code] = spelling = _spell(chr(code))
+        return spelling
+
+
+_SPELLINGS = _Spellings()
+
+
+def compose(text: str) -> str:
+    """Join the kana and Hangul that some systems store in parts."""
+    if text.isascii():
+        return text
+    return _DECOMPOSED.sub(lambda parts: unicodedata.normalize("NFKC", parts[0]), text)
+
+
+def fold(text: str) -> str:
+    """Each character's share of the result has the same length wherever it stands, once composed."""
+    folded = compose(text).translate(_SPELLINGS)
+    # The stand-ins are characters that folding never leaves, so c++ and c# match only themselves.
+    folded = _SHARP.sub("ⁿ", _PLUS_PLUS.sub("⁺⁺", folded))
+    if not text.isascii():
+        folded = _PAUSE.sub(BREAK, folded)
+    return folded.replace(".", " ").replace("+", " ").replace("#", " ")
