@@ -116,7 +116,7 @@ def _checked(pieces: Iterable[bytes], blob: Blob, repository: Path) -> Iterator[
 def _output(repository: Path, *arguments: str, stdin: bytes = b"") -> Pieces:
     with (
         # A pipe that nobody reads would stop git once it was full.
-        tempfile.TemporaryFile() as complaints,
+        tempfile.TemporaryFile(dir=repository) as complaints,
         subprocess.Popen(
             ["git", f"--git-dir={repository}", *arguments],
             stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,

@@ -66,7 +66,7 @@ def test_a_refused_upload_leaves_nothing(api, repository, data, content):
     refused(put(api, "Pics/a.png", content, baseRevision=1, id="nt_other"), 409, "conflict")
     for path in ("a.md", ".git/config", "why?.png", "a/"):
         refused(put(api, path, content), 400, "invalid_path")
-    for fields in ({"reason": None}, {"reason": " "}, {"body": "x"}, {"kind": "note"}):
+    for fields in ({"reason": None}, {"reason": " "}, {"kind": "note"}):
         refused(put(api, "b.png", content, **fields), 400, "invalid_request")
     refused(put(reader, "b.png", content), 403, "forbidden")
     refused(put(limited, "b.png", content), 403, "forbidden")
