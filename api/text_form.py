@@ -20,6 +20,7 @@ from notestore.operations.fields import Changed, Written
 from notestore.operations.history import Blame, Diff, OldRevision, Revisions
 from notestore.operations.reading import Listing, Note
 from notestore.operations.rollback.models import RolledBack
+from notestore.operations.search import Matches
 from notestore.operations.writing import Edited
 
 
@@ -27,13 +28,20 @@ class Body(str):
     """Stored text of any number of lines. A reply has at most one, and it comes last."""
 
 
+class Row(str):
+    """One of a run of lines that no limit in the request bounds. MCP gives these a page at a time."""
+
+
 def reply_text(operation: str, reply: BaseModel) -> str:
     return framed(f"{operation} ok", lines(reply))
 
 
 def error_text(operation: str, error: NotestoreError) -> str:
-    fields = {"code": error.code, "message": error.message, "hint": error.hint}
-    return framed(f"{operation} error", _fields(fields | error.details))
+    return framed(f"{operation} error", error_lines(error))
+
+
+def error_lines(error: NotestoreError) -> Iterator[str]:
+    return _fields({"code": error.code, "message": error.message, "hint": error.hint} | error.details)
 
 
 def framed(status: str, parts: Iterable[str]) -> str:
@@ -83,7 +91,8 @@ def _written(reply: Written) -> Iterator[str]:
 def _changed(reply: Changed) -> Iterator[str]:
     yield from pick(reply, "change_id")
     for note in reply.notes:
-        yield f"{'tombstone' if note.tombstone else note.kind} {note.id} rev {note.revision} path {note.path}"
+        state = "tombstone" if note.tombstone else note.kind
+        yield Row(f"{state} {note.id} rev {note.revision} path {note.path}")
 
 
 @lines.register
@@ -91,6 +100,14 @@ def _listing(reply: Listing) -> Iterator[str]:
     for item in reply.items:
         yield f"item {item.id} rev {item.revision} size {_value(item.size)} at {item.at} path {item.path}"
     yield from pick(reply, "as_of", "cursor")
+
+
+@lines.register
+def _matches(reply: Matches) -> Iterator[str]:
+    yield f"matches {len(reply.items)}"
+    for item in reply.items:
+        yield f"item {item.id} rev {item.revision} path {item.path}"
+        yield f"snippet {item.snippet}"
 
 
 @lines.register
@@ -129,7 +146,7 @@ def _blame(reply: Blame) -> Iterator[str]:
     yield from pick(reply, "path", "id")
     for span in reply.spans:
         last = span.start + span.lines - 1
-        yield f"lines {span.start}-{last} rev {span.seq} by {span.label} at {span.at} {span.reason}"
+        yield Row(f"lines {span.start}-{last} rev {span.seq} by {span.label} at {span.at} {span.reason}")
 
 
 def _entry_row(entry: Entry) -> str:
@@ -138,7 +155,7 @@ def _entry_row(entry: Entry) -> str:
     )
     return (
         f"entry {entry.id} {entry.op} {path} rev {_value(entry.revision)} by {name} ({entry.actor.id})"
-        f" at {entry.created_at} change {entry.change_id}{f' run {run}' if entry.run else ''} {entry.reason}"
+        f" at {entry.created_at} change {entry.change_id} run {run} {entry.reason}"
     )
 
 
@@ -151,7 +168,8 @@ def _entries(reply: Entries) -> Iterator[str]:
 @lines.register
 def _entry(reply: EntryWithSnapshot) -> Iterator[str]:
     yield _entry_row(reply)
-    yield from pick(reply, "note_id", "diff", "has_snapshot", "context")
+    yield from pick(reply, "note_id", "actor", "has_snapshot", "context")
+    yield from map(Row, pick(reply, "diff"))
     if before := reply.before:
         yield from _fields({"before": {"path": before.path, "revision": before.revision}})
         if before.content is not None:
@@ -163,11 +181,14 @@ def _rolled_back(reply: RolledBack) -> Iterator[str]:
     plan = reply.plan
     yield from pick(reply, "applied", "change_id")
     yield f"revision {plan.revision}"
-    yield from (f"{note.action} {note.id} path {note.path}" for note in plan.notes)
-    for conflict in plan.conflicts:
-        yield f"conflict {conflict.id} {conflict.reason} path {conflict.path}"
-        yield from _fields({"hunk": [hunk.model_dump() for hunk in conflict.hunks]})
-    yield from (f"unrestorable {note.id} {note.reason} path {note.path}" for note in plan.unrestorable)
+    problems = f"conflicts {len(plan.conflicts)} unrestorable {len(plan.unrestorable)}"
+    yield f"total notes {len(plan.notes)} {problems}"
     yield from (f"guardrail {each.rule} {each.count} over {each.limit}" for each in plan.guardrails)
+    # What needs a decision comes first, so that it is on the first page.
+    for conflict in plan.conflicts:
+        yield Row(f"conflict {conflict.id} {conflict.reason} path {conflict.path}")
+        yield from map(Row, _fields({"hunk": [hunk.model_dump() for hunk in conflict.hunks]}))
+    yield from (Row(f"unrestorable {note.id} {note.reason} path {note.path}") for note in plan.unrestorable)
+    yield from (Row(f"{note.action} {note.id} path {note.path}") for note in plan.notes)
     if diff := "".join(note.diff or "" for note in plan.notes):
         yield Body(diff)

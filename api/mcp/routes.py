@@ -1,10 +1,51 @@
+"""MCP over streamable HTTP. It keeps no sessions, so any worker can answer any request."""
+
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
 
 from starlette.applications import Starlette
-from starlette.routing import BaseRoute
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
 
-ROUTES: list[BaseRoute] = []
+from api.http.callers import authenticate, bearer, store_of
+from api.http.inputs import read_body
+from api.mcp.hosts import require_known_hosts
+from api.running import in_thread
+from notestore.store import Access
+
+
+async def _respond(request: Request) -> Response:
+    settings = store_of(request).settings
+    require_known_hosts(request.headers, settings)
+    access = _as_agent(await authenticate(request, bearer(request), None))
+    body = await read_body(request, settings.max_body_bytes)
+    await in_thread(_load_sdk)
+    from api.mcp.exchange import Exchange
+
+    return Exchange(access, body)
+
+
+@cache
+def _load_sdk() -> None:
+    """It takes longer to import than all the rest of the server, so the first agent waits, not the start."""
+    import_module("api.mcp.exchange")
+
+
+def _as_agent(access: Access) -> Access:
+    caller = access.caller
+    key = access.store.keys.by_prefix(caller.actor.prefix)
+    actor = caller.actor._replace(kind="mcp", via=key.owner if key else None)
+    return replace(access, caller=caller._replace(actor=actor))
+
+
+# The SDK refuses GET and DELETE, but only a known caller should get that far.
+ROUTES: list[BaseRoute] = [
+    Route(path, _respond, methods=["GET", "POST", "DELETE"]) for path in ("/mcp", "/mcp/")
+]
 
 
 @asynccontextmanager
