@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from notestore.durable import locked
+from notestore.forgetting.maintenance import keep_maintained
 from notestore.search.indexing import keep_indexed
 from notestore.store import Store
 from notestore.transfer.sources.schedule import keep_in_step
@@ -16,7 +17,7 @@ from notestore.transfer.webhooks.delivery import deliver
 Loop = Callable[[Store, threading.Event], None]
 """Works until the event is set. It must be safe to kill at any point."""
 
-LOOPS: list[Loop] = [keep_indexed, keep_in_step, deliver]
+LOOPS: list[Loop] = [keep_indexed, keep_in_step, deliver, keep_maintained]
 
 _RETRY_SECONDS = 2
 _STOP_SECONDS = 5

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from notestore.paths import Kind, kind_of, printed
 
-Op = Literal["add", "update", "delete", "move", "correct", "redact", "reload"]
+Op = Literal["add", "update", "delete", "move", "correct", "redact", "reload", "expire"]
 ActorKind = Literal["user", "apiKey", "mcp", "sync", "webhook"]
 
 _BREAKS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029], " ")
@@ -83,6 +83,7 @@ class Remark:
     correction: str | None = None
     blob: Blob | None = None
     """The correction's text; None resolves it."""
+    thinned: bool = False
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -119,3 +120,7 @@ class Change:
     header: Header
     entries: tuple[Revision | Remark, ...]
     receipt: Receipt | None = None
+    pushed: str | None = None
+    """For a push, the pushed commit, which is the second parent."""
+    retired: tuple[str, ...] = ()
+    """The pushed commits, once a rewrite has dropped them."""

@@ -4,10 +4,21 @@ from pathlib import Path
 from typing import Annotated
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MIB = 1024 * 1024
+DAY = 86_400_000
+"""In milliseconds, like all times."""
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("send a whole number")
+    return value
+
+
+Days = Annotated[int, Field(ge=1, le=365_000), BeforeValidator(_not_boolean)]
 
 
 class Settings(BaseSettings):
@@ -25,6 +36,10 @@ class Settings(BaseSettings):
     requests_per_minute: PositiveInt | None = None
     busy_seconds: PositiveFloat = 30
     open_workspaces: PositiveInt = 32
+
+    retention_days: Days | None = None
+    free_storage_cap_bytes: PositiveInt | None = None
+    pro_storage_cap_bytes: PositiveInt | None = None
 
     max_note_bytes: PositiveInt = 4 * MIB
     max_attachment_bytes: PositiveInt = 100 * MIB

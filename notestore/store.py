@@ -16,15 +16,15 @@ from typing import Self, TypeVar
 
 from notestore.control.database import Control
 from notestore.control.keys import KeyRecord, Keys
+from notestore.control.orgs import Orgs
 from notestore.control.rates import RateLimit
 from notestore.control.workspaces import Plan, WorkspaceRecord, Workspaces
 from notestore.durable import locked, sync_folder
 from notestore.errors import NotFound, Unauthorized, storage_failure
-from notestore.git.packing import packing_lock
 from notestore.git.repository import create_repository
 from notestore.settings import Settings
 from notestore.times import Clock, system_clock
-from notestore.workspace.caller import Caller, Context
+from notestore.workspace.caller import MAINTENANCE, Caller, Context
 from notestore.workspace.draft import Draft
 from notestore.workspace.view import View
 from notestore.workspace.workspace import Workspace, repository_path
@@ -40,6 +40,7 @@ class Store:
         _prepare(self.data)
         self.control = Control(self.data / "control.sqlite")
         self.workspaces = Workspaces(self.control)
+        self.orgs = Orgs(self.control)
         self.keys = Keys(self.control)
         self._open: OrderedDict[str, Workspace] = OrderedDict()
         self._guard = threading.Lock()
@@ -60,7 +61,11 @@ class Store:
 
     def access(self, name: str, caller: Caller | None = None) -> "Access":
         """With no caller, as the OS user, with a master's rights."""
-        return Access(self, self.workspaces.named(name), caller or Caller.local())
+        return Access(self, self.workspaces.named(name), caller or Caller.local(), is_use=True)
+
+    def unattended(self, record: WorkspaceRecord) -> "Access":
+        """For the periodic jobs, which do not keep a workspace from expiring."""
+        return Access(self, record, MAINTENANCE)
 
     def authenticate(self, secret: str, name: str | None = None, context: Context | None = None) -> "Access":
         """With no name, the key picks the workspace."""
@@ -73,7 +78,8 @@ class Store:
             with suppress(NotFound):
                 record = self.workspaces.get(key.workspace)
                 if name in (None, record.name):
-                    return Access(self, record, Caller.of_key(key, context))
+                    self.workspaces.note_use(record, self.clock())
+                    return Access(self, record, Caller.of_key(key, context), is_use=True)
         raise Unauthorized(
             "The key is missing, wrong, revoked, expired, or not for this workspace.",
             hint="Send Authorization: Bearer <key>. To get one: notestore key create --label NAME",
@@ -131,31 +137,30 @@ class Store:
                 create_repository(path)
         return record
 
-    def delete_workspace(self, name: str) -> None:
-        record = self.workspaces.named(name)
+    def delete_workspace(self, record: WorkspaceRecord, *, if_expired: bool = False) -> bool:
         with ExitStack() as held:
             with suppress(FileNotFoundError):
-                held.enter_context(locked(repository_path(self.data, name)))
-            # Every later writer finds this mark before it touches a file.
-            self.workspaces.mark_deleting(record.id)
+                held.enter_context(locked(repository_path(self.data, record.name)))
+            with self.control.transaction():
+                if not self.workspaces.get(record.id).expired and if_expired:
+                    return False
+                # Every later writer finds this mark before it touches a file.
+                self.workspaces.mark_deleting(record.id)
         with self._guard:
             self._open.pop(record.id, None)
         self._finish_deletions()
+        return True
 
     def _finish_deletions(self) -> None:
         if not self.workspaces.deleting():
             return
-        with self.control.transaction():
+        # Files are only moved inside the transaction. The slow removal comes after it.
+        with self.scratch() as discarded, self.control.transaction():
             for name in self.workspaces.deleting():
-                repository = repository_path(self.data, name)
-                with suppress(FileNotFoundError), packing_lock(repository):
-                    # With this folder gone, no packer can put a new file in the way of the rest.
-                    shutil.rmtree(repository / "objects" / "pack")
-                if repository.exists():
-                    shutil.rmtree(repository)
-                for derived in (self.data / "index").glob(f"{name}.*"):
-                    derived.unlink(missing_ok=True)
-                sync_folder(repository.parent)
+                for path in (repository_path(self.data, name), *(self.data / "index").glob(f"{name}.*")):
+                    with suppress(FileNotFoundError):
+                        path.rename(discarded / path.name)
+                sync_folder(self.data / "workspaces")
                 self.workspaces.forget(name)
 
 
@@ -166,6 +171,8 @@ class Access:
     store: Store
     record: WorkspaceRecord
     caller: Caller
+    is_use: bool = False
+    """Its reads and writes keep the workspace from expiring."""
 
     @property
     def workspace(self) -> Workspace:
@@ -173,16 +180,23 @@ class Access:
 
     def read(self, look: Callable[[View], T]) -> T:
         try:
-            return self.workspace.read(self.store.workspaces.get(self.record.id), self.caller, look)
+            return self.workspace.read(self._current(), self.caller, look)
         except (OSError, sqlite3.Error) as error:
             raise storage_failure(error) from error
 
     def submit(self, plan: Callable[[Draft], T]) -> Future[T]:
+        self._current()
         return self.workspace.submit(self.caller, plan)
 
     def write(self, plan: Callable[[Draft], T]) -> T:
         """Return what `plan` does, once its change is durable. It may be called again after a failure."""
         return self.workspace.wait(self.submit(plan))
+
+    def _current(self) -> WorkspaceRecord:
+        record = self.store.workspaces.get(self.record.id)
+        if self.is_use:
+            self.store.workspaces.note_use(record, self.store.clock())
+        return record
 
 
 def _prepare(data: Path) -> None:

@@ -14,6 +14,7 @@ from notestore.operations import workspaces
 app = typer.Typer(help="Create, list, change and delete workspaces.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="Lowercase letters, digits and hyphens.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
 
 
 @app.command()
@@ -41,8 +42,7 @@ def list_(data: Data = None, as_json: AsJson = False) -> None:
     if as_json:
         print_json(found)
     else:
-        rows = [(each.workspace, each.plan, each.org, each.created_at) for each in found.items]
-        print_table(("workspace", "plan", "org", "created"), rows)
+        _print_summaries(found.items)
 
 
 @app.command("set")
@@ -50,17 +50,49 @@ def set_(
     name: Name,
     plan: Plan | None = None,
     org: Annotated[str | None, typer.Option(help="The org that it belongs to; '' for none.")] = None,
+    retention_days: Annotated[
+        str | None, typer.Option(metavar="DAYS|none", help="How long a replaced revision is kept.")
+    ] = None,
+    storage_cap_bytes: Annotated[
+        str | None, typer.Option(metavar="BYTES|none", help="The most that it may hold on disk.")
+    ] = None,
+    dry_run: DryRun = False,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """Change a workspace's plan or org."""
+    """Change a workspace's plan, org, retention or storage cap."""
+    numbers = {"retention_days": retention_days, "storage_cap_bytes": storage_cap_bytes}
+    changes = {field: or_none(value) for field, value in numbers.items() if value is not None}
+    if org is not None:
+        changes["org"] = org or None
     with open_store(data) as store:
-        changes = {} if org is None else {"org": org or None}
-        changed = workspaces.set_workspace(store, workspace=name, plan=plan, **changes)
+        changed = workspaces.set_workspace(store, workspace=name, plan=plan, dry_run=dry_run, **changes)
     if as_json:
         print_json(changed)
     else:
-        print(f"{changed.workspace} has the plan {changed.plan} and the org {changed.org or '(none)'}.")
+        _print_summaries([changed])
+        print_will_remove(changed.will_remove, dry_run=dry_run)
+
+
+def or_none(value: str) -> str | None:
+    return None if value.lower() == "none" else value
+
+
+def print_will_remove(count: int, *, dry_run: bool) -> None:
+    print(f"Revisions that the next maintenance {'would' if dry_run else 'will'} remove: {count:,}")
+
+
+def _print_summaries(summaries: list[workspaces.Summary]) -> None:
+    print_table(
+        ("workspace", "plan", "org", "created", "retention days", "cap bytes", "idle"),
+        [
+            (
+                *(each.workspace, each.plan, each.org, each.created_at, each.retention_days),
+                *(each.storage_cap_bytes, each.idle and each.idle.state),
+            )
+            for each in summaries
+        ],
+    )
 
 
 @app.command()

@@ -9,6 +9,7 @@ from starlette.routing import Route
 from api.rest import export, files, links, search, sources
 from api.rest.endpoint import WORKSPACE, WORKSPACES, Endpoint, always
 from api.rest.events import stream_events
+from notestore.forgetting.redaction import redact
 from notestore.operations import (
     activity,
     batch,
@@ -16,8 +17,10 @@ from notestore.operations import (
     history,
     keys,
     moving,
+    orgs,
     reading,
     restoring,
+    retention,
     settings,
     workspaces,
     writing,
@@ -25,6 +28,7 @@ from notestore.operations import (
 from notestore.operations.rollback.plan import rollback
 
 _NOTE = WORKSPACE + "/notes/{path:any}"
+_ORG = "/api/v0/orgs/{org}"
 
 # Routes are tried in order, so the busiest come first.
 ENDPOINTS = [
@@ -41,6 +45,7 @@ ENDPOINTS = [
     Endpoint("POST", WORKSPACE + "/corrections/{id}/resolve", corrections.resolve),
     Endpoint("GET", WORKSPACE + "/history", history.history),
     Endpoint("GET", WORKSPACE + "/activity", activity.activity),
+    Endpoint("GET", WORKSPACE + "/activity/retention", retention.retention),
     Endpoint("GET", WORKSPACE + "/activity/{id}", activity.entry),
     Endpoint(
         "GET", WORKSPACE + "/events", activity.follow, handler=stream_events, gives=("text/event-stream",)
@@ -55,11 +60,15 @@ ENDPOINTS = [
     Endpoint("POST", WORKSPACE + "/keys", keys.create_key, creates=always),
     Endpoint("DELETE", WORKSPACE + "/keys/{prefix}", keys.revoke_key),
     Endpoint("PATCH", WORKSPACE + "/settings", settings.change_settings),
+    Endpoint("POST", WORKSPACE + "/redact", redact),
+    Endpoint("POST", WORKSPACE + "/reactivate", retention.reactivate),
     Endpoint("GET", WORKSPACE, settings.describe),
     Endpoint("GET", WORKSPACES, workspaces.list_workspaces),
     Endpoint("POST", WORKSPACES, workspaces.create_workspace, creates=always),
     Endpoint("PATCH", WORKSPACE, workspaces.set_workspace),
     Endpoint("DELETE", WORKSPACE, workspaces.delete_workspace),
+    Endpoint("GET", _ORG, orgs.get_org),
+    Endpoint("PATCH", _ORG, orgs.set_org),
 ]
 
 

@@ -7,14 +7,19 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from notestore.control.database import Control
+from notestore.control.idleness import Idleness
 from notestore.errors import Exists, InvalidRequest, NotFound
 from notestore.model import Model
+from notestore.settings import Days
 
 Plan = Literal["pro", "free"]
 
 NAME = "[a-z0-9][a-z0-9-]{0,62}"
 
-_SELECT = "SELECT id, name, plan, org, secret, created, entry_floor, synced, settings FROM workspaces"
+_STORED = (
+    "plan, org, entry_floor, storage_cap, maintained, used, stage, stage_ran, stage_seen, synced, settings"
+)
+_SELECT = f"SELECT id, name, secret, created, {_STORED} FROM workspaces"
 
 
 class WorkspaceSettings(Model):
@@ -22,20 +27,29 @@ class WorkspaceSettings(Model):
     """Notes and folders that only a master key may change."""
     read_only_fields: tuple[str, ...] = ()
     """Front matter keys that only a master key may set, change or remove."""
+    retention_days: Days | None = None
+    """How long a replaced revision is kept. Null leaves it to the org, then to the operator."""
 
 
 class WorkspaceRecord(NamedTuple):
     id: str
     """Tells a workspace from an earlier one of the same name."""
     name: str
-    plan: Plan
-    org: str | None
     secret: bytes
     created: int
+    plan: Plan
+    org: str | None
     entry_floor: int
+    storage_cap: int | None
+    maintained: int
+    idleness: Idleness
     synced: tuple[str, ...]
     """The folders that sources keep, and that no one else may change."""
     settings: WorkspaceSettings
+
+    @property
+    def expired(self) -> bool:
+        return self.idleness.stage == "expired"
 
 
 def check_name(name: str, what: str = "workspace") -> str:
@@ -53,7 +67,9 @@ def _settings(stored: str) -> WorkspaceSettings:
 
 
 def _record(row: Any) -> WorkspaceRecord:
-    return WorkspaceRecord._make((*row[:-2], tuple(json.loads(row[-2])), _settings(row[-1])))
+    return WorkspaceRecord._make(
+        (*row[:-6], Idleness(*row[-6:-2]), tuple(json.loads(row[-2])), _settings(row[-1]))
+    )
 
 
 class Workspaces:
@@ -86,9 +102,9 @@ class Workspaces:
             secrets.token_bytes(32),
         )
         added = self._control.connection.execute(
-            "INSERT OR IGNORE INTO workspaces (id, name, plan, org, secret, created)"
-            " VALUES (?, ?, ?, ?, ?, ?)",
-            (*row, now),
+            "INSERT OR IGNORE INTO workspaces (id, name, plan, org, secret, created, used)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (*row, now, now),
         )
         if not added.rowcount:
             raise Exists(f"The workspace {name} exists.", hint="Choose another name.")
@@ -96,18 +112,28 @@ class Workspaces:
 
     def save(self, record: WorkspaceRecord) -> None:
         """Call it in the transaction that read the record."""
-        org = record.org and check_name(record.org, "org")
         self._control.connection.execute(
-            "UPDATE workspaces SET plan = ?, org = ?, entry_floor = ?, synced = ?, settings = ? WHERE id = ?",
+            f"UPDATE workspaces SET ({_STORED}) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
             (
-                record.plan,
-                org,
-                record.entry_floor,
-                json.dumps(record.synced),
-                record.settings.model_dump_json(),
-                record.id,
+                *(
+                    record.plan,
+                    record.org,
+                    record.entry_floor,
+                    record.storage_cap,
+                    record.maintained,
+                    *record.idleness,
+                ),
+                *(json.dumps(record.synced), record.settings.model_dump_json(), record.id),
             ),
         )
+
+    def note_use(self, record: WorkspaceRecord, now: int) -> None:
+        """Costs a write once an hour at most, and only on the plan that expires."""
+        if record.plan == "free" and record.idleness.is_news(now):
+            self._control.connection.execute(
+                "UPDATE workspaces SET used = ?, stage = 'active' WHERE id = ? AND stage != 'expired'",
+                (now, record.id),
+            )
 
     def mark_deleting(self, id_: str) -> None:
         self._control.connection.execute("UPDATE workspaces SET deleting = 1 WHERE id = ?", (id_,))

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections import OrderedDict
+from contextlib import suppress
 from pathlib import Path
 
 import pygit2
@@ -57,7 +58,7 @@ recent = _RecentObjects(32 * MIB)
 
 class Objects:
     def __init__(self, repository: Path) -> None:
-        self._repository = repository
+        self.repository = repository
         self._folder = repository / "objects" / "pack"
         self._database: pygit2.Odb | None = None
         self._sizes: dict[str, int] = {}
@@ -73,9 +74,7 @@ class Objects:
         """Read past the cache. libgit2 checks the content against the id."""
         for _ in range(4):
             try:
-                if (database := self._database) is None:
-                    database = self._database = pygit2.Odb(str(self._folder.parent))
-                return database.read(oid)[1]
+                return self._open().read(oid)[1]
             except (KeyError, OSError, ValueError, pygit2.GitError):
                 # Packing may have removed a pack between libgit2 listing it and opening it.
                 self._database = None
@@ -84,16 +83,31 @@ class Objects:
             if pack.with_suffix(".idx").exists() and not _matches_own_checksum(pack):
                 raise self._damaged(pack.name)
         raise Corrupt(
-            f"The object {oid} is missing from {self._repository.name}/objects.",
+            f"The object {oid} is missing from {self.repository.name}/objects.",
             hint=RECOVERY_HINT,
-            file=f"{self._repository.name}/objects",
+            file=f"{self.repository.name}/objects",
         )
+
+    def has(self, oid: str) -> bool:
+        return self._open().exists(oid)
 
     def check(self) -> None:
         """Notice damaged and removed packs. Cheap enough to call for every request."""
         if time.monotonic() - self._checked > _CHECK_SECONDS:
             self._check_packs()
             self._checked = time.monotonic()
+
+    def disk_bytes(self) -> int:
+        size = 0
+        for file in self._folder.iterdir():
+            with suppress(FileNotFoundError):
+                size += 0 if file.name.startswith("tmp_") else file.stat().st_size
+        return size
+
+    def _open(self) -> pygit2.Odb:
+        if (database := self._database) is None:
+            database = self._database = pygit2.Odb(str(self._folder.parent))
+        return database
 
     def _check_packs(self) -> None:
         sizes = {}
@@ -112,7 +126,7 @@ class Objects:
         self._sizes = sizes
 
     def _damaged(self, pack: str) -> Corrupt:
-        file = f"{self._repository.name}/objects/pack/{pack}"
+        file = f"{self.repository.name}/objects/pack/{pack}"
         return Corrupt(f"{file} or its .idx is damaged or cut short.", hint=RECOVERY_HINT, file=file)
 
 

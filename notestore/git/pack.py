@@ -94,6 +94,7 @@ class PackBuilder:
     def adopt(self, pack: Path) -> None:
         """Also move in a finished pack and its index, both synced, from the same file system."""
         self._adopted.append(pack)
+        self.size += pack.stat().st_size
 
     def write(self, folder: Path) -> None:
         """Make every object durable. The caller holds the lock, so the temporary name is its own."""

@@ -39,15 +39,17 @@ class Packer:
             self._fresh = 0
             # Once the process is shutting down, packing is left to the next one.
             with suppress(RuntimeError):
-                self._running = self._background.submit(self._pack)
+                self._running = self._background.submit(try_repack, self._repository)
 
-    def _pack(self) -> None:
-        try:
-            repack(self._repository, wait=False)
-        except subprocess.CalledProcessError as error:
-            log.error("Packing %s failed: %s", self._repository.name, error.stderr.decode(errors="replace"))
-        except OSError as error:
-            log.error("Packing %s failed: %s", self._repository.name, error)
+
+def try_repack(repository: Path) -> None:
+    """Pack unless someone else is. A failure loses nothing, so it is only logged."""
+    try:
+        repack(repository, wait=False)
+    except subprocess.CalledProcessError as error:
+        log.error("Packing %s failed: %s", repository.name, error.stderr.decode(errors="replace"))
+    except OSError as error:
+        log.error("Packing %s failed: %s", repository.name, error)
 
 
 @contextmanager

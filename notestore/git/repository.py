@@ -107,10 +107,10 @@ class Line:
             self._tree.put(file, self.pack.add(ObjectType.BLOB, content), self._read)
         return self.add(change, {})
 
-    def add(self, change: Change, before: Mapping[str, Revision | None], merged: str | None = None) -> str:
-        """The change's blobs are in `pack` or in the repository. `merged` becomes a second parent."""
+    def add(self, change: Change, before: Mapping[str, Revision | None]) -> str:
+        """The change's blobs are in `pack` or in the repository."""
         layout.apply_change(self._tree, change, before, self.pack, self._read)
-        parents = [parent for parent in (self.tip, merged) if parent]
+        parents = [parent for parent in (self.tip, change.pushed) if parent]
         commit = format_commit(change, self._tree.write(self.pack), parents)
         self.tip = self.pack.add(ObjectType.COMMIT, commit)
         return self.tip
@@ -124,16 +124,21 @@ class Line:
         return pending[1] if pending else self._repository.objects.read(oid)
 
 
+def empty_repository(path: Path) -> Repository:
+    """With our configuration, and as yet no commit."""
+    path.mkdir(mode=0o700)
+    for folder in reversed(_FOLDERS):
+        (path / folder).mkdir(mode=0o700)
+    write_synced(path / "config", [_CONFIG])
+    write_synced(path / "HEAD", [f"ref: {BRANCH}\n".encode()])
+    return Repository(path)
+
+
 def create_repository(path: Path) -> None:
     """The folder appears whole or not at all. The caller keeps others from creating the same one."""
     partial = path.with_name(f".{path.name}.new")
     shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(mode=0o700)
-    for folder in reversed(_FOLDERS):
-        (partial / folder).mkdir(mode=0o700)
-    write_synced(partial / "config", [_CONFIG])
-    write_synced(partial / "HEAD", [f"ref: {BRANCH}\n".encode()])
-    repository = Repository(partial)
+    repository = empty_repository(partial)
     line = Line(repository)
     # Dated 1970, so that a history imported on top of it is still in order.
     header = Header(secrets.token_hex(16), 0, Actor("user", "notestore", "local"), "created")

@@ -17,6 +17,8 @@ TIME = "Time"
 RUN = "Run"
 ROLLBACK = "Rollback"
 SOURCE = "Source"
+PUSHED = "Pushed"
+RETIRED = "Retired"
 REVISION = "Revision"
 REMARK = "Remark"
 IDEMPOTENCY = "Idempotency"
@@ -39,6 +41,8 @@ def format_message(change: Change) -> str:
         (RUN, header.run),
         (ROLLBACK, header.rollback),
         (SOURCE, header.source),
+        (PUSHED, change.pushed),
+        (RETIRED, " ".join(change.retired)),
         *(_format_entry(entry) for entry in change.entries),
         (IDEMPOTENCY, " ".join(change.receipt) if change.receipt else None),
         (CONTEXT, header.context),
@@ -77,7 +81,7 @@ def parse_message(message: str) -> Change:
         receipt = Receipt(*values[IDEMPOTENCY].split(" ")) if IDEMPOTENCY in values else None
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"a trailer is missing or malformed: {error}") from error
-    return Change(header, tuple(entries), receipt)
+    return Change(header, tuple(entries), receipt, values.get(PUSHED), tuple(values.get(RETIRED, "").split()))
 
 
 def _subject(change: Change) -> str:
@@ -114,8 +118,8 @@ def _format_entry(entry: Revision | Remark) -> tuple[str, str]:
             "from": entry.origin,
             "restored": entry.restored,
             "undoes": entry.undoes or None,
-            "thinned": entry.thinned or None,
         }
+    record["thinned"] = entry.thinned or None
     return name, _to_json({key: value for key, value in record.items() if value is not None})
 
 
@@ -146,5 +150,6 @@ def _parse_remark(record: dict[str, Any]) -> Remark:
         seq=record.get("seq"),
         file=record.get("file"),
         correction=record.get("correction"),
+        thinned=record.get("thinned", False),
         blob=_parse_blob(record),
     )

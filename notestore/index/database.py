@@ -1,10 +1,12 @@
 """The index file: connections to it, and replacing it when it is missing, damaged or outdated."""
 
+import fcntl
 import os
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 
+from notestore.durable import locked
 from notestore.index import schema
 from notestore.sqlite import Connection, connect, is_damage
 
@@ -18,6 +20,10 @@ class IndexFile:
 
     def connect(self) -> Connection | None:
         """None unless there is an index of this version."""
+        with self._steady(fcntl.LOCK_SH):
+            return self._connect()
+
+    def _connect(self) -> Connection | None:
         if (inode := self._inode()) is None:
             return None
         try:
@@ -52,20 +58,38 @@ class IndexFile:
         self._idle.clear()
 
     def remove(self) -> None:
+        """The caller holds the workspace's lock, here as for `replace` and `create`."""
+        with self._steady():
+            self._unlink()
+
+    def replace(self, finished: Path) -> None:
+        """Take over an index that no one uses any more."""
+        with closing(connect(finished)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self._steady():
+            self._unlink()
+            finished.rename(self.path)
+
+    def create(self) -> None:
+        """Put an empty index in place of whatever is there."""
+        with self._steady():
+            self._unlink()
+            self.path.touch(mode=0o600)
+            with closing(connect(self.path)) as connection:
+                connection.execute("PRAGMA journal_mode = WAL")
+                connection.executescript(
+                    f"BEGIN; {schema.STATEMENTS}; PRAGMA user_version = {schema.VERSION}; COMMIT"
+                )
+
+    def _steady(self, mode: int = fcntl.LOCK_EX) -> AbstractContextManager[int]:
+        """SQLite opens a file and its journals by name, one by one, and must not get a mix of old and new."""
+        self.path.parent.mkdir(mode=0o700, exist_ok=True)
+        return locked(self.path.parent, mode)
+
+    def _unlink(self) -> None:
         self.close_idle()
         for suffix in ("", "-wal", "-shm", "-journal"):
             Path(f"{self.path}{suffix}").unlink(missing_ok=True)
-
-    def create(self) -> None:
-        """Put an empty index in place of whatever is there. The caller holds the workspace's lock."""
-        self.path.parent.mkdir(mode=0o700, exist_ok=True)
-        self.remove()
-        self.path.touch(mode=0o600)
-        with closing(connect(self.path)) as connection:
-            connection.execute("PRAGMA journal_mode = WAL")
-            connection.executescript(
-                f"BEGIN; {schema.STATEMENTS}; PRAGMA user_version = {schema.VERSION}; COMMIT"
-            )
 
     def _inode(self) -> int | None:
         try:

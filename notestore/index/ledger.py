@@ -3,12 +3,12 @@
 import json
 from typing import NamedTuple
 
-from notestore.change import Change, Header, Receipt, Remark, Revision
+from notestore.change import Change, Header, Remark, Revision
 from notestore.paths import folded, folders_of
 from notestore.sqlite import Connection
 
 THINNED = "thinned"
-"""Stands for the op of a thinned revision among the scopes, so that only those who ask find it."""
+"""Stands for the op of a thinned entry among the scopes, so that only those who ask find it."""
 
 
 class State(NamedTuple):
@@ -37,7 +37,7 @@ class Ledger:
 
     def begin(self, header: Header) -> None:
         self.connection.execute(
-            "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
+            "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)",
             (
                 *(self.state.change + 1, header.id, header.time, *header.actor),
                 *(header.reason, header.run, header.context, header.rollback, header.source),
@@ -47,22 +47,21 @@ class Ledger:
     def add(self, header: Header, entry: Revision | Remark) -> None:
         if isinstance(entry, Remark):
             self._add_remark(entry)
-            self._add_scopes(header, entry, entry.op)
         else:
             self._add_revision(entry)
-            self._add_scopes(header, entry, THINNED if entry.thinned else entry.op)
+        self._add_scopes(header, entry)
 
     def end(self, oid: str, change: Change) -> None:
         entry = change.entries[-1].entry if change.entries else self.state.entry
         self.state = State(oid, self.state.change + 1, entry, change.header.time)
         self.connection.execute(
-            "UPDATE changes SET oid = ?, entry = ? WHERE position = ?", (oid, entry, self.state.change)
+            "UPDATE changes SET oid = ?, entry = ?, pushed = ? WHERE position = ?",
+            (oid, entry, change.pushed, self.state.change),
         )
         if change.receipt:
-            self.add_receipt(change.receipt)
-
-    def add_receipt(self, receipt: Receipt) -> None:
-        self.connection.execute("INSERT OR IGNORE INTO receipts VALUES (?, ?, ?)", receipt)
+            self.connection.execute("INSERT OR IGNORE INTO receipts VALUES (?, ?, ?)", change.receipt)
+        for retired in change.retired:
+            self.connection.execute("INSERT OR IGNORE INTO retired VALUES (?)", (retired,))
 
     def commit(self) -> None:
         self.connection.execute("UPDATE state SET tip = ?, change = ?, entry = ?, time = ?", self.state)
@@ -96,19 +95,20 @@ class Ledger:
                 "UPDATE remarks SET resolved = ? WHERE correction = ?", (remark.entry, remark.correction)
             )
         self.connection.execute(
-            "INSERT INTO remarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            "INSERT INTO remarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
             (
                 *(remark.entry, remark.op, remark.note, remark.seq, remark.file, remark.correction),
                 *(remark.blob or (None, None)),
+                remark.thinned,
                 self.state.change + 1,
             ),
         )
 
-    def _add_scopes(self, header: Header, entry: Revision | Remark, op: str) -> None:
+    def _add_scopes(self, header: Header, entry: Revision | Remark) -> None:
         scopes = {"", entry.note or ""} | {
             f"{folder}/" for file in entry.files for folder in folders_of(file)
         }
-        row = (op, entry.entry, header.actor.prefix, header.run)
+        row = (THINNED if entry.thinned else entry.op, entry.entry, header.actor.prefix, header.run)
         self.connection.executemany(
             "INSERT INTO scoped VALUES (?, ?, ?, ?, ?)", [(scope, *row) for scope in scopes]
         )

@@ -1,6 +1,6 @@
 """The index's tables. All of it is derived from git, so a new version is a rebuild, never a migration."""
 
-VERSION = 1
+VERSION = 2
 
 STATEMENTS = """
 -- How far the index has come. One row.
@@ -12,11 +12,13 @@ CREATE TABLE changes (
     position INTEGER PRIMARY KEY, id TEXT NOT NULL, time INTEGER NOT NULL,
     kind TEXT NOT NULL, label TEXT NOT NULL, prefix TEXT NOT NULL, via TEXT, trigger TEXT,
     reason TEXT NOT NULL, run TEXT, context TEXT, rollback TEXT, source TEXT,
-    oid TEXT, entry INTEGER
+    oid TEXT, entry INTEGER, pushed TEXT
 );
 CREATE INDEX changes_by_id ON changes (id);
 CREATE INDEX changes_by_time ON changes (time);
 CREATE INDEX changes_by_source ON changes (source) WHERE source IS NOT NULL;
+
+CREATE TABLE retired (oid TEXT PRIMARY KEY) WITHOUT ROWID;
 
 CREATE TABLE receipts (key TEXT PRIMARY KEY, payload TEXT NOT NULL, reply TEXT NOT NULL);
 
@@ -32,7 +34,8 @@ CREATE INDEX revisions_thinned ON revisions (note) WHERE thinned;
 
 CREATE TABLE remarks (
     entry INTEGER PRIMARY KEY, op TEXT NOT NULL, note TEXT, seq INTEGER, file TEXT,
-    correction TEXT, blob TEXT, size INTEGER, change INTEGER NOT NULL, resolved INTEGER
+    correction TEXT, blob TEXT, size INTEGER, thinned INTEGER NOT NULL, change INTEGER NOT NULL,
+    resolved INTEGER
 );
 CREATE INDEX remarks_by_correction ON remarks (correction);
 CREATE INDEX remarks_open ON remarks (note) WHERE blob IS NOT NULL AND resolved IS NULL;

@@ -17,7 +17,7 @@ NEWEST = 1 << 62
 _REVISION = (
     "SELECT r.entry, r.op, r.note, r.seq, r.file, r.blob, r.size, r.origin, r.restored, r.undoes, r.thinned"
 )
-_REMARK = "SELECT entry, op, note, seq, file, correction, blob, size FROM remarks"
+_REMARK = "SELECT entry, op, note, seq, file, correction, blob, size, thinned FROM remarks"
 _AS_OF = "r.entry = (SELECT max(entry) FROM revisions WHERE note = s.note AND entry <= :entry)"
 _STAYING = "s.since <= :entry AND (s.until IS NULL OR s.until > :entry)"
 
@@ -36,8 +36,8 @@ def _revision(row: Any) -> Revision:
 
 
 def _remark(row: Any) -> Remark:
-    entry, op, note, seq, file, correction, blob, size = row
-    return Remark(entry, op, note, seq, file, correction, blob and Blob(blob, size))
+    entry, op, note, seq, file, correction, blob, size, thinned = row
+    return Remark(entry, op, note, seq, file, correction, blob and Blob(blob, size), bool(thinned))
 
 
 def _under(folder: str) -> tuple[str, str]:
@@ -214,6 +214,11 @@ class Snapshot:
             "SELECT key, payload, reply FROM receipts WHERE key = ?", (key,)
         ).fetchone()
         return Receipt(*row) if row else None
+
+    def is_retired(self, oid: str, change_id: str | None) -> bool:
+        """Whether a rewrite replaced or dropped a commit. `change_id` is what it says, if it looks like ours."""
+        replaced = self._value("SELECT 1 FROM changes WHERE id = ? AND oid != ?", change_id, oid)
+        return bool(replaced or self._value("SELECT 1 FROM retired WHERE oid = ?", oid))
 
     def has_source(self, source: str) -> bool:
         return bool(self._value("SELECT 1 FROM changes WHERE source = ?", source))

@@ -9,9 +9,12 @@ from notestore.control.workspaces import Plan, WorkspaceSettings
 from notestore.model import Model
 from notestore.operations.fields import Nothing, Time
 from notestore.operations.operation import action, query
+from notestore.operations.retention import Idle, will_remove
 from notestore.paths import is_inside, parse_folder
+from notestore.settings import Days
 from notestore.store import Access
 from notestore.times import format_time
+from notestore.workspace.capacity import storage_cap
 from notestore.workspace.view import View
 
 Names = Annotated[tuple[Annotated[str, Field(min_length=1, max_length=4096)], ...], Field(max_length=1000)]
@@ -31,6 +34,11 @@ class Description(Model):
     created_at: Time
     notes: int
     attachments: int
+    storage_bytes: int | None
+    """Its size on disk. Null for a key that is limited to a folder."""
+    storage_cap_bytes: int | None
+    idle: Idle | None
+    """Null on a plan that never expires."""
     settings: WorkspaceSettings
     key: You
 
@@ -51,6 +59,9 @@ def describe(request: Nothing, view: View) -> Description:
         created_at=format_time(record.created),
         notes=view.index.count("note", caller.folder),
         attachments=view.index.count("attachment", caller.folder),
+        storage_bytes=None if caller.folder else view.disk_bytes(),
+        storage_cap_bytes=storage_cap(record, view.settings),
+        idle=Idle.of(record),
         settings=record.settings.model_copy(update={"read_only_paths": rules}),
         key=You(
             label=caller.actor.label,
@@ -66,19 +77,33 @@ class ChangeSettings(Model):
     """Notes and folders that only a master key may change."""
     read_only_fields: Names | None = None
     """Front matter keys that only a master key may set, change or remove."""
+    retention_days: Days | None = None
+    """How long a replaced revision is kept. Null leaves it to the org, then to the operator."""
+    dry_run: bool = False
+    """Give the reply and change nothing."""
+
+
+class ChangedSettings(WorkspaceSettings):
+    will_remove: int
+    """How many revisions the next run of the periodic jobs will remove."""
 
 
 @action("settings", "master")
-def change_settings(request: ChangeSettings, access: Access) -> WorkspaceSettings:
+def change_settings(request: ChangeSettings, access: Access) -> ChangedSettings:
     """Replace the settings that are sent, and keep the others."""
     store = access.store
-    changes = request.model_dump(by_alias=False, exclude_none=True)
+    changes: dict[str, object] = {}
     if request.read_only_paths is not None:
         changes["read_only_paths"] = tuple(
             parse_folder(path, store.settings) for path in request.read_only_paths
         )
+    if request.read_only_fields is not None:
+        changes["read_only_fields"] = request.read_only_fields
+    if "retention_days" in request.model_fields_set:
+        changes["retention_days"] = request.retention_days
     with store.control.transaction():
         record = store.workspaces.get(access.record.id)
-        settings = record.settings.model_copy(update=changes)
-        store.workspaces.save(record._replace(settings=settings))
-    return settings
+        record = record._replace(settings=record.settings.model_copy(update=changes))
+        if not request.dry_run:
+            store.workspaces.save(record)
+    return ChangedSettings(**dict(record.settings), will_remove=will_remove(store, record))

@@ -2,10 +2,13 @@
 
 from typing import Self
 
-from notestore.control.workspaces import Plan, WorkspaceRecord
+from notestore.control.idleness import Idleness
+from notestore.control.workspaces import Plan, WorkspaceRecord, check_name
 from notestore.model import Model
-from notestore.operations.fields import Nothing, Tag, Time
+from notestore.operations.fields import Nothing, Positive, Tag, Time
 from notestore.operations.operation import operator_action
+from notestore.operations.retention import Idle, will_remove
+from notestore.settings import Days
 from notestore.store import Store
 from notestore.times import format_time
 
@@ -17,11 +20,24 @@ class Summary(Model):
     plan: Plan
     org: str | None
     created_at: Time
+    retention_days: int | None
+    storage_cap_bytes: int | None
+    """Its own cap, which takes the place of its plan's."""
+    idle: Idle | None
+    """Null on a plan that never expires."""
 
     @classmethod
     def of(cls, record: WorkspaceRecord, **more: object) -> Self:
-        fields = {"workspace": record.name, "plan": record.plan, "org": record.org}
-        return cls.model_validate(fields | {"created_at": format_time(record.created)} | more)
+        fields = {
+            "workspace": record.name,
+            "plan": record.plan,
+            "org": record.org,
+            "created_at": format_time(record.created),
+            "retention_days": record.settings.retention_days,
+            "storage_cap_bytes": record.storage_cap,
+            "idle": Idle.of(record),
+        }
+        return cls.model_validate(fields | more)
 
 
 class NewWorkspace(Summary):
@@ -78,22 +94,42 @@ class SetWorkspace(Named):
     plan: Plan | None = None
     org: Tag | None = None
     """Null takes it out of its org."""
+    retention_days: Days | None = None
+    """Null leaves it to the org, then to the environment."""
+    storage_cap_bytes: Positive | None = None
+    """Null leaves it to the plan."""
+    dry_run: bool = False
+    """Give the reply and change nothing."""
+
+
+class WorkspaceSet(Summary):
+    will_remove: int
+    """How many revisions the next run of the periodic jobs will remove."""
 
 
 @operator_action("setWorkspace")
-def set_workspace(request: SetWorkspace, store: Store) -> Summary:
-    """Change a workspace's plan or org."""
+def set_workspace(request: SetWorkspace, store: Store) -> WorkspaceSet:
+    """Change what is sent of a workspace's plan, org, retention and storage cap."""
+    sent = request.model_fields_set
     with store.control.transaction():
         record = store.workspaces.named(request.workspace)
-        org = request.org if "org" in request.model_fields_set else record.org
-        record = record._replace(plan=request.plan or record.plan, org=org)
-        store.workspaces.save(record)
-    return Summary.of(record)
+        if request.plan and request.plan != record.plan:
+            record = record._replace(plan=request.plan, idleness=Idleness(store.clock()))
+        if "org" in sent:
+            record = record._replace(org=request.org and check_name(request.org, "org"))
+        if "storage_cap_bytes" in sent:
+            record = record._replace(storage_cap=request.storage_cap_bytes)
+        if "retention_days" in sent:
+            settings = record.settings.model_copy(update={"retention_days": request.retention_days})
+            record = record._replace(settings=settings)
+        if not request.dry_run:
+            store.workspaces.save(record)
+    return WorkspaceSet.of(record, will_remove=will_remove(store, record))
 
 
 @operator_action("deleteWorkspace")
 def delete_workspace(request: Named, store: Store) -> Summary:
     """Delete a workspace with all its notes, history and keys. This cannot be undone."""
     record = store.workspaces.named(request.workspace)
-    store.delete_workspace(record.name)
+    store.delete_workspace(record)
     return Summary.of(record)

@@ -44,3 +44,6 @@ class Caller(NamedTuple):
     def require(self, role: Role) -> None:
         if not self.may(role):
             raise Forbidden(f"This key has the role {self.role}.", hint=f"Use a key with the role {role}.")
+
+
+MAINTENANCE = Caller(Actor("sync", "notestore", "local", trigger="scheduled"), "master")

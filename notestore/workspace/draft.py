@@ -16,6 +16,7 @@ from notestore.index.ledger import Ledger
 from notestore.index.snapshot import Snapshot
 from notestore.settings import Settings
 from notestore.workspace.caller import Caller
+from notestore.workspace.capacity import require_active, require_space, storage_cap
 from notestore.workspace.names import require_room
 from notestore.workspace.rules import Step, check_step
 from notestore.workspace.sealing import digest, seal, unseal
@@ -114,21 +115,31 @@ class Draft(View):
     def remember(self, key: str, payload: bytes, reply: bytes) -> None:
         self._receipt = self._receipt_for(key, payload)._replace(reply=seal(self.workspace.secret, reply))
 
+    def check(self) -> None:
+        """For the writer alone: the rules that concern the change as a whole."""
+        if self.is_empty:
+            return
+        require_active(self.workspace)
+        if cap := storage_cap(self.workspace, self.settings):
+            blobs = {entry.blob for entry in self._entries if entry.blob and entry.blob.oid in self._staged}
+            adding = sum(blob.size for blob in blobs) + sum(pack.stat().st_size for pack in self._packs)
+            require_space(self._objects, cap, self._entries, self._line.pack.size + adding)
+
     def commit(self) -> None:
         """For the writer alone: add the commit to its line."""
         assert self._header
-        change = Change(self._header, tuple(self._entries), self._receipt)
+        change = Change(self._header, tuple(self._entries), self._receipt, self._merged)
         for entry in self._entries:
             if entry.blob and (data := self._staged.get(entry.blob.oid)) is not None:
                 self._line.pack.add(ObjectType.BLOB, data, entry.blob.oid)
                 recent.put(entry.blob.oid, data)
         for pack in self._packs:
             self._line.pack.adopt(pack)
-        self._ledger.end(self._line.add(change, self._before, self._merged), change)
+        self._ledger.end(self._line.add(change, self._before), change)
 
     @property
     def is_empty(self) -> bool:
-        return not self._entries
+        return not self._entries and not self._merged
 
     def _take(self, step: Step) -> Revision:
         check_step(self, step)

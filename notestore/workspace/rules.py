@@ -40,7 +40,8 @@ def check_step(view: View, step: Step) -> None:
     files = {step.file, step.live.file} if step.live else {step.file}
     for file in files:
         view.permit(file)
-        _check_source(view, file)
+        if step.replacing != "redact":
+            _check_source(view, file)
     if view.caller.role != "master":
         for file in files:
             _check_path(view, file)

@@ -171,6 +171,9 @@ class View:
         self._staged[blob.oid] = data
         return blob
 
+    def disk_bytes(self) -> int:
+        return self._objects.disk_bytes()
+
     def check_size(self, size: int, kind: Kind) -> None:
         limit = self.settings.max_note_bytes if kind == "note" else self.settings.max_attachment_bytes
         if size > limit:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from notestore.control.workspaces import WorkspaceRecord, Workspaces
-from notestore.errors import Busy
+from notestore.errors import Busy, Corrupt
 from notestore.git.packing import Packer
 from notestore.git.repository import Repository
 from notestore.index.database import IndexFile
@@ -24,6 +24,8 @@ from notestore.workspace.view import View
 from notestore.workspace.writer import Writer
 
 T = TypeVar("T")
+
+_ATTEMPTS = 3
 
 log = logging.getLogger(__name__)
 
@@ -60,12 +62,16 @@ class Workspace:
         self._writer = Writer(self.repository, self.index, settings, clock, current, packer.count_pack)
 
     def read(self, record: WorkspaceRecord, caller: Caller, look: Callable[[View], T]) -> T:
-        """Call `look` on a view that holds every acknowledged write. It must not keep the view."""
-        try:
-            return self._read(record, caller, look)
-        except _Damaged as damaged:
-            self._discard(damaged.connection)
-            return self._read(record, caller, look)
+        """Call `look` on a view that holds every acknowledged write. It must not keep the view.
+
+        It is called again if the index turns out to be damaged or the history is rewritten under it.
+        """
+        for _ in range(_ATTEMPTS):
+            try:
+                return self._read(record, caller, look)
+            except _Unusable as unusable:
+                self._discard(unusable.connection)
+        raise busy()
 
     def submit(self, caller: Caller, plan: Callable[[Draft], T]) -> Future[T]:
         caller.require("write")
@@ -94,8 +100,13 @@ class Workspace:
             )
         except sqlite3.Error as error:
             if is_damage(error):
-                raise _Damaged(snapshot.connection) from error
+                raise _Unusable(snapshot.connection) from error
             raise
+        except Corrupt as error:
+            if self.index.is_current(snapshot.connection):
+                raise
+            # A rewrite has switched the history since the snapshot began, and removed what it dropped.
+            raise _Unusable(snapshot.connection) from error
         finally:
             snapshot.close()
             self.index.give_back(snapshot.connection)
@@ -121,7 +132,7 @@ class Workspace:
                 return Snapshot(connection, read_state(connection))
         except sqlite3.Error as error:
             if is_damage(error):
-                raise _Damaged(connection) from error
+                raise _Unusable(connection) from error
             raise
         self.index.give_back(connection)
         return None
@@ -140,6 +151,6 @@ class Workspace:
         self.index.close_idle()
 
 
-class _Damaged(Exception):
+class _Unusable(Exception):
     def __init__(self, connection: Connection) -> None:
         self.connection = connection

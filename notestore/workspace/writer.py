@@ -158,6 +158,7 @@ class Writer:
         ledger.connection.execute("SAVEPOINT draft")
         try:
             job.result, job.refusal = job.plan(draft), None
+            draft.check()
         except sqlite3.Error:
             raise
         except Exception as refusal:

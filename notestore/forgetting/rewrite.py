@@ -1,0 +1,94 @@
+"""The one routine that removes anything from a history.
+
+The new history and its index are built and checked in a scratch folder while writes go on. Writers
+wait only while the last few changes are replayed and the ref is moved. A crash before that move
+leaves the old history, and one after it the new; either way a marker has the next run clear away
+the objects of the other.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from notestore.durable import locked, sync_folder, write_synced
+from notestore.forgetting.audit import Audit
+from notestore.forgetting.edit import Edit
+from notestore.forgetting.replay import Replay
+from notestore.git.packing import packing_lock
+from notestore.git.repository import Repository
+from notestore.search.indexing import erase
+from notestore.store import Access
+from notestore.workspace.draft import Draft
+from notestore.workspace.workspace import Workspace, repository_path
+
+T = TypeVar("T")
+
+_MARKER = "rewriting"
+_SHORT_TAIL = 32
+_ROUNDS = 8
+
+
+@contextmanager
+def exclusively(access: Access) -> Iterator[None]:
+    """Hold this from deciding on an edit until `rewrite` returns."""
+    with locked(access.workspace.repository.path / "objects" / "info"):
+        yield
+
+
+def is_unfinished(repository: Path) -> bool:
+    return (repository / _MARKER).exists()
+
+
+def rewrite(access: Access, edit: Edit, last_word: Callable[[Draft], T]) -> T:
+    """`last_word` runs on the new history while writers wait. It may add a change, or raise to call it off."""
+    store, record, live = access.store, access.record, access.workspace
+    with store.scratch() as scratch, ThreadPoolExecutor(1) as idle:
+        (scratch / "workspaces").mkdir()
+        replay = Replay(
+            live.repository, edit, repository_path(scratch, record.name), scratch / "workshop.git"
+        )
+        audit = Audit(replay)
+        staged = Workspace(scratch, record, store.workspaces, store.settings, store.clock, idle)
+        with closing(staged), packing_lock(replay.new.path):
+            replay.copy()
+            for _ in range(_ROUNDS):
+                audit.check()
+                staged.submit(access.caller, lambda draft: None).result()
+                if replay.catch_up() <= _SHORT_TAIL:
+                    break
+            with packing_lock(live.repository.path), live.repository.head.lock():
+                replay.catch_up()
+                audit.check()
+                said = staged.submit(access.caller, last_word).result()
+                staged.close()
+                _switch(live, staged)
+    erase(store, record)
+    store.sweep_scratch()
+    (live.repository.path / _MARKER).unlink()
+    return said
+
+
+def _switch(live: Workspace, staged: Workspace) -> None:
+    repository = live.repository
+    write_synced(repository.path / _MARKER, [])
+    sync_folder(repository.path)
+    arrived = _move_packs(staged.repository, repository)
+    with repository.head.publishing():
+        repository.head.advance(staged.repository.head.read())
+        live.index.replace(staged.index.path)
+    # An index is what makes git see a pack, so those go first.
+    for file in sorted((repository.path / "objects").rglob("*"), key=lambda file: file.suffix != ".idx"):
+        if file not in arrived and not file.is_dir():
+            file.unlink(missing_ok=True)
+    for folder in (live.index.path.parent, repository.path / "objects" / "pack"):
+        sync_folder(folder)
+
+
+def _move_packs(source: Repository, target: Repository) -> set[Path]:
+    folder = target.path / "objects" / "pack"
+    files = sorted((source.path / "objects" / "pack").iterdir(), key=lambda file: file.suffix == ".idx")
+    arrived = {file.replace(folder / file.name) for file in files}
+    sync_folder(folder)
+    return arrived

@@ -1,0 +1,40 @@
+"""Text that is to be redacted, in all the spellings that it may have been stored in."""
+
+import unicodedata
+
+from notestore.change import one_line
+from notestore.errors import InvalidRequest
+
+REDACTED = "[redacted]"
+
+
+class Secret:
+    def __init__(self, text: str) -> None:
+        lf = text.replace("\r\n", "\n")
+        ends = {text, lf, lf.replace("\n", "\r\n"), one_line(text) if "\n" in text.strip() else text}
+        spellings = ends | {unicodedata.normalize(form, each) for each in ends for form in ("NFC", "NFD")}
+        # The longest first, so that none is left half replaced by another.
+        self._spellings = sorted((each.encode() for each in spellings), key=lambda each: (-len(each), each))
+        if not text.strip() or self.is_in(REDACTED.encode()):
+            raise _too_short()
+
+    def is_in(self, data: bytes) -> bool:
+        return any(spelling in data for spelling in self._spellings)
+
+    def clean_bytes(self, data: bytes) -> bytes:
+        for spelling in self._spellings:
+            data = data.replace(spelling, REDACTED.encode())
+        if self.is_in(data):
+            raise _too_short()
+        return data
+
+    def clean(self, text: str) -> str:
+        return self.clean_bytes(text.encode()).decode()
+
+
+def _too_short() -> InvalidRequest:
+    return InvalidRequest(
+        f"That text is blank, or would still be there with {REDACTED} in its place.",
+        hint="Send the whole secret.",
+        field="text",
+    )

@@ -1,0 +1,41 @@
+"""Whether a workspace takes a change at all: it may have expired, or be full."""
+
+from collections.abc import Sequence
+
+from notestore.change import Remark, Revision
+from notestore.control.workspaces import WorkspaceRecord
+from notestore.errors import StorageFull, WorkspaceExpired
+from notestore.git.objects import Objects
+from notestore.git.packing import try_repack
+from notestore.settings import Settings
+
+
+def storage_cap(record: WorkspaceRecord, settings: Settings) -> int | None:
+    by_plan = settings.free_storage_cap_bytes if record.plan == "free" else settings.pro_storage_cap_bytes
+    return record.storage_cap or by_plan
+
+
+def require_active(record: WorkspaceRecord) -> None:
+    if record.expired:
+        raise WorkspaceExpired(
+            f"{record.name} has not been used for 90 days, and is read-only until it is reactivated.",
+            hint="POST /reactivate with a master key. Without that it will be deleted.",
+        )
+
+
+def require_space(objects: Objects, cap: int, entries: Sequence[Revision | Remark], adding: int) -> None:
+    """The cap is on the repository's size on disk, to which `adding` has yet to come."""
+    if entries and all(entry.op in ("delete", "redact", "expire") for entry in entries):
+        return
+    if objects.disk_bytes() + adding <= cap:
+        return
+    # Recent writes are not compressed yet, and no one should be refused for that.
+    try_repack(objects.repository)
+    if (used := objects.disk_bytes()) + adding > cap:
+        raise StorageFull(
+            f"The workspace holds {used:,} bytes, and this change would take it past its cap of {cap:,}.",
+            hint="Shorten retention, redact a large file, or ask the operator to raise the cap."
+            " Deleting a note frees nothing, since its history stays.",
+            used=used,
+            cap=cap,
+        )
