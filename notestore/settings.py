@@ -35,6 +35,7 @@ class Settings(BaseSettings):
     public_url: str | None = None
     requests_per_minute: PositiveInt | None = None
     busy_seconds: PositiveFloat = 30
+    fetch_seconds: PositiveFloat = 60
     open_workspaces: PositiveInt = 32
 
     retention_days: Days | None = None
@@ -45,6 +46,7 @@ class Settings(BaseSettings):
     max_attachment_bytes: PositiveInt = 100 * MIB
     max_body_bytes: PositiveInt = 32 * MIB
     max_push_bytes: PositiveInt = 1024 * MIB
+    max_push_files: PositiveInt = 200_000
     max_change_bytes: PositiveInt = 256 * MIB
     max_path_bytes: PositiveInt = 1024
     max_name_bytes: PositiveInt = 255

@@ -7,7 +7,7 @@ import typer
 
 from api.cli.options import AsJson, Data, WorkspaceName, open_store, open_workspace
 from api.cli.output import print_json, print_problem, print_table
-from api.cli.progress import progress
+from api.cli.progress import progress_bar
 from api.cli.workspaces import DryRun
 from notestore.errors import InvalidRequest
 from notestore.forgetting import maintenance, redaction
@@ -87,10 +87,11 @@ class _Report(Model):
 @app.command()
 def maintain(dry_run: DryRun = False, data: Data = None, as_json: AsJson = False) -> None:
     """Run the periodic jobs once: idle expiry, retention, thinning and packing. serve runs them by itself."""
-    with open_store(data) as store, progress("Maintaining") as report:
-        records, done = store.workspaces.all(), []
+    with open_store(data) as store, progress_bar() as show:
+        records = store.workspaces.all()
+        done: list[maintenance.Maintained] = []
         for record in records:
-            report(len(done), len(records))
+            show("Maintaining", len(done), len(records))
             done.append(maintenance.maintain(store, record, dry_run=dry_run))
     if as_json:
         print_json(_Report(items=done))

@@ -16,6 +16,6 @@ class Orgs:
 
     def set_retention_days(self, org: str, days: int | None) -> None:
         self._control.connection.execute(
-            "INSERT INTO orgs VALUES (?, ?) ON CONFLICT DO UPDATE SET retention_days = excluded.retention_days",
+            "INSERT OR REPLACE INTO orgs VALUES (?, ?)",
             (check_name(org, "org"), days),
         )

@@ -35,9 +35,9 @@ def expire(access: Access, *, dry_run: bool) -> Verdict:
 def _announce(draft: Draft, idleness: Idleness) -> None:
     used, deleted = format_time(idleness.used)[:10], format_time(idleness.deleted)[:10]
     if idleness.expires is None:
-        reason = f"Unused since {used}, and now read-only. Unless it is reactivated, it will be deleted from {deleted}."
+        fate = "It is now read-only. Unless reactivated, it will be"
     else:
-        expires = format_time(idleness.expires)[:10]
-        reason = f"Unused since {used}. Unless it is used, it will be read-only from {expires} and deleted from {deleted}."
+        fate = f"Unless used, it will be read-only from {format_time(idleness.expires)[:10]} and"
+    reason = f"The workspace has not been used since {used}. {fate} deleted from {deleted}."
     draft.begin(reason[: draft.settings.max_reason_chars])
     draft.remark("expire", None)

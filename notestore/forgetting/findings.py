@@ -115,7 +115,7 @@ class TextRedaction(Redaction):
             if entry.file and self._secret.is_in(entry.file.encode()):
                 raise would_remain(
                     f"the path of the {kind_of(entry.file)} {printed(entry.file)}",
-                    "Paths stay in the history for good. Export the notes, and import them into a new workspace.",
+                    "Paths stay in the history. Move it, export, and import into a new workspace.",
                     path=printed(entry.file),
                     id=entry.note,
                 )

@@ -142,7 +142,7 @@ def _found(view: View, edit: Redaction) -> list[Found]:
 
 
 def _log(request: Redact, draft: Draft, edit: Redaction) -> None:
-    """Each head that changed gets a new revision, so that a writer who holds the old text meets a conflict."""
+    """Each changed head gets a new revision, so that a writer who holds the old text meets a conflict."""
     heads = _heads(draft, edit)
     draft.begin(edit.clean(request.reason or "")[: draft.settings.max_reason_chars])
     for head in heads:

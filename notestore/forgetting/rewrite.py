@@ -42,7 +42,7 @@ def is_unfinished(repository: Path) -> bool:
 
 
 def rewrite(access: Access, edit: Edit, last_word: Callable[[Draft], T]) -> T:
-    """`last_word` runs on the new history while writers wait. It may add a change, or raise to call it off."""
+    """`last_word` runs on the new history while writers wait. It may add a change, or raise to stop."""
     store, record, live = access.store, access.record, access.workspace
     with store.scratch() as scratch, ThreadPoolExecutor(1) as idle:
         (scratch / "workspaces").mkdir()

@@ -50,6 +50,9 @@ CREATE INDEX stays_ever ON stays (kind, deleted, path);
 CREATE INDEX stays_now ON stays (kind, deleted, path) WHERE until IS NULL;
 CREATE INDEX stays_by_note ON stays (note) WHERE until IS NULL;
 CREATE INDEX stays_by_folded ON stays (folded) WHERE until IS NULL AND deleted = 0;
+-- By the last segment, for [[wiki links]].
+CREATE INDEX stays_by_name ON stays (substr(folded, length(rtrim(folded, replace(folded, '/', ''))) + 1))
+    WHERE until IS NULL AND deleted = 0;
 
 -- Each entry once for every scope that it falls in: the workspace (''), each folder above it ('a/b/'),
 -- and its note (the id). With `op` before `entry`, any mix of filters is a few ranges of one index.

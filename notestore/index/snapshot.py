@@ -215,8 +215,13 @@ class Snapshot:
         ).fetchone()
         return Receipt(*row) if row else None
 
+    def changes_starting(self, digits: str) -> list[str]:
+        """Up to two change ids that start so: enough to tell whether there is just one."""
+        query = "SELECT id FROM changes WHERE id >= ? AND id < ? LIMIT 2"
+        return [id_ for (id_,) in self.connection.execute(query, (digits, f"{digits}g"))]
+
     def is_retired(self, oid: str, change_id: str | None) -> bool:
-        """Whether a rewrite replaced or dropped a commit. `change_id` is what it says, if it looks like ours."""
+        """Whether a rewrite replaced or dropped a commit. `change_id` is its trailer, if it looks ours."""
         replaced = self._value("SELECT 1 FROM changes WHERE id = ? AND oid != ?", change_id, oid)
         return bool(replaced or self._value("SELECT 1 FROM retired WHERE oid = ?", oid))
 
