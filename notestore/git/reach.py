@@ -1,0 +1,25 @@
+"""Which of the ids that a client names are part of a history."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from notestore.git.program import run_git
+
+
+def commits_among(repository: Path, oids: Iterable[str]) -> set[str]:
+    found = run_git(repository, "cat-file", "--batch-check", "--buffer", stdin=as_lines(oids)).decode()
+    return {line[:40] for line in found.splitlines() if line.startswith(" commit ", 40)}
+
+
+def reached(repository: Path, tip: str, oids: Collection[str]) -> set[str]:
+    """Those that name `tip` or a commit below it. Being on the disk is not enough: a crash leaves others."""
+    others = set(oids) - {tip}
+    commits = others and commits_among(repository, others)
+    if commits:
+        outside = run_git(repository, "rev-list", "--stdin", stdin=as_lines([*commits, f"^{tip}"]))
+        commits -= set(outside.decode().split())
+    return commits | {tip}.intersection(oids)
+
+
+def as_lines(values: Iterable[str]) -> bytes:
+    return "".join(f"{value}\n" for value in values).encode()

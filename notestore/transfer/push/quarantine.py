@@ -1,0 +1,118 @@
+"""A scratch repository that holds a push while it is judged. It reads our objects and never writes there."""
+
+import errno
+import os
+import shutil
+import subprocess
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from notestore.durable import opened, sync
+from notestore.git.commits import parse_commit
+from notestore.git.objects import Objects
+from notestore.git.program import git_environment, run_git
+from notestore.git.reach import as_lines
+from notestore.git.trailers import CHANGE
+from notestore.settings import Settings
+from notestore.transfer.push.refusals import malformed
+from notestore.transfer.push.weighing import check_chains, weigh
+
+_OUR_COMMITTER = b"\ncommitter notestore <> "
+_SUBJECT_CHARS = 1000
+
+
+class PushedCommit(NamedTuple):
+    oid: str
+    tree: str
+    parents: list[str]
+    subject: str
+    change_id: str | None
+    """What a commit that looks like ours says it is. It can only ever count against the push."""
+
+
+class Quarantine:
+    def __init__(self, path: Path, repository: Path) -> None:
+        self.path = path
+        for folder in ("objects/pack", "objects/info", "refs"):
+            (path / folder).mkdir(parents=True)
+        # Our configuration is what bounds git's memory.
+        for name in ("HEAD", "config"):
+            shutil.copyfile(repository / name, path / name)
+        ours = os.path.relpath(repository / "objects", path / "objects")
+        (path / "objects/info/alternates").write_text(f"{ours}\n")
+        self.objects = Objects(path)
+
+    def git(self, *arguments: str, lines: Iterable[str] = ()) -> bytes:
+        return run_git(self.path, *arguments, stdin=as_lines(lines))
+
+    def take(self, pack: BinaryIO, cut_at: Collection[str], settings: Settings) -> None:
+        """Unpack from where the file stands. The commits `cut_at` may come without their parents."""
+        start = pack.tell()
+        bases = weigh(pack, settings)
+        if cut_at:
+            (self.path / "shallow").write_bytes(as_lines(cut_at))
+        os.lseek(pack.fileno(), start, os.SEEK_SET)
+        # Our own check of paths refuses all that hasDotgit does, and can say which file it was.
+        arguments = ["index-pack", "--stdin", "--fix-thin", "--strict=hasDotgit=ignore"]
+        done = subprocess.run(
+            ["git", f"--git-dir={self.path}", *arguments],
+            stdin=pack,
+            capture_output=True,
+            env=git_environment(),
+            umask=0o077,
+        )
+        if done.returncode:
+            raise _explain(done.stderr.decode(errors="replace"))
+        for index in (self.path / "objects/pack").glob("*.idx"):
+            rows = map(
+                str.split, run_git(self.path, "show-index", stdin=index.read_bytes()).decode().splitlines()
+            )
+            check_chains(bases, {oid: int(offset) for offset, oid, *_ in rows})
+
+    def commit(self, oid: str) -> PushedCommit:
+        data = self.objects.read(oid)
+        tree, parents, message = parse_commit(data)
+        change_id = None
+        if _OUR_COMMITTER in data.partition(b"\n\n")[0]:
+            change_id = message.partition(f"\n{CHANGE}: ")[2][:64].partition("\n")[0] or None
+        subject = message.lstrip()[:_SUBJECT_CHARS].partition("\n\n")[0]
+        return PushedCommit(oid, tree, parents, subject, change_id)
+
+    def commits(self, pushed: str, tip: str) -> list[PushedCommit]:
+        """Those that `tip` does not reach, parents first."""
+        rows = self.git("rev-list", "--topo-order", "--reverse", "--parents", pushed, f"^{tip}")
+        # Git's word on the parents counts: a commit can be made to read otherwise to a simpler parser.
+        return [
+            self.commit(oid)._replace(parents=parents)
+            for oid, *parents in map(str.split, rows.decode().splitlines())
+        ]
+
+    def descends(self, commit: str, ancestor: str) -> bool:
+        try:
+            self.git("merge-base", "--is-ancestor", ancestor, commit)
+        except subprocess.CalledProcessError as error:
+            if error.returncode != 1:
+                raise
+            return False
+        return True
+
+    def sizes(self, oids: Iterable[str]) -> dict[str, int]:
+        rows = self.git("cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)", lines=oids)
+        return {oid: int(size) for oid, size in map(str.split, rows.decode().splitlines())}
+
+    def pack(self, pushed: str, tip: str) -> Path:
+        """A synced pack of what `pushed` needs beyond `tip`, without whatever else the client sent."""
+        arguments = ["pack-objects", "--revs", "--delta-base-offset", "--quiet", str(self.path / "pack")]
+        name = self.git(*arguments, lines=[pushed, f"^{tip}"]).decode().strip()
+        for suffix in ("pack", "idx"):
+            with opened(self.path / f"pack-{name}.{suffix}") as descriptor:
+                sync(descriptor)
+        return self.path / f"pack-{name}.pack"
+
+
+def _explain(complaint: str) -> Exception:
+    for full in (errno.ENOSPC, errno.EDQUOT):
+        if os.strerror(full) in complaint:
+            return OSError(full, os.strerror(full))
+    return malformed("; ".join(complaint[:500].splitlines()))
