@@ -1,3 +1,50 @@
+"""notestore export"""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from api.cli.options import AsJson, Data, WorkspaceName, open_store
+from api.cli.output import print_json, print_problem, visible
+from api.cli.progress import progress_bar
+from api.cli.times import TIME_HELP, instant
+from notestore.operations.workspaces import DEFAULT
+
 app = typer.Typer()
+
+
+@app.command()
+def export(
+    destination: Annotated[
+        Path, typer.Argument(metavar="DEST", help="A new or empty folder, a new .zip or a new .bundle.")
+    ],
+    at: Annotated[str | None, typer.Option(help=f"The workspace as it was then, {TIME_HELP}.")] = None,
+    folder: Annotated[str | None, typer.Option(help="Only this folder. Paths stay whole.")] = None,
+    skip_thinned: Annotated[
+        bool, typer.Option("--skip-thinned", help="With --at, leave out what the history no longer holds.")
+    ] = False,
+    workspace: WorkspaceName = DEFAULT,
+    data: Data = None,
+    as_json: AsJson = False,
+) -> None:
+    """Save the notes and attachments as plain files, or their history as a git bundle."""
+    from notestore.transfer.export.saving import save_export
+
+    # A mistyped --data must not pass for a workspace with no notes, so none is created here.
+    with open_store(data) as store, progress_bar() as show:
+        fields = {"at": instant(at), "folder": folder, "skip_thinned": skip_thinned}
+        saved = save_export(store.access(workspace), destination, partial(show, "Exporting"), **fields)
+    if as_json:
+        print_json(saved)
+        return
+    what = f"{_counted(saved.notes, 'note')} and {_counted(saved.attachments, 'attachment')}"
+    print(visible(f"Exported {what}{', with the history,' if saved.commit else ''} to {destination}."))
+    if saved.thinned:
+        message = f"Left out {_counted(saved.thinned, 'file')} that the history no longer holds:"
+        print_problem(message, "\n".join(saved.thinned_paths))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Mapping
 from pathlib import PurePosixPath
+from typing import Protocol
 from urllib.parse import quote
 
 from starlette.responses import Response
@@ -15,7 +16,6 @@ from api.http.errors import as_refusal
 from api.http.negotiation import NO_SNIFF
 from api.running import in_thread
 from notestore.errors import NotestoreError
-from notestore.git.streaming import Pieces
 
 BYTES = "application/octet-stream"
 
@@ -69,13 +69,18 @@ def file_headers(path: str) -> dict[str, str]:
     }
 
 
+class Source(Protocol):
+    def __next__(self) -> bytes: ...
+    def close(self) -> None: ...
+
+
 class Streamed(Response):
     """A failure before the first piece is an ordinary error. One after it breaks the connection.
 
     No thread waits for a slow reader, and the pieces are closed however the response ends.
     """
 
-    def __init__(self, pieces: Pieces, status_code: int, headers: Mapping[str, str]) -> None:
+    def __init__(self, pieces: Source, status_code: int, headers: Mapping[str, str]) -> None:
         self.status_code = status_code
         self.background = None
         self.init_headers(headers)

@@ -155,3 +155,10 @@ def test_the_openapi_document_describes_the_upload(client):
     in_query = {each["name"] for each in route["put"]["parameters"] if each["in"] == "query"}
     assert in_query == {"id", "baseRevision", "reason", "run", "idempotencyKey"}
     assert list(route["put"]["requestBody"]["content"]) == ["application/octet-stream"]
+
+
+@pytest.mark.settings(pro_storage_cap_bytes=4 * MIB)
+def test_a_large_upload_counts_against_the_storage_cap(api):
+    ok(put(api, "a.bin", NOISE))
+    refused(put(api, "b.bin", NOISE[::-1]), 507, "storage_full")
+    assert api.get("/files/a.bin").content == NOISE
