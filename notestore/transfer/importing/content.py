@@ -53,7 +53,7 @@ def load(file: str, entry: Entry, encoding: str | None, settings: Settings) -> C
             f"It is not {encoding or 'UTF-8'} text, at byte {error.start}."
             if error.object == raw
             else "It is not in the encoding that its byte order mark names.",
-            hint="Name its encoding, as in --encoding windows-1252, or save it as UTF-8.",
+            hint="Save it as UTF-8, or name its encoding, as in --encoding windows-1252.",
         ) from None
     if len(data) > limit:
         raise too_large(limit)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from notestore.change import Blob, Header, Op, Revision
 from notestore.errors import Exists, ReadOnly
 from notestore.git.pack import blob_of
+from notestore.index.ledger import THINNED
 from notestore.paths import kind_of
 from notestore.transfer.importing.content import Content
 from notestore.transfer.importing.report import Problem
@@ -150,7 +151,7 @@ class Landing:
 
     def _was_imported(self, note: str) -> bool:
         index = self._draft.index
-        entries = map(index.entry, index.entry_ids(note, ["add", "reload"]))
+        entries = map(index.entry, index.entry_ids(note, ["add", "reload", THINNED]))
         return any(entry and self._claim.wrote(self._draft.header(entry)) for entry in entries)
 
     def _follows(self, head: Revision) -> bool:

@@ -65,7 +65,7 @@ def _fetched(store: Store, address: Address, folder: str, progress: Progress) ->
     """A repository on this disk is fetched too, so that git never runs under its configuration."""
     progress("Fetching", 0, None)
     with store.scratch() as scratch:
-        remote = Remote(address, scratch, store.settings.busy_seconds, progress)
+        remote = Remote(address, scratch, store.settings.fetch_seconds, progress)
         tip = remote.fetch(ref) if (ref := remote.find()) else None
         yield History(Clone(remote.repository), tip, folder) if tip else None
 

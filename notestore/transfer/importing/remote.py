@@ -3,10 +3,10 @@
 import os
 import re
 import selectors
-import signal
 import subprocess
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,12 +91,8 @@ class Remote:
                 start_new_session=True,
             ) as process,
         ):
-            try:
+            with _tethered(process):
                 said = self._listen(process)
-            finally:
-                if process.poll() is None:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
             if process.wait():
                 raise self._failure(_cause(said))
             output.seek(0)
@@ -139,9 +135,6 @@ class Remote:
             ("core.hooksPath", os.devnull),
             ("maintenance.auto", "false"),
             ("gc.auto", "0"),
-            # These end a fetch that has outlived a killed notestore.
-            ("http.lowSpeedLimit", "1"),
-            ("http.lowSpeedTime", str(int(2 * self._patience) + 1)),
         ]
         kept = {
             name: value
@@ -166,6 +159,24 @@ class Remote:
             "GIT_ASKPASS": "",
             "LC_ALL": "C",
         }
+
+
+@contextmanager
+def _tethered(git: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """End git and its helpers on leaving, and also if this process is killed, which closes the pipe."""
+    watch = ["sh", "-c", 'read _; kill -s KILL -- "-$0"', str(git.pid)]
+    with subprocess.Popen(
+        watch,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as watcher:
+        try:
+            yield
+        finally:
+            if git.returncode is not None:
+                watcher.kill()
 
 
 def _cause(said: bytes) -> str:
