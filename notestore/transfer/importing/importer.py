@@ -40,7 +40,7 @@ def import_from(
     inside = access.read(lambda view: view.scope(folder))
     run = f"import-{secrets.token_hex(4)}"
     past, present = Loader(encoding, access.store.settings), Loader(encoding, access.store.settings)
-    with opened(access.store, address, inside, encoding, progress) as found:
+    with opened(access.store, address, PurePath(source).name, inside, encoding, progress) as found:
         progress("Waiting for another import", 0, None)
         # Two runs of one history at once would each replay commits that the other has passed.
         with locked(lock_file(access, "import")):

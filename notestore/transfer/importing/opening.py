@@ -30,8 +30,9 @@ class Opened:
 
 @contextmanager
 def opened(
-    store: Store, address: Address, folder: str, encoding: str | None, progress: Progress
+    store: Store, address: Address, name: str, folder: str, encoding: str | None, progress: Progress
 ) -> Iterator[Opened]:
+    """`name` is the last part of what the user typed, which may be a link to the address."""
     path, settings = Path(address.url), store.settings
     if not address.is_path or _is_bare(path) or _is_bundle(path):
         with _fetched(store, address, folder, progress) as history:
@@ -49,7 +50,7 @@ def opened(
         yield _folder(store, path, folder, [], None)
     elif not path.is_file():
         raise InvalidRequest(f"{address.shown} is a pipe or a device.", hint="Save it as a file first.")
-    elif path.suffix.lower() == ".zip":
+    elif name.lower().endswith(".zip"):
         with open_zip(path, settings) as archive:
             notices: list[Notice] = []
             selection = select(zip_entries(archive, encoding, notices), folder, settings)
@@ -57,7 +58,7 @@ def opened(
             yield Opened(selection)
     else:
         # A file that is asked for by name is refused aloud where one in a folder would be left out.
-        yield Opened(Selection({file_for(path.name, folder, settings): single_file(path.name, path)}))
+        yield Opened(Selection({file_for(name, folder, settings): single_file(name, path)}))
 
 
 @contextmanager

@@ -41,7 +41,8 @@ class Remote:
     ) -> None:
         self.repository = scratch / "fetched.git"
         self._address = address
-        self._patience = patience
+        # Git reads a bundle in silence, however large it is.
+        self._patience = None if address.is_path and os.path.isfile(address.url) else patience
         self._progress = progress
         run_git(self.repository, "init", "--quiet", "--bare", "--template=")
 

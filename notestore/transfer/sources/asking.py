@@ -56,6 +56,9 @@ def hear_hook(request: NamedSource, access: Access) -> Heard:
 
 def freshen(access: Access, request: Read | List) -> None:
     """Sync each source that holds any of what the request will show."""
+    if isinstance(request, List) and request.cursor is not None:
+        # A later page shows the moment of the first, so no sync could change it.
+        return
     store = access.store
     asked = access.read(
         lambda view: view.file(request.path) if isinstance(request, Read) else view.scope(request.folder)
