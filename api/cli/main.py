@@ -1,50 +1,113 @@
 """The notestore command. A failure ends here, as one message and a status."""
 
+import gc
+import io
 import os
+import signal
 import sqlite3
 import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
 
 import typer
-from pydantic import ValidationError
 
-from api.cli import backup, export, importing, keys, mcp, notes, past, serve, sources, webhooks, workspaces
-from api.cli.options import Data
+from api.cli.hints import for_command_line
 from api.cli.output import print_problem
 from notestore.errors import NotestoreError, storage_failure
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+MODULES = {
+    "serve": ("serve",),
+    "notes": ("ls", "read", "move", "delete", "search"),
+    "writing": ("write",),
+    "past": ("history", "diff", "restore"),
+    "activity": ("activity",),
+    "rollback": ("rollback",),
+    "workspaces": ("workspace",),
+    "keys": ("key",),
+    "mcp": ("mcp",),
+    "importing": ("import",),
+    "export": ("export",),
+    "sources": ("source",),
+    "webhooks": ("webhook",),
+    "backup": ("backup", "recover", "verify"),
+}
+"""Each module of this package that has an `app`, and its commands. A command loads only its own."""
 
-app.command()(serve.serve)
-app.add_typer(workspaces.app, name="workspace")
-app.add_typer(keys.app, name="key")
-app.add_typer(notes.app)
-app.add_typer(past.app)
-app.add_typer(importing.app)
-app.add_typer(export.app)
-app.add_typer(sources.app)
-app.add_typer(webhooks.app)
-app.add_typer(backup.app)
-app.add_typer(mcp.app)
+_GROUPS = {"workspaces": "workspace", "keys": "key"}
 
 
-@app.callback()
-def _before_any_command(data: Data = None) -> None:
+def _before_any_command(
+    data: Annotated[Path | None, typer.Option(help="The data folder, for any command.")] = None,
+) -> None:
     """Markdown notes for people and their agents, kept in git, with every mistake undoable."""
     if data is not None:
         os.environ["NOTESTORE_DATA"] = str(data)
 
 
+def create_app(command: str | None = None) -> typer.Typer:
+    """With all commands, unless it is given the name of one."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+        epilog="For a command's options and examples: notestore COMMAND --help",
+    )
+    app.callback()(_before_any_command)
+    for name in [name for name, commands in MODULES.items() if command in commands] or MODULES:
+        module = import_module(f"api.cli.{name}")
+        if name == "serve":
+            app.command()(module.serve)
+        else:
+            app.add_typer(module.app, name=_GROUPS.get(name))
+    return app
+
+
+def _command_words(arguments: Sequence[str]) -> Sequence[str]:
+    """The arguments from the command's name on."""
+    while arguments and arguments[0].partition("=")[0] == "--data":
+        arguments = arguments[2 if arguments[0] == "--data" else 1 :]
+    return arguments
+
+
 def main() -> None:
+    words = _command_words(sys.argv[1:])
     try:
-        app()
+        # Importing makes many objects and no garbage, so collecting it would only delay the answer.
+        gc.disable()
+        app = create_app(next(iter(words), None))
+        gc.freeze()
+        gc.enable()
+        _run(app, words)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    sys.exit(1)
+
+
+def _run(app: typer.Typer, words: Sequence[str]) -> None:
+    """It returns only after a failure."""
+    from pydantic import ValidationError
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Notes are UTF-8 in a pipe, whatever the locale. A terminal gets escapes for what it lacks.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        try:
+            app(prog_name="notestore")
+        finally:
+            sys.stdout.flush()
     except NotestoreError as error:
-        print_problem(error.message, error.hint)
+        print_problem(*for_command_line(error, app, words))
     except ValidationError as error:
         for problem in error.errors():
             print_problem(f"NOTESTORE_{str(problem['loc'][0]).upper()}: {problem['msg']}.")
     except OSError as error:
-        print_problem(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+        if not isinstance(error, BrokenPipeError):
+            print_problem(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+        # Output that could not be written would fail once more as Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except sqlite3.Error as error:
         failure = storage_failure(error)
         print_problem(failure.message, failure.hint)
-    sys.exit(1)

@@ -24,6 +24,18 @@ WorkspaceName = Annotated[
     str, typer.Option("--workspace", "-w", envvar="NOTESTORE_WORKSPACE", help="The workspace.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Reason = Annotated[str, typer.Option("--reason", "-m", help="Why, in a line. It goes into the history.")]
+Run = Annotated[
+    str | None, typer.Option("--run", help="A tag for one job, so that its changes can be undone together.")
+]
+Base = Annotated[
+    int | None, typer.Option("--base", help="Refuse unless the note is still at this revision.")
+]
+
+
+def examples(*lines: str) -> str:
+    """The end of a command's help. The first character keeps the lines from being joined."""
+    return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
 def open_store(data: Path | None) -> Store:

@@ -1,0 +1,164 @@
+"""notestore rollback"""
+
+import sys
+from contextlib import redirect_stdout
+from functools import partial
+from typing import Annotated, Literal
+
+import typer
+
+from api.cli.options import AsJson, Data, Reason, WorkspaceName, examples, open_workspace
+from api.cli.output import counted, print_diff, print_json, print_table, styled
+from api.cli.targets import Folder, complete_path, find_head, full_change, short_change
+from api.cli.times import TIME_HELP, instant
+from notestore.errors import Conflict, InvalidRequest, NotFound
+from notestore.operations.rollback import plan as planning
+from notestore.operations.rollback.models import ConflictReason, Plan, Rollback, RolledBack, SkipReason
+from notestore.operations.workspaces import DEFAULT
+from notestore.store import Access
+from notestore.workspace.draft import Draft
+
+app = typer.Typer()
+
+OnConflict = Literal["fail", "skip", "overwrite"]
+
+_WHY: dict[ConflictReason | SkipReason, str] = {
+    "same_lines": "someone else has changed the same lines",
+    "edited": "someone else has changed it too",
+    "moved": "someone else has moved it",
+    "path_taken": "its path is taken",
+    "too_large": "it is too large to merge",
+    "thinned": "its earlier text has been removed from the history",
+    "read_only": "it is read-only",
+    "outside_folder": "it has crossed the edge of the folder",
+    "deleted": "someone else has deleted it",
+    "correction": "a correction is resolved, not undone",
+}
+
+
+@app.command(
+    epilog=examples(
+        "notestore rollback --run nightly-tidy",
+        "notestore rollback --prefix nsk_a1b2c3d4 --since 2h",
+        "notestore rollback --change 8f3c01d2 --yes",
+        "notestore rollback --at 3d --folder projects --dry-run",
+    )
+)
+def rollback(
+    at: Annotated[str | None, typer.Option(metavar="TIME", help=f"Go back to this time, {TIME_HELP}.")] = None,
+    change: Annotated[
+        list[str] | None, typer.Option(help="Undo this change: its id, or the first digits. May be repeated.")
+    ] = None,
+    run: Annotated[str | None, typer.Option(help="Undo what this run did.")] = None,
+    prefix: Annotated[str | None, typer.Option(help="Undo what the key with this prefix did.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="With --run or --prefix: from then.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="With --run or --prefix: to then.")] = None,
+    path: Annotated[
+        str | None, typer.Option(help="Only this note: a path or an id.", autocompletion=complete_path)
+    ] = None,
+    folder: Folder = None,
+    on_conflict: Annotated[
+        OnConflict, typer.Option(help="Where others changed the same lines: refuse, leave the note, or win.")
+    ] = "fail",
+    force: Annotated[
+        bool,
+        typer.Option(
+            "--force", help=f"Allow over {planning.MOST_DELETED} deletions or {planning.MOST_TOUCHED} notes."
+        ),
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    expect: Annotated[
+        int | None, typer.Option(help="Refuse unless the plan still has this revision, from a dry run.")
+    ] = None,
+    reason: Reason = "rolled back from the command line",
+    workspace: WorkspaceName = DEFAULT,
+    data: Data = None,
+    as_json: AsJson = False,
+) -> None:
+    """Undo a run, a key's work or a change, keeping everyone else's; or go back to a time.
+
+    It shows the plan and asks. A rollback is one change, and can itself be undone.
+    """
+    if [at, change or None, run or prefix].count(None) != 2:
+        raise InvalidRequest("What should be undone?", hint="Give one of --at, --change, or --run or --prefix.")
+    if (since or until) and not (run or prefix):
+        raise InvalidRequest("--since and --until go with --run or --prefix.", hint="For a time, use --at.")
+    if path is not None and folder is not None:
+        raise InvalidRequest("--path and --folder do not go together.", hint="Give one of them.")
+    with open_workspace(data, workspace) as access:
+        fields: dict[str, object] = {
+            **{"at": instant(at), "since": instant(since), "until": instant(until)},
+            **{"run": run, "prefix": prefix, "folder": folder, **_scope(access, path)},
+            **{"on_conflict": on_conflict, "force": force, "reason": reason, "expected_revision": expect},
+            "change_id": [full_change(access, each) for each in change] if change else None,
+        }
+        done = planning.rollback(access, dry_run=True, **fields)
+        plan = done.plan
+        refused = (plan.conflicts and on_conflict == "fail") or (plan.guardrails and not force)
+        asking = bool(plan.notes) and not (yes or dry_run or refused)
+        if asking or not as_json:
+            with redirect_stdout(sys.stderr if as_json else sys.stdout):
+                _print_plan(plan, on_conflict)
+        if asking:
+            _ask(plan)
+        if not dry_run:
+            # A plan that will be refused is sent all the same, so that the refusal is the operation's own.
+            done = access.write(partial(_apply, planning.rollback.parse(fields, python_names=True), plan))
+    if as_json:
+        print_json(done)
+    elif done.change_id:
+        where = "" if workspace == DEFAULT else f" -w {workspace}"
+        undo = f"notestore rollback{where} --change {short_change(done.change_id)}"
+        print(f"Rolled back {counted(len(plan.notes), 'note')}. To undo: {undo}")
+    elif dry_run and (plan.notes or plan.conflicts):
+        print(f"This was a dry run. The plan is at revision {plan.revision}.")
+    else:
+        print("There is nothing to undo.")
+
+
+def _scope(access: Access, path: str | None) -> dict[str, object]:
+    if path is None:
+        return {}
+    try:
+        head = find_head(access, path)
+    except NotFound:
+        # With --at, a path that is empty now may have held a note then.
+        return {"path": path}
+    return {"note_id": path} if path == head.note else {"path": head.file, "kind": head.kind}
+
+
+def _ask(plan: Plan) -> None:
+    sys.stdout.flush()
+    if not sys.stdin.isatty():
+        raise InvalidRequest("Nothing was changed: there is no terminal to ask on.", hint="Add --yes.")
+    print(f"Roll back {counted(len(plan.notes), 'note')}? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
+        raise InvalidRequest("Nothing was changed.", hint="")
+
+
+def _apply(request: Rollback, shown: Plan, draft: Draft) -> RolledBack:
+    """The whole plan is compared, since a path can be taken or freed without moving its revision."""
+    done = planning.rollback.plan(request, draft).reply
+    if done.plan != shown:
+        message = "The notes have changed since that plan was made, so nothing was rolled back."
+        raise Conflict(message, hint="Run it again to see the plan as it is now.")
+    return done
+
+
+def _print_plan(plan: Plan, on_conflict: OnConflict) -> None:
+    """The summary comes last, next to the question."""
+    print_diff("".join(note.diff or "" for note in plan.notes))
+    for conflict in plan.conflicts:
+        for hunk in conflict.hunks:
+            print(styled(f"Conflict in {conflict.path}:", "yellow"))
+            for name, text in (("before", hunk.before), ("written", hunk.written), ("now", hunk.current)):
+                for line in text.removesuffix("\n").split("\n"):
+                    print(f"  {styled(f'{name:7}', 'dim')}  {styled(line, None)}")
+    rows = [(note.action, note.path, "") for note in plan.notes]
+    verdict = "conflict" if on_conflict == "fail" else on_conflict
+    rows += [(verdict, note.path, _WHY[note.reason]) for note in plan.conflicts]
+    rows += [("skip", note.path, _WHY[note.reason]) for note in plan.unrestorable]
+    print_table(("action", "path", "why"), rows)
+    for each in plan.guardrails:
+        print(styled(f"This {each.rule} {each.count:,} notes; over {each.limit} needs --force.", "yellow"))

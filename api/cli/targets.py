@@ -1,0 +1,99 @@
+"""From what a person typed to the note, attachment or change that it names."""
+
+import re
+import sys
+from contextlib import suppress
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from api.cli.options import open_store
+from notestore.change import Revision
+from notestore.errors import InvalidPath, InvalidRequest, NotestoreError, NotFound
+from notestore.operations.workspaces import DEFAULT
+from notestore.paths import folders_of
+from notestore.settings import Settings
+from notestore.store import Access
+from notestore.workspace.view import View
+
+_SHORT_CHANGE = 8
+_OFFERED = 2000
+# The shells' completion scripts put a word on the command line unquoted.
+_PLAIN = re.compile(r"\w[\w./@%+,-]*")
+
+
+def find_head(access: Access, typed: str) -> Revision:
+    """The note or attachment at a path, else the last one deleted there, else the one with that id."""
+    return access.read(lambda view: _find(view, typed))
+
+
+def _find(view: View, typed: str) -> Revision:
+    files = []
+    with suppress(InvalidPath):
+        files.append(view.file(typed))
+    with suppress(InvalidPath):
+        files.append(view.file(typed, "attachment"))
+    heads = [head for file in files if (head := view.index.at_file(file))]
+    if head := min(heads, key=lambda head: head.tombstone, default=None) or view.index.head(_as_id(typed)):
+        return head
+    return view.find(view.file(typed))
+
+
+def _as_id(typed: str) -> str:
+    return typed if typed.isascii() else ""
+
+
+def names_folder(access: Access, typed: str) -> bool:
+    """A note and a folder may share a name. Then it is the note, unless a slash ends it."""
+    if typed.endswith("/"):
+        return True
+    with suppress(NotFound):
+        if not find_head(access, typed).tombstone:
+            return False
+    return access.read(lambda view: view.index.has_folder(view.folder(typed)))
+
+
+def short_change(change: str) -> str:
+    return change[:_SHORT_CHANGE] if sys.stdout.isatty() else change
+
+
+def full_change(access: Access, typed: str) -> str:
+    """The change id that starts with these digits. What starts none is left for the operation to refuse."""
+    if not re.fullmatch("[0-9a-f]{4,}", typed):
+        return typed
+    found = access.read(lambda view: view.index.changes_starting(typed))
+    if len(found) > 1:
+        message = f"More than one change starts with {typed}."
+        raise InvalidRequest(message, hint="Give more digits; notestore activity --json prints them all.")
+    return found[0] if found else typed
+
+
+def complete_path(ctx: typer.Context, incomplete: str) -> list[str]:
+    """Completion must be silent, and must not create a data folder."""
+
+    def paths(view: View) -> list[str]:
+        heads = islice(view.index.listing("note", after=(incomplete, 0)), _OFFERED)
+        return [head.path for head in heads if head.path.startswith(incomplete)]
+
+    data = ctx.params.get("data") or ctx.find_root().params.get("data")
+    with suppress(NotestoreError, OSError, ValueError):
+        folder = (Settings() if data is None else Settings(data=data)).data.expanduser()
+        if (folder / "control.sqlite").exists():
+            with open_store(folder) as store:
+                found = store.access(ctx.params.get("workspace") or DEFAULT).read(paths)
+            return [path for path in found if _PLAIN.fullmatch(path)]
+    return []
+
+
+def complete_folder(ctx: typer.Context, incomplete: str) -> list[str]:
+    folders = {f"{folder}/" for path in complete_path(ctx, incomplete) for folder in folders_of(path)}
+    return sorted(folder for folder in folders if folder.startswith(incomplete))
+
+
+Target = Annotated[
+    str, typer.Argument(help="A path, or an id.", metavar="PATH", autocompletion=complete_path)
+]
+Folder = Annotated[
+    str | None, typer.Option(help="Only this folder, at any depth.", autocompletion=complete_folder)
+]
