@@ -32,7 +32,9 @@ REPEATS = 3
 def real_notes(folder: Path) -> list[tuple[str, str]]:
     files = sorted(file.relative_to(folder) for file in folder.rglob("*.md"))
     visible = [file for file in files if not any(part.startswith(".") for part in file.parts)]
-    return [(re.sub(r"[^\w/]+", "-", str(file.with_suffix(""))), (folder / file).read_text()) for file in visible]
+    return [
+        (re.sub(r"[^\w/]+", "-", str(file.with_suffix(""))), (folder / file).read_text()) for file in visible
+    ]
 
 
 def generated_notes(real: list[tuple[str, str]], count: int) -> Iterator[tuple[str, str]]:
@@ -77,7 +79,12 @@ def queries(real: list[tuple[str, str]]) -> dict[str, list[str]]:
         "the commonest words": ranked[:3],
         "hard queries": [
             *("s*", "th*", "con*", '"of the"', '"the t"*', " ".join(ranked[:4]), " ".join(ranked[:16])),
-            *("s* t* a* c* i* o*", "the* con* com* pro* for* and*", '"' + "the " * 16 + '"'),
+            *(
+                "s* t* a* c* i* o*",
+                " ".join(f"{word}*" for word in ranked[:24]),
+                "the* con* com* pro* for* and*",
+                '"' + "the " * 16 + '"',
+            ),
         ],
     }
 
@@ -109,12 +116,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path, help="a folder of Markdown notes in English")
     parser.add_argument("--notes", type=int, default=100_000, help="how many notes to generate")
-    parser.add_argument("--data", type=Path, help="a data folder to keep, so that the next run starts at once")
+    parser.add_argument(
+        "--data", type=Path, help="a data folder to keep, so that the next run starts at once"
+    )
     options = parser.parse_args()
     if not (real := real_notes(options.folder)):
         parser.error(f"{options.folder} holds no .md files")
     kinds = queries(real)
-    with tempfile.TemporaryDirectory() as scratch, Store(Settings(data=options.data or Path(scratch))) as store:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Store(Settings(data=options.data or Path(scratch))) as store,
+    ):
         report(filled(store, "real", real), kinds)
         report(filled(store, f"generated-{options.notes}", generated_notes(real, options.notes)), kinds)
 

@@ -111,4 +111,6 @@ def _print_entries(entries: Sequence[Entry], *, heading: bool = True) -> None:
         )
         for entry in entries
     ]
-    print_table(("when", "op", "path", "rev", "by", "prefix", "run", "change", "reason"), rows, heading=heading)
+    print_table(
+        ("when", "op", "path", "rev", "by", "prefix", "run", "change", "reason"), rows, heading=heading
+    )

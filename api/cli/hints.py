@@ -35,7 +35,7 @@ _HINTS = {
     r"(It is there already\. )?Send another path as to\.": r"\1Give another destination.",
     r"Send a free path as to, (.*)": r"Give a free path with --to, \1",
     r"Restore it by id, without path\..*": "Give that id in place of the path, and a free path with --to.",
-    r"Use view=list\.": "List its revisions with notestore history.",
+    r"Use view=list\..*": "List its revisions with notestore history.",
     r"Send a few words as (\w+)\.": r"Give a few words with --\1.",
     r"Take a changeId from .*": "Take one from notestore activity or notestore history.",
     r"Send onConflict skip .*": (

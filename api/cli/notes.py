@@ -1,13 +1,13 @@
 """notestore ls, read, move, delete and search"""
 
 import sys
-import time
 from typing import Annotated
 
 import typer
 
 from api.cli.options import AsJson, Base, Data, Reason, Run, WorkspaceName, examples, open_workspace
 from api.cli.output import counted, print_json, print_notice, print_table, print_text, visible
+from api.cli.progress import progress_bar
 from api.cli.targets import Folder, Target, complete_folder, find_head, names_folder, short_change
 from api.cli.times import TIME_HELP, instant
 from notestore.errors import InvalidRequest
@@ -60,7 +60,9 @@ def ls(
 
 
 @app.command(
-    epilog=examples("notestore read plan", "notestore read plan --rev 3 > old.md", "notestore read plan --at 2h")
+    epilog=examples(
+        "notestore read plan", "notestore read plan --rev 3 > old.md", "notestore read plan --at 2h"
+    )
 )
 def read(
     path: Target,
@@ -99,7 +101,9 @@ def read(
 
 @app.command(
     epilog=examples(
-        "notestore move plan projects/plan", "notestore move plan archive/", "notestore move drafts/ published"
+        "notestore move plan projects/plan",
+        "notestore move plan archive/",
+        "notestore move drafts/ published",
     )
 )
 def move(
@@ -134,7 +138,9 @@ def move(
         print(visible(f"Moved {counted(len(moved.notes), 'file')} from {source}/ to {to}/."))
 
 
-@app.command(epilog=examples('notestore delete plan -m "replaced by the roadmap"', "notestore delete -r drafts"))
+@app.command(
+    epilog=examples('notestore delete plan -m "replaced by the roadmap"', "notestore delete -r drafts")
+)
 def delete(
     path: Target,
     recursive: Annotated[
@@ -208,10 +214,8 @@ def search(
 
 def _index_what_is_left(access: Access) -> None:
     """However long it takes, where a request would be told to come back."""
-    started, shown = time.monotonic(), False
-    while index_batch(access) is None:
-        if shown := sys.stderr.isatty():
-            seconds = time.monotonic() - started
-            print(f"\rIndexing the notes for search: {seconds:.0f} s", end="", file=sys.stderr, flush=True)
-    if shown:
-        print(file=sys.stderr)
+    if index_batch(access) is None:
+        with progress_bar() as show:
+            show("Indexing the notes for search", 0, None)
+            while index_batch(access) is None:
+                pass

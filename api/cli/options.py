@@ -28,9 +28,7 @@ Reason = Annotated[str, typer.Option("--reason", "-m", help="Why, in a line. It 
 Run = Annotated[
     str | None, typer.Option("--run", help="A tag for one job, so that its changes can be undone together.")
 ]
-Base = Annotated[
-    int | None, typer.Option("--base", help="Refuse unless the note is still at this revision.")
-]
+Base = Annotated[int | None, typer.Option("--base", help="Refuse unless the note is still at this revision.")]
 
 
 def examples(*lines: str) -> str:

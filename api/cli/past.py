@@ -27,7 +27,9 @@ def history(
     path: Target,
     blame: Annotated[bool, typer.Option("--blame", help="Show who wrote each line.")] = False,
     rev: Annotated[int | None, typer.Option(help="With --blame: of this revision.")] = None,
-    limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, help="Only the newest so many.")] = None,
+    limit: Annotated[
+        int | None, typer.Option("--limit", "-n", min=1, help="Only the newest so many.")
+    ] = None,
     workspace: WorkspaceName = DEFAULT,
     data: Data = None,
     as_json: AsJson = False,
@@ -109,7 +111,9 @@ def diff(
 ) -> None:
     """Show the difference between two revisions of a note."""
     with open_workspace(data, workspace) as access:
-        found = histories.history(access, id=find_head(access, path).note, view="diff", seq=rev, from_seq=from_)
+        found = histories.history(
+            access, id=find_head(access, path).note, view="diff", seq=rev, from_seq=from_
+        )
     assert isinstance(found, histories.Diff)
     if as_json:
         print_json(found)

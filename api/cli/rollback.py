@@ -45,14 +45,20 @@ _WHY: dict[ConflictReason | SkipReason, str] = {
     )
 )
 def rollback(
-    at: Annotated[str | None, typer.Option(metavar="TIME", help=f"Go back to this time, {TIME_HELP}.")] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help=f"Go back to this time, {TIME_HELP}.")
+    ] = None,
     change: Annotated[
         list[str] | None, typer.Option(help="Undo this change: its id, or the first digits. May be repeated.")
     ] = None,
     run: Annotated[str | None, typer.Option(help="Undo what this run did.")] = None,
     prefix: Annotated[str | None, typer.Option(help="Undo what the key with this prefix did.")] = None,
-    since: Annotated[str | None, typer.Option(metavar="TIME", help="With --run or --prefix: from then.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="With --run or --prefix: to then.")] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="With --run or --prefix: from then.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="With --run or --prefix: to then.")
+    ] = None,
     path: Annotated[
         str | None, typer.Option(help="Only this note: a path or an id.", autocompletion=complete_path)
     ] = None,
@@ -81,16 +87,26 @@ def rollback(
     It shows the plan and asks. A rollback is one change, and can itself be undone.
     """
     if [at, change or None, run or prefix].count(None) != 2:
-        raise InvalidRequest("What should be undone?", hint="Give one of --at, --change, or --run or --prefix.")
+        raise InvalidRequest(
+            "What should be undone?", hint="Give one of --at, --change, or --run or --prefix."
+        )
     if (since or until) and not (run or prefix):
         raise InvalidRequest("--since and --until go with --run or --prefix.", hint="For a time, use --at.")
     if path is not None and folder is not None:
         raise InvalidRequest("--path and --folder do not go together.", hint="Give one of them.")
     with open_workspace(data, workspace) as access:
         fields: dict[str, object] = {
-            **{"at": instant(at), "since": instant(since), "until": instant(until)},
-            **{"run": run, "prefix": prefix, "folder": folder, **_scope(access, path)},
-            **{"on_conflict": on_conflict, "force": force, "reason": reason, "expected_revision": expect},
+            "at": instant(at),
+            "since": instant(since),
+            "until": instant(until),
+            "run": run,
+            "prefix": prefix,
+            "folder": folder,
+            **_scope(access, path),
+            "on_conflict": on_conflict,
+            "force": force,
+            "reason": reason,
+            "expected_revision": expect,
             "change_id": [full_change(access, each) for each in change] if change else None,
         }
         done = planning.rollback(access, dry_run=True, **fields)
@@ -155,7 +171,7 @@ def _print_plan(plan: Plan, on_conflict: OnConflict) -> None:
             for name, text in (("before", hunk.before), ("written", hunk.written), ("now", hunk.current)):
                 for line in text.removesuffix("\n").split("\n"):
                     print(f"  {styled(f'{name:7}', 'dim')}  {styled(line, None)}")
-    rows = [(note.action, note.path, "") for note in plan.notes]
+    rows: list[tuple[str, str, str]] = [(note.action, note.path, "") for note in plan.notes]
     verdict = "conflict" if on_conflict == "fail" else on_conflict
     rows += [(verdict, note.path, _WHY[note.reason]) for note in plan.conflicts]
     rows += [("skip", note.path, _WHY[note.reason]) for note in plan.unrestorable]

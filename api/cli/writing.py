@@ -130,7 +130,9 @@ def _put(order: _Order, text: str, *, force: bool, append: bool = False) -> Writ
             return writing.edit.plan(request, draft).reply
         if force and head:
             fields["base_revision"] = head.seq
-        return writing.write.plan(writing.write.parse(fields | {"content": text}, python_names=True), draft).reply
+        return writing.write.plan(
+            writing.write.parse(fields | {"content": text}, python_names=True), draft
+        ).reply
 
     if append and not text:
         raise InvalidRequest("There is no text to append.", hint="Give a file, or pipe the text in.")

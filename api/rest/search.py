@@ -1,4 +1,3 @@
-import api.search_text  # noqa: F401
 from api.rest.endpoint import WORKSPACE, Endpoint
 from notestore.operations.search import search
 

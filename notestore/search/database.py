@@ -14,7 +14,7 @@ from typing import NamedTuple
 from notestore.durable import locked, opened
 from notestore.sqlite import Connection, connect
 
-VERSION = 1
+VERSION = 2
 """Raise it when the tables or the folding of words change."""
 
 _STATEMENTS = """
@@ -23,9 +23,9 @@ CREATE TABLE progress (entry INTEGER NOT NULL, oid TEXT);
 INSERT INTO progress VALUES (0, NULL);
 
 -- The live notes, under the entry of their head, which is also their rowid in `words`.
-CREATE TABLE notes (entry INTEGER PRIMARY KEY, note TEXT NOT NULL UNIQUE, size INTEGER NOT NULL);
+CREATE TABLE notes (entry INTEGER PRIMARY KEY, note TEXT NOT NULL UNIQUE);
 
-CREATE VIRTUAL TABLE words USING fts5 (path, title, body, folders, tokenize = ascii, prefix = '1 2')
+CREATE VIRTUAL TABLE words USING fts5 (path, title, body, folders, tokenize = ascii, prefix = '1 2 3')
 """
 
 

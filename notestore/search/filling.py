@@ -54,7 +54,7 @@ def _replace(connection: Connection, view: View, head: Revision) -> None:
         return
     text = view.data(head.blob, keep=False).decode()
     folders = " ".join(map(folder_word, folders_of(head.file)))
-    connection.execute("INSERT INTO notes VALUES (?, ?, ?)", (head.entry, head.note, head.blob.size))
+    connection.execute("INSERT INTO notes VALUES (?, ?)", (head.entry, head.note))
     connection.execute(
         "INSERT INTO words (rowid, path, title, body, folders) VALUES (?, ?, ?, ?, ?)",
         (head.entry, fold(head.path), fold(_title(text)), fold(text), folders),

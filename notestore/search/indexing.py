@@ -45,7 +45,7 @@ def with_index(access: Access, look: Callable[[Connection, View], T]) -> T:
     file = SearchFile(access.store.data, access.record.name)
     deadline = time.monotonic() + access.store.settings.busy_seconds
     try:
-        with suppress(_Behind, _Damaged), file.lock(shared=True):
+        with suppress(_Behind, _Damaged), _holding(access, file, shared=True):
             return access.read(partial(_look, file, look))
         while time.monotonic() < deadline:
             with suppress(_Behind):
@@ -122,24 +122,26 @@ def _advance(access: Access, file: SearchFile, look: Callable[[Connection, View]
         _fill(file, view)
         return _look(file, look, view)
 
-    with file.lock():
+    with _holding(access, file):
         try:
             return access.read(fill_and_look)
         except _Damaged as error:
             log.warning("%s is damaged, and will be rebuilt", file.path.name)
             file.remove()
             raise _Behind from error
+
+
+@contextmanager
+def _holding(access: Access, file: SearchFile, *, shared: bool = False) -> Iterator[None]:
+    """Deleting a workspace does not wait for this lock, so its holder removes what it made meanwhile."""
+    with file.lock(shared=shared):
+        try:
+            yield
         finally:
-            _leave_nothing_if_deleted(access, file)
-
-
-def _leave_nothing_if_deleted(access: Access, file: SearchFile) -> None:
-    """Deleting a workspace does not wait for the indexer, which may just have made the files again."""
-    try:
-        access.store.workspaces.get(access.record.id)
-    except NotFound:
-        file.remove_with_locks()
-        raise
+            try:
+                access.store.workspaces.named(access.record.name)
+            except NotFound:
+                file.remove_with_locks()
 
 
 def _fill(file: SearchFile, view: View) -> None:

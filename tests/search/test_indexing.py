@@ -1,0 +1,170 @@
+import shutil
+import sqlite3
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from notestore.errors import NotFound
+from notestore.operations.search import search
+from notestore.operations.workspaces import create_workspace
+from notestore.operations.writing import write
+from notestore.search.indexing import erase, index_batch, keep_indexed, with_index
+from tests.support import git, ok
+
+
+def found(access, q):
+    return {item.path: item.revision for item in search(access, q=q, limit=100).items}
+
+
+def put(access, path, content, base=None):
+    return write(access, path=path, content=content, base_revision=base, reason="test")
+
+
+def on_disk(data, word, workspace="default"):
+    return any(word in file.read_bytes() for file in (data / "index").glob(f"{workspace}.search*.sqlite"))
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.fixture
+def file(data):
+    return data / "index" / "default.search.sqlite"
+
+
+def test_a_search_sees_each_kind_of_change_at_once(api, access):
+    made = api.write("plan", "first")
+    assert ok(api.get("/search", q="first")) == {
+        "items": [{"path": "plan", "id": made["id"], "revision": 1, "snippet": "first"}]
+    }
+    api.write("plan", "second", 1)
+    assert (found(access, "first"), found(access, "second")) == ({}, {"plan": 2})
+    api.move("plan", "roadmap", 2)
+    assert (found(access, "plan"), found(access, "second")) == ({}, {"roadmap": 3})
+    api.remove("roadmap", 3)
+    assert found(access, "second") == found(access, "roadmap") == {}
+    restored = api.restore("roadmap", 1, 4)
+    assert found(access, "first") == {"roadmap": 5}
+    api.rollback(changeId=restored["changeId"])
+    assert found(access, "first") == {}
+
+
+def test_attachments_and_corrections_are_not_searched(api, access):
+    api.write("plan", "text")
+    ok(api.put("/files/word.txt", content=b"word \xff", reason="test"))
+    ok(api.post("/corrections", {"path": "plan", "text": "word"}))
+    assert (found(access, "word"), found(access, "text")) == ({}, {"plan": 1})
+
+
+def _run(statement):
+    def damage(file):
+        with closing(sqlite3.connect(file)) as connection, connection:
+            connection.execute(statement)
+
+    return damage
+
+
+DAMAGE = {
+    "removed": lambda file: file.unlink(),
+    "folder removed": lambda file: shutil.rmtree(file.parent),
+    "emptied": lambda file: file.write_bytes(b""),
+    "not a database": lambda file: file.write_bytes(b"x" * 9000),
+    "cut short": lambda file: file.write_bytes(file.read_bytes()[:8192]),
+    "pages overwritten": lambda file: file.write_bytes(
+        file.read_bytes()[:8192].ljust(file.stat().st_size, b"x")
+    ),
+    "table dropped": _run("DROP TABLE words"),
+    "another version": _run("PRAGMA user_version = 999"),
+    "ahead of the history": _run("UPDATE progress SET entry = 999"),
+    "a row of no entry": _run("INSERT INTO words (rowid, body) VALUES (999, 'word')"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_search_file_is_rebuilt_and_gives_the_same_reply(access, file, damage):
+    for number in range(5):
+        put(access, f"n{number}", "word " * (number % 2 + 1))
+    before = search(access, q="word")
+    DAMAGE[damage](file)
+    assert search(access, q="word") == before
+
+
+def test_a_history_that_was_replaced_is_indexed_anew(access, repository, data):
+    put(access, "kept", "word")
+    put(access, "lost", "word forgotten")
+    assert found(access, "word") == {"kept": 1, "lost": 1}
+    git(repository, "update-ref", "refs/heads/main", "main~1")
+    put(access, "other", "word")
+    assert found(access, "word") == {"kept": 1, "other": 1}
+    assert not on_disk(data, b"forgotten")
+
+
+def test_erase_waits_for_whoever_has_the_file_open_and_leaves_no_text(store, access, data):
+    put(access, "keys", "hunter2")
+    assert found(access, "hunter2") == {"keys": 1}
+    put(access, "keys", "nothing", 1)
+    with ThreadPoolExecutor(1) as pool:
+
+        def start_erasing(connection, view):
+            erasing = pool.submit(erase, store, access.record)
+            with pytest.raises(TimeoutError):
+                erasing.result(0.1)
+            return erasing
+
+        with_index(access, start_erasing).result()
+    assert not any(file.read_bytes() for file in (data / "index").glob("default.search*"))
+    assert found(access, "nothing") == {"keys": 2}
+    assert not on_disk(data, b"hunter2")
+
+
+def test_a_deleted_workspace_leaves_no_search_file(store, access, data):
+    put(access, "plan", "word")
+    assert found(access, "word")
+    store.delete_workspace("default")
+    for late in (index_batch, lambda access: search(access, q="word")):
+        with pytest.raises(NotFound):
+            late(access)
+    assert list((data / "index").iterdir()) == []
+
+
+def test_the_background_loop_indexes_every_sound_workspace_without_being_asked(store, access, data):
+    create_workspace(store, workspace="broken")
+    (data / "workspaces" / "broken.git" / "refs" / "heads" / "main").write_bytes(b"")
+    stop = threading.Event()
+    loop = threading.Thread(target=keep_indexed, args=(store, stop))
+    put(access, "plan", "earlier")
+    loop.start()
+    try:
+        eventually(lambda: on_disk(data, b"earlier"))
+        put(store.authenticate(create_workspace(store, workspace="new").key), "plan", "newer")
+        put(access, "plan", "later", 1)
+        eventually(lambda: on_disk(data, b"later") and on_disk(data, b"newer", "new"))
+    finally:
+        stop.set()
+        loop.join()
+
+
+def test_two_processes_each_find_what_the_other_just_wrote_while_the_file_is_erased(
+    store, access, key, serve
+):
+    remote = serve().api(key)
+
+    def exchange(number):
+        remote.write(f"remote{number}", f"r{number}")
+        assert found(access, f"r{number}") == {f"remote{number}": 1}
+        if number % 5 == 0:
+            erase(store, access.record)
+        put(access, f"local{number}", f"l{number}")
+        assert [item["path"] for item in ok(remote.get("/search", q=f"l{number}"))["items"]] == [
+            f"local{number}"
+        ]
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(exchange, range(24)))
