@@ -67,11 +67,11 @@ def filled(store: Store, name: str, notes: Iterable[tuple[str, str]]) -> Access:
     return access
 
 
-def queries(real: list[tuple[str, str]]) -> dict[str, list[str]]:
+def queries(notes: list[tuple[str, str]]) -> dict[str, list[str]]:
     chance = random.Random(2)
-    held = Counter(word for _, text in real for word in sorted(set(re.findall("[a-z]+", text.lower()))))
+    held = Counter(word for _, text in notes for word in sorted(set(re.findall("[a-z]+", text.lower()))))
     ranked = [word for word, _ in held.most_common()]
-    usual = [word for word in ranked if 2 <= held[word] <= len(real) / 10]
+    usual = [word for word in ranked if 2 <= held[word] <= len(notes) / 10]
     return {
         "a word in at most a tenth": chance.sample(usual, 40),
         "a word in nearly a tenth": usual[:10],
@@ -122,13 +122,15 @@ def main() -> None:
     options = parser.parse_args()
     if not (real := real_notes(options.folder)):
         parser.error(f"{options.folder} holds no .md files")
-    kinds = queries(real)
+    sample = list(generated_notes(real, 5000))
     with (
         tempfile.TemporaryDirectory() as scratch,
         Store(Settings(data=options.data or Path(scratch))) as store,
     ):
-        report(filled(store, "real", real), kinds)
-        report(filled(store, f"generated-{options.notes}", generated_notes(real, options.notes)), kinds)
+        report(filled(store, "real", real), queries(real))
+        report(
+            filled(store, f"generated-{options.notes}", generated_notes(real, options.notes)), queries(sample)
+        )
 
 
 if __name__ == "__main__":

@@ -127,7 +127,7 @@ def test_erase_waits_for_whoever_has_the_file_open_and_leaves_no_text(store, acc
 def test_a_deleted_workspace_leaves_no_search_file(store, access, data):
     put(access, "plan", "word")
     assert found(access, "word")
-    store.delete_workspace("default")
+    store.delete_workspace(access.record)
     for late in (index_batch, lambda access: search(access, q="word")):
         with pytest.raises(NotFound):
             late(access)

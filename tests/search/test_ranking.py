@@ -40,6 +40,12 @@ def test_path_and_title_weigh_more_than_the_body_and_many_mentions_more_than_one
     assert found(asker, "harbour", limit=4) == paths[:4]
 
 
+def test_the_best_note_is_found_among_hundreds_of_newer_matches(access, asker):
+    write_all(access, {"in/best": "apple apple pear pear"})
+    write_all(access, {f"in/n{number}": "apple pear and more" for number in range(500)})
+    assert found(asker, "apple", limit=2) == found(asker, "apple pear", limit=2) == ["in/best", "in/n499"]
+
+
 def test_the_rarer_word_of_a_query_counts_for_more(access, asker):
     write_all(access, {"in/a": "rare rare usual", "in/b": "rare usual usual"})
     write_all(access, {f"in/n{number}": "usual" for number in range(10)})
