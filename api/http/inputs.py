@@ -8,6 +8,9 @@ from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.requests import Request
 
 from notestore.errors import InvalidPath, InvalidRequest, TooLarge
+from notestore.settings import Settings
+
+_VALUES_PER_OPERATION = 32
 
 
 class _AnyPath(PathConvertor):
@@ -72,6 +75,24 @@ def _too_large(limit: int) -> TooLarge:
 
 async def read_body(request: Request, limit: int) -> bytes:
     return b"".join([chunk async for chunk in stream_body(request, limit)])
+
+
+def check_json_values(body: bytes, settings: Settings) -> None:
+    """Refuse, unparsed, JSON of more values than any request has.
+
+    A body of millions of tiny values would take seconds and many times its size to parse and validate,
+    and neither step lets other requests run meanwhile.
+    """
+    limit = _VALUES_PER_OPERATION * max(settings.max_batch_operations, 1000)
+    if len(body) <= limit:
+        return
+    # With the escapes gone, every second piece lies outside the strings.
+    pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * limit)
+    outside = b"".join(pieces[::2])
+    if len(pieces) > 4 * limit or sum(map(outside.count, (b",", b"[", b"{"))) > limit:
+        raise TooLarge(
+            f"The body holds over {limit:,} JSON values.", hint="Send less at a time.", limit=limit
+        )
 
 
 def json_fields(body: bytes) -> dict[str, object]:

@@ -25,6 +25,9 @@ def _preferred(accept: str, offered: tuple[str, ...]) -> str:
     for item in accept.lower().split(","):
         name = item.partition(";")[0].strip()
         quality = float(found[1]) if (found := _QUALITY.search(item)) else 1.0
+        if name == "*/*":
+            # Less than a type of the same quality that is named outright.
+            name, quality = offered[0], quality - 0.0001
         if name in offered and quality > best_quality:
             best, best_quality = name, quality
     return best

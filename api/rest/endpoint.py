@@ -79,7 +79,9 @@ class Endpoint:
         settings = store_of(request).settings
         if self.markdown and request.headers.get("content-type", "").lower().startswith(MARKDOWN):
             return {"content": inputs.markdown_text(await inputs.read_body(request, settings.max_note_bytes))}
-        return inputs.json_fields(await inputs.read_body(request, settings.max_body_bytes))
+        body = await inputs.read_body(request, settings.max_body_bytes)
+        inputs.check_json_values(body, settings)
+        return inputs.json_fields(body)
 
 
 def reply_response(

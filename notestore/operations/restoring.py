@@ -48,7 +48,8 @@ class RestoreStep(Model):
         if head.tombstone or file != head.file:
             if (there := draft.index.at_file(file)) and not there.tombstone:
                 raise taken(draft, there, "Send a free path as to, or move that one first.")
-            require_no_twin(draft, file, leaving=head.file.__eq__)
+            last_there = head.entry - 1 if file == head.file else 0
+            require_no_twin(draft, file, leaving=head.file.__eq__, last_there=last_there)
         return draft.revise(Step(head, file, earlier.blob, restored=self.seq))
 
     def _head(self, draft: Draft) -> Revision:

@@ -39,7 +39,7 @@ def put(draft: Draft, file: str, blob: Blob, base: int | None, note: str | None)
     if base:
         head = current_head(draft, file, base, note)
         if head.tombstone:
-            require_no_twin(draft, file)
+            require_no_twin(draft, file, last_there=head.entry - 1)
         return draft.revise(Step(head, file, blob))
     if (there := draft.index.at_file(file)) and not there.tombstone:
         raise taken(draft, there, f"To replace it, read it and send baseRevision {there.seq}.")
@@ -106,6 +106,8 @@ class EditStep(NoteStep):
         base = draft.index.revision(head.note, seq)
         if head.tombstone or base is None or not draft.sees(base.file):
             raise stale(draft, head, seq)
+        if _written_anew(draft, base):
+            raise conflict(draft, head, f"{head.path} has been deleted and written anew.", "replaced")
         try:
             if not base.thinned:
                 # An anchor that stood twice then, and once now, may have lost the place that was meant.
@@ -121,6 +123,12 @@ class EditStep(NoteStep):
         if self.append is not None:
             return editing.append(text, self.append)
         return editing.replace_once(text, self.expect or "", self.replace or "")
+
+
+def _written_anew(draft: Draft, base: Revision) -> bool:
+    """A write over a tombstone keeps the id. Unlike a restore, it does not go on from the old text."""
+    added = map(draft.index.entry, draft.index.entry_ids(base.note, ["add"], after=base.entry))
+    return any(isinstance(each, Revision) and each.restored is None and not each.undoes for each in added)
 
 
 class Edit(Explained, EditStep):

@@ -27,13 +27,16 @@ def require_portable(view: View, name: str) -> None:
         raise InvalidPath(f"Windows could not check out {printed(name)}.", hint=f"Use {better} instead.")
 
 
-def require_no_twin(view: View, name: str, leaving: Leaving = _nothing) -> None:
-    """Refuse a file, or with a final slash a folder, that differs from an existing one only by case."""
+def require_no_twin(view: View, name: str, leaving: Leaving = _nothing, *, last_there: int = 0) -> None:
+    """Refuse a file, or with a final slash a folder, that differs from an existing one only by case.
+
+    A note that comes back may stand beside the twins that it had as of the entry `last_there`.
+    """
     new_names = [folder for folder in folders_of(name) if not view.index.has_folder(folder)]
     if not name.endswith("/"):
         new_names.append(name)
     for new in new_names:
-        if (twin := _twin(view, new, leaving)) is not None:
+        if (twin := _twin(view, new, leaving)) is not None and not stood_at(view, twin, last_there):
             known = printed(twin) if view.sees(f"{twin}/") else "another name"
             raise Exists(
                 f"{printed(new)} differs only by case from {known}, and a clone could not hold both.",
@@ -49,9 +52,20 @@ def _twin(view: View, name: str, leaving: Leaving) -> str | None:
             return file
     for file in view.index.files_in_folders_like(name):
         if not leaving(file):
-            folder = "/".join(file.split("/")[: name.count("/") + 1])
+            folder = spelling(file, name)
             return folder if folder != name else None
     return None
+
+
+def spelling(file: str, name: str) -> str:
+    """How a file spells `name`, which in some case is that file or a folder above it."""
+    return "/".join(file.split("/")[: name.count("/") + 1])
+
+
+def stood_at(view: View, name: str, entry: int) -> bool:
+    """Whether a file or folder had exactly this name as of an entry."""
+    there = view.index.at_file(name, entry)
+    return bool((there and not there.tombstone) or next(view.index.descendants(name, entry), None))
 
 
 def require_room(view: View, arrived: Revision) -> None:

@@ -16,6 +16,8 @@ class Fate:
     blob: Blob | None
     """None for deleted."""
     restored: int | None = None
+    last_there: int = 0
+    """An entry as of which the note stood at `file`, if it is going back there."""
     undoes: list[int] = field(default_factory=list)
     merged: dict[Blob, str] = field(default_factory=dict)
     """The text of the latest merge. Only the last one is worth staging."""

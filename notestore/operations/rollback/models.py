@@ -39,6 +39,8 @@ class Rollback(Repeatable, Scoped, Selected):
             raise ValueError("send exactly one of at, changeId, or run and/or prefix")
         if not by_author and (self.since, self.until) != (None, None):
             raise ValueError("since and until go with run or prefix")
+        if self.folder == "":
+            raise ValueError("folder is empty; to roll back everything, leave it out")
         if self.reason is None and not self.dry_run:
             raise ValueError("reason is required, except with dryRun")
         return self

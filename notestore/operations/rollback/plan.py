@@ -1,7 +1,6 @@
 """Rollback: settling what can be done, showing it, and doing it as one change."""
 
 import json
-from collections import Counter
 
 from notestore.errors import Conflict, Guardrail, ReadOnly, TooLarge
 from notestore.operations.entries import excerpt
@@ -17,8 +16,9 @@ from notestore.operations.rollback.models import (
     RolledBack,
     Unrestorable,
 )
+from notestore.operations.rollback.room import mark_taken_paths
 from notestore.operations.rollback.selection import select
-from notestore.paths import folders_of, printed
+from notestore.paths import printed
 from notestore.store import Access
 from notestore.text.diff import unified_diff
 from notestore.times import format_time
@@ -101,7 +101,8 @@ def _plan(request: Rollback, view: View) -> tuple[Plan, list[Fate]]:
                 fate.skipped = "read_only"
     overwrite = request.on_conflict == "overwrite"
     acting = [fate for fate in fates if fate.action and (overwrite or not fate.conflict)]
-    acting = _with_room(view, [fate for fate in acting if fate.conflict != "too_large"])
+    mark_taken_paths(view, [fate for fate in acting if fate.conflict != "too_large"])
+    acting = [fate for fate in acting if fate.conflict not in ("path_taken", "too_large")]
     for fate in fates:
         # Overwriting replaces lines. It never removes another note, or guesses at a merge.
         if overwrite and not fate.skipped and fate.conflict in ("path_taken", "too_large"):
@@ -118,36 +119,6 @@ def _plan(request: Rollback, view: View) -> tuple[Plan, list[Fate]]:
         guardrails=_guardrails(acting),
     )
     return plan, acting
-
-
-def _with_room(view: View, acting: list[Fate]) -> list[Fate]:
-    """Drop those whose path is taken. One that is dropped stays put, and may block another in turn."""
-    while True:
-        moving = [fate for fate in acting if fate.step.op != "update"]
-        leaving = {fate.head.file for fate in moving if not fate.head.tombstone}
-        arriving = [fate for fate in moving if fate.blob]
-        files = Counter(fate.file for fate in arriving)
-        blocked = [
-            fate
-            for fate in arriving
-            if files[fate.file] > 1
-            or any(folder in files for folder in folders_of(fate.file))
-            or _is_occupied(view, fate.file, leaving)
-        ]
-        if not blocked:
-            return acting
-        for fate in blocked:
-            fate.conflict = "path_taken"
-        acting = [fate for fate in acting if fate.conflict != "path_taken"]
-
-
-def _is_occupied(view: View, file: str, leaving: set[str]) -> bool:
-    for name in (*folders_of(file), file):
-        if name not in leaving and any(there == name for _, there in view.index.files_named_like(name)):
-            return True
-    return view.index.has_folder(file) and any(
-        head.file not in leaving for head in view.index.descendants(file)
-    )
 
 
 def _path(view: View, fate: Fate) -> str:

@@ -62,30 +62,43 @@ def _as_of(request: Rollback, view: View, entry: int) -> Selection:
         # The path is the scope, so the note that stood there then belongs to it too.
         file = view.file(request.path, request.kind)
         then = view.index.at_file(file, entry)
+        if then and then.tombstone:
+            then = None
         now = view.find(file) if then is None else view.index.at_file(file)
         heads = [_head(view, note) for note in dict.fromkeys(each.note for each in (now, then) if each)]
     elif request.note_id is not None:
         heads = [view.find_id(request.note_id)]
     else:
         return _folder_as_of(view, view.scope(request.folder), entry)
-    return Selection(
-        [_going_back(view, head, view.index.head(head.note, entry)) for head in heads], heads[0].seq
-    )
+    fates = [_going_back(view, head, view.index.head(head.note, entry), entry) for head in heads]
+    return Selection(fates, _last_known(view, heads[0]).seq)
+
+
+def _last_known(view: View, head: Revision) -> Revision:
+    """What happens to a note outside the caller's folder must not show in a plan's revision."""
+    return next(each for each in view.index.revisions(head.note) if view.sees_entry(each))
 
 
 def _folder_as_of(view: View, folder: str, entry: int) -> Selection:
     fates = []
     newest = next(view.index.entry_ids(folder_scope(folder), OPS), 0)
-    for note in view.index.notes_revised_after(entry):
+    for note in _revised_after(view, folder, entry):
         head, then = _head(view, note), view.index.head(note, entry)
         if any(state and not state.tombstone and is_inside(state.file, folder) for state in (head, then)):
-            fates.append(_going_back(view, head, then))
+            fates.append(_going_back(view, head, then, entry))
             newest = max(newest, head.entry if view.sees(head.file) else 0)
     return Selection(fates, newest)
 
 
-def _going_back(view: View, head: Revision, then: Revision | None) -> Fate:
-    fate = Fate(head, then.file if then else head.file, then.blob if then else None, then.seq if then else 0)
+def _revised_after(view: View, folder: str, entry: int) -> Iterable[str]:
+    if not folder:
+        return view.index.notes_revised_after(entry)
+    ids = view.index.entry_ids(folder_scope(folder), (*OPS, THINNED), after=entry)
+    return {each.note for each in map(view.index.entry, ids) if isinstance(each, Revision)}
+
+
+def _going_back(view: View, head: Revision, then: Revision | None, entry: int) -> Fate:
+    fate = Fate(head, then.file, then.blob, then.seq, entry) if then else Fate(head, head.file, None, 0)
     if not view.sees(head.file) or (then and not view.sees(then.file)):
         fate.skipped = "outside_folder"
     elif then and then.thinned and not then.tombstone:

@@ -18,7 +18,7 @@ def undo_revisions(view: View, head: Revision, chosen: set[int]) -> Fate:
     since = list(takewhile(lambda revision: revision.seq >= first, view.index.revisions(head.note)))
     standing = _standing(view, since, chosen)
     kept = standing - chosen
-    others_deleted = max((each.seq for each in since if each.tombstone and each.seq in kept), default=0)
+    others_deleted = max((each.seq for each in since if each.seq in kept and _deletes_anew(each)), default=0)
     for stretch in _stretches(since, standing & chosen):
         written, before = stretch[0], view.index.previous(stretch[-1])
         states = [head, written, *([before] if before else [])]
@@ -30,18 +30,23 @@ def undo_revisions(view: View, head: Revision, chosen: set[int]) -> Fate:
             _undo_creation(view, fate, written)
         elif written.tombstone:
             if fate.blob is None and written.seq > others_deleted:
-                fate.file, fate.blob = before.file, before.blob
-        elif fate.blob is None:
-            fate.skipped = "deleted"
-        else:
-            _undo_move(fate, before, written)
+                fate.file, fate.blob, fate.last_there = before.file, before.blob, stretch[-1].entry - 1
+        elif fate.blob:
+            _undo_move(fate, before, written, stretch[-1].entry - 1)
             _undo_edit(view, fate, before, written)
-        if fate.skipped:
+        elif head.tombstone:
+            fate.skipped = "deleted"
+        if fate.skipped or fate.conflict == "too_large":
             break
         fate.undoes += [revision.seq for revision in stretch]
     if fate.blob in fate.merged:
         view.stage(fate.merged[fate.blob].encode())
     return fate
+
+
+def _deletes_anew(revision: Revision) -> bool:
+    """A tombstone that takes back a note's return only makes the delete before it stand again."""
+    return revision.tombstone and revision.restored is None and not revision.undoes
 
 
 def _standing(view: View, since: list[Revision], chosen: set[int]) -> set[int]:
@@ -100,11 +105,11 @@ def _undo_creation(view: View, fate: Fate, written: Revision) -> None:
         fate.blob = None
 
 
-def _undo_move(fate: Fate, before: Revision, written: Revision) -> None:
+def _undo_move(fate: Fate, before: Revision, written: Revision, last_there: int) -> None:
     if before.file != written.file:
         if fate.file not in (written.file, before.file):
             fate.conflict = fate.conflict or "moved"
-        fate.file = before.file
+        fate.file, fate.last_there = before.file, last_there
 
 
 def _undo_edit(view: View, fate: Fate, before: Revision, written: Revision) -> None:
