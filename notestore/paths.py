@@ -61,7 +61,9 @@ def parse_file(path: str, kind: Kind, settings: Settings) -> str:
             raise InvalidPath("The path has no name at its end.", hint="Send a path such as notes/plan.")
         return parse_name(stem + ".md", settings)
     if kind_of(path) == "note":
-        raise InvalidPath("A file that ends in .md is a note.", hint="Leave out kind=attachment.")
+        raise InvalidPath(
+            "A file that ends in .md is a note.", hint="Use /notes for it, and leave out kind=attachment."
+        )
     return parse_name(path, settings)
 
 

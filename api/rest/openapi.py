@@ -6,19 +6,31 @@ from importlib.metadata import version
 from typing import Any
 
 from pydantic import TypeAdapter
-from pydantic.json_schema import JsonSchemaMode
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
+from pydantic_core.core_schema import StringSchema
 
 from api.http.errors import STATUS, Error
 from api.http.negotiation import JSON, MARKDOWN, TEXT
 from api.rest.endpoint import Endpoint
 from api.rest.routes import ENDPOINTS
 from notestore.control.workspaces import NAME
+from notestore.model import Model
 from notestore.operations.operation import OperatorAction
 
 Schema = dict[str, Any]
 
 _STRING = {"type": "string"}
+_ANY_FILE = "*/*"
 _PARAMETER = re.compile(r"\{(\w+)(?::\w+)?\}")
+
+
+class _Schemas(GenerateJsonSchema):
+    def str_schema(self, schema: StringSchema) -> Schema:
+        """Without the bound that every model sets, which is no limit and overflows client generators."""
+        described = super().str_schema(schema)
+        if described.get("maxLength") == Model.model_config["str_max_length"]:
+            del described["maxLength"]
+        return described
 
 
 @cache
@@ -29,7 +41,9 @@ def openapi() -> Schema:
     for endpoint in ENDPOINTS:
         models.append((endpoint.operation, "validation", TypeAdapter(endpoint.operation.request)))
         models.append((endpoint.operation, "serialization", endpoint.operation.replies))
-    schemas, shared = TypeAdapter.json_schemas(models, ref_template="#/components/schemas/{model}")
+    schemas, shared = TypeAdapter.json_schemas(
+        models, ref_template="#/components/schemas/{model}", schema_generator=_Schemas
+    )
     paths: dict[str, Schema] = {
         "/healthz": _public("health", "Answers while the server runs and can read its control database."),
         "/openapi.json": _public("openapi", "This document."),
@@ -99,11 +113,17 @@ def _operation(endpoint: Endpoint, request: Schema, reply: Schema) -> Schema:
             ]
     if "idempotencyKey" in fields:
         parameters.append(_parameter("Idempotency-Key", "header", fields["idempotencyKey"]))
-    if endpoint.markdown and endpoint.method == "GET":
+    if _has_etag(endpoint):
         parameters.append(_parameter("If-None-Match", "header", _STRING))
+    if _ANY_FILE in endpoint.gives:
+        parameters += [_parameter(name, "header", _STRING) for name in ("Range", "If-Range")]
     if "text/event-stream" in endpoint.gives:
         parameters.append(_parameter("Last-Event-ID", "header", fields["after"]))
     return described
+
+
+def _has_etag(endpoint: Endpoint) -> bool:
+    return endpoint.method == "GET" and (endpoint.markdown or _ANY_FILE in endpoint.gives)
 
 
 def _parameter(name: str, place: str, field: Schema, *, required: bool = False) -> Schema:
@@ -139,8 +159,12 @@ def _responses(endpoint: Endpoint, reply: Schema) -> Schema:
         responses["201"] = done | {"description": "Created."}
     if endpoint.markdown and endpoint.method == "GET":
         done["content"][MARKDOWN] = {"schema": _STRING}
+    if _has_etag(endpoint):
         done["headers"] = {"ETag": {"schema": _STRING}}
         responses["304"] = {"description": "Unchanged since that ETag."}
+    if _ANY_FILE in endpoint.gives:
+        responses["206"] = done | {"description": "The range that was asked for."}
+        responses["416"] = {"$ref": "#/components/responses/400"}
     return responses | {
         str(status): {"$ref": f"#/components/responses/{status}"} for status in STATUS.values()
     }

@@ -7,12 +7,12 @@ from typing import Annotated, Self, get_args
 from pydantic import Field, JsonValue, model_validator
 
 from notestore.change import Op, Remark, Revision, one_line
-from notestore.errors import NotFound, Resync
+from notestore.errors import NotFound, Resync, Thinned
 from notestore.index.ledger import THINNED
 from notestore.index.snapshot import NEWEST
 from notestore.model import Model
 from notestore.operations.entries import Entry, Event, describe_entry, describe_event, state_before
-from notestore.operations.fields import Count, Instant, Positive, Tag
+from notestore.operations.fields import NOT_BOOLEAN, Count, Instant, Positive, Tag
 from notestore.operations.operation import query
 from notestore.paths import Kind
 from notestore.text import front_matter
@@ -71,7 +71,7 @@ def _visible(view: View, ids: Iterator[int]) -> Iterator[Revision | Remark]:
 
 class Activity(Selected, Scoped):
     op: Op | None = None
-    limit: Annotated[Positive, Field(le=200)] = 50
+    limit: Annotated[int, Field(ge=1, le=200), NOT_BOOLEAN] = 50
     before: Positive | None = None
     """The nextBefore of the page before."""
 
@@ -125,8 +125,11 @@ def entry(request: OneEntry, view: View) -> EntryWithSnapshot:
     found = view.index.entry(request.id)
     if found is None or not view.sees_entry(found):
         raise NotFound(f"There is no entry {request.id}.", hint="List the activity to find its id.")
-    if isinstance(found, Revision):
-        view.require_kept(view.as_seen(found))
+    if found.thinned:
+        raise Thinned(
+            f"Entry {request.id} has been removed from the history.",
+            hint="The activity lists those that are kept.",
+        )
     before = None
     if old := state_before(view, found):
         content = view.text(old) if old.kind == "note" else None

@@ -26,8 +26,10 @@ def _instant(value: object) -> int:
     return parse_time(value)
 
 
-Count = Annotated[int, Field(ge=0, le=LARGEST), BeforeValidator(_not_boolean)]
-Positive = Annotated[int, Field(ge=1, le=LARGEST), BeforeValidator(_not_boolean)]
+NOT_BOOLEAN = BeforeValidator(_not_boolean)
+"""It comes last: a bound that follows it would be missing from the JSON schema."""
+Count = Annotated[int, Field(ge=0, le=LARGEST), NOT_BOOLEAN]
+Positive = Annotated[int, Field(ge=1, le=LARGEST), NOT_BOOLEAN]
 Tag = Annotated[str, Field(min_length=1)]
 Instant = Annotated[
     int,

@@ -12,7 +12,7 @@ from notestore.errors import InvalidRequest
 from notestore.index.snapshot import NEWEST
 from notestore.model import Model
 from notestore.operations.cursors import make_cursor, read_cursor
-from notestore.operations.fields import Paged, Positive, Time
+from notestore.operations.fields import NOT_BOOLEAN, Paged, Positive, Time
 from notestore.operations.operation import query
 from notestore.paths import Kind
 from notestore.text.blame import blame
@@ -35,7 +35,7 @@ class History(Paged):
     """The note, wherever it is."""
     kind: Kind = "note"
     view: Literal["list", "revision", "diff", "blame"] = "list"
-    limit: Annotated[Positive, Field(le=50)] = 20
+    limit: Annotated[int, Field(ge=1, le=50), NOT_BOOLEAN] = 20
     """For list."""
     cursor: str | None = None
     """For list: from the page before."""
@@ -119,7 +119,10 @@ def history(request: History, view: View) -> Revisions | OldRevision | Diff | Bl
     if request.view == "list":
         return _revisions(request, view, head)
     if head.kind == "attachment":
-        raise InvalidRequest(f"An attachment has no {request.view} view.", hint="Use view=list.")
+        raise InvalidRequest(
+            f"An attachment has no {request.view} view.",
+            hint="Use view=list. Its bytes are at GET /files/{path}?seq=.",
+        )
     revision = view.revision(head, request.seq or head.seq)
     if request.view == "diff":
         return _diff(request, view, head, revision)

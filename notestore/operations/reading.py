@@ -10,7 +10,7 @@ from notestore.index.snapshot import NEWEST
 from notestore.model import Model
 from notestore.operations.corrections import Correction, open_corrections
 from notestore.operations.cursors import make_cursor, read_cursor
-from notestore.operations.fields import Instant, Paged, Positive, Time
+from notestore.operations.fields import NOT_BOOLEAN, Instant, Paged, Time
 from notestore.operations.operation import query
 from notestore.paths import Kind
 from notestore.text import front_matter
@@ -26,7 +26,7 @@ class List(Model):
     """List tombstones instead."""
     at: Instant | None = None
     """List the workspace as it was at this time."""
-    limit: Annotated[Positive, Field(le=1000)] = 100
+    limit: Annotated[int, Field(ge=1, le=1000), NOT_BOOLEAN] = 100
     cursor: str | None = None
     """From the page before. Send the other fields unchanged."""
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from notestore.model import Model
-from notestore.operations.fields import Positive
+from notestore.operations.fields import NOT_BOOLEAN
 from notestore.operations.operation import action
 from notestore.search.indexing import with_index
 from notestore.search.ranking import best_matches
@@ -25,7 +25,7 @@ class Search(Model):
     """Words that must all be in the note. "Quotes" make a phrase, and a final * matches any ending."""
     folder: str | None = None
     """Only notes in this folder, at any depth."""
-    limit: Annotated[Positive, Field(le=100)] = 20
+    limit: Annotated[int, Field(ge=1, le=100), NOT_BOOLEAN] = 20
 
 
 class Match(Model):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.rest.imported import put_as_imported
-from tests.support import fsck, git, ok, refused
+from tests.support import git, ok, refused
 
 
 def create(api, path):
@@ -23,15 +23,6 @@ def test_md_is_printed_only_where_dropping_it_would_name_another_file(api):
     assert api.notes() == {"a": "a.md", "a.md.md": "a.md.md"}
 
 
-def test_characters_that_mean_something_in_a_url_are_ordinary(api, repository):
-    paths = ["50%", "a%20b", "a b", "a+b", "C#", "\U0001f4a1 idea", "می\u200cخواهم", "-rf", "a;b=c&d"]
-    for path in paths:
-        api.write(path, path)
-        assert api.history(path)["path"] == path
-    assert api.notes() == {path: path for path in paths}
-    fsck(repository)
-
-
 def test_paths_that_no_workspace_may_hold(api):
     for path in [
         *(
@@ -48,11 +39,6 @@ def test_paths_that_no_workspace_may_hold(api):
         *("北" * 85, "a" * 253, "d/" * 32 + "n", ("d" * 203 + "/") * 5 + "nn"),
     ]:
         refused(create(api, path), 400, "invalid_path")
-    for path in ("a%0A", "a%FF", "a/%2E%2E/b", ""):
-        url, headers = f"/api/v0/workspaces/default/notes/{path}", {"Authorization": f"Bearer {api.key}"}
-        refused(
-            api.client.put(url, json={"content": "", "reason": "r"}, headers=headers), 400, "invalid_path"
-        )
     assert api.activity() == []
 
 

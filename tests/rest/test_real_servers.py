@@ -3,41 +3,15 @@
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from itertools import count, islice
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from itertools import islice
 
 import pytest
 
-from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import write
-from notestore.settings import Settings
-from notestore.store import Store
 from tests.rest.imported import put_as_imported
-from tests.support import Command, Server, ok, refused
-
-RATE = 40
-NAMES = (f"workspace-{number}" for number in count())
-
-
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    """A store, and two servers on its data folder. Only the second trusts a proxy."""
-    data = tmp_path_factory.mktemp("servers") / "data"
-    with Store(Settings(data=data)) as store, ExitStack() as running:
-        servers = []
-        for proxies in ("", "127.0.0.1"):
-            env = {"NOTESTORE_TRUSTED_PROXIES": proxies, "NOTESTORE_REQUESTS_PER_MINUTE": str(RATE)}
-            servers.append(Server(Command(data), env=env))
-            running.callback(servers[-1].kill)
-        yield store, servers
-
-
-@pytest.fixture
-def doors(shared):
-    """A new workspace through each of the servers, and through this process."""
-    store, servers = shared
-    made = create_workspace(store, workspace=next(NAMES))
-    return *(server.api(made.key, made.workspace) for server in servers), store.access(made.workspace)
+from tests.support import ok, refused
 
 
 @contextmanager
@@ -85,10 +59,28 @@ def test_racing_copies_of_one_request_make_one_change(doors):
     assert len(doors[0].activity()) == 1
 
 
-def test_the_rate_limit_counts_the_requests_to_all_processes(doors):
-    statuses = [doors[number % 2].get("/notes").status_code for number in range(2 * RATE)]
-    assert statuses[:RATE] == [200] * RATE
-    assert 429 in statuses[RATE:]
+def test_the_rate_limit_counts_the_requests_to_all_workers(serve, key):
+    server = serve("--workers", 2, env={"NOTESTORE_REQUESTS_PER_MINUTE": "1"})
+    api = server.api(key)
+    responses = race([api, api], lambda api, _: api.get("/notes", headers={"Connection": "close"}))
+    assert sorted(response.status_code for response in responses) == [200] + [429] * 15
+
+
+def test_characters_that_mean_something_in_a_url_are_ordinary_in_a_path(doors):
+    api = doors[0]
+    paths = ["50%", "a%20b", "a b", "a+b", "C#", "\U0001f4a1 idea", "می\u200cخواهم", "-rf", "a;b=c&d"]
+    for path in paths:
+        api.write(path, path)
+        assert api.history(path)["path"] == path
+    assert api.notes() == {path: path for path in paths}
+    for path in ("a%0A", "a%FF", "a/%2E%2E/b", ""):
+        url, headers = (
+            f"/api/v0/workspaces/{api.workspace}/notes/{path}",
+            {"Authorization": f"Bearer {api.key}"},
+        )
+        refused(
+            api.client.put(url, json={"content": "", "reason": "r"}, headers=headers), 400, "invalid_path"
+        )
 
 
 def test_a_forwarded_address_counts_only_from_a_named_proxy(doors):
@@ -181,5 +173,10 @@ def test_a_reader_that_never_reads_holds_up_no_writer(doors):
 
 
 def test_a_head_request_for_events_leaves_the_connection_usable(doors):
-    assert doors[0].request("HEAD", "/events").status_code == 200
-    assert ok(doors[0].client.get("/healthz", timeout=20)) == {"status": "ok"}
+    api = doors[0]
+    with closing(HTTPConnection("127.0.0.1", api.client.base_url.port, timeout=10)) as connection:
+        for route in ("events", "notes"):
+            url = f"/api/v0/workspaces/{api.workspace}/{route}"
+            connection.request("HEAD", url, headers={"Authorization": f"Bearer {api.key}"})
+            with connection.getresponse() as response:
+                assert (response.status, response.read()) == (200, b"")
