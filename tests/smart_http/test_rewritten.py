@@ -1,7 +1,12 @@
 """A clone from before a rewrite must not bring the removed text back, and must not lose its own work."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from notestore.forgetting import rewrite as rewriting
+from notestore.forgetting.edit import Edit
 from notestore.forgetting.redaction import redact
 from tests.smart_http.clones import attempt
 from tests.support import fsck, git
@@ -95,4 +100,28 @@ def test_a_rewrite_during_a_push_refuses_it(api, clone, leak, repository):
     work(mine)
     mine.in_the_next_push(api, "POST", "/redact", b'{"text": "%s", "reason": "leaked"}' % SECRET.encode())
     mine.follow(mine.refused())
+    check_replayed(api, mine, repository)
+
+
+class ThinThePlan(Edit):
+    def thins(self, entry):
+        return (entry.file, entry.seq) == ("plan.md", 1)
+
+
+def test_a_rewrite_after_the_checks_refuses_it_too(api, access, clone, leak, repository):
+    mine = clone()
+    work(mine)
+    with ThreadPoolExecutor(1) as pool:
+
+        def push_up_to_the_lock(draft):
+            pushing = pool.submit(mine.refused)
+            while not (pushing.done() or any(access.store.data.glob("scratch/*/push.git/pack-*.idx"))):
+                time.sleep(0.01)
+            return pushing
+
+        with rewriting.exclusively(access):
+            pushing = rewriting.rewrite(access, ThinThePlan(access.record.secret), push_up_to_the_lock)
+        output = pushing.result()
+    assert "main changed while this push was on its way" in output
+    mine.follow(output)
     check_replayed(api, mine, repository)

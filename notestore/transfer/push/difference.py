@@ -15,7 +15,7 @@ from notestore.transfer.push.trees import decoded
 _RENAME_SECONDS = 20
 
 
-class Edit(NamedTuple):
+class Blobs(NamedTuple):
     """The blob at one file before and after; None where there is no file."""
 
     before: str | None
@@ -25,7 +25,7 @@ class Edit(NamedTuple):
 class Difference(NamedTuple):
     """Files have their names in the workspace, which are NFC."""
 
-    edits: dict[str, Edit]
+    edits: dict[str, Blobs]
     origins: dict[str, str]
     """For each file that a note moved to, the one that it left. Both are among the edits."""
     ignored: list[str]
@@ -48,7 +48,7 @@ def find_difference(quarantine: Quarantine, base: str, commits: Sequence[PushedC
         if status != "D":
             after[file] = new
     edits = {
-        file: Edit(before.get(file), after.get(file))
+        file: Blobs(before.get(file), after.get(file))
         for file in sorted(before.keys() | after.keys())
         if before.get(file) != after.get(file)
     }
@@ -56,7 +56,7 @@ def find_difference(quarantine: Quarantine, base: str, commits: Sequence[PushedC
 
 
 def _origins(
-    quarantine: Quarantine, base: str, commits: Sequence[PushedCommit], edits: Mapping[str, Edit]
+    quarantine: Quarantine, base: str, commits: Sequence[PushedCommit], edits: Mapping[str, Blobs]
 ) -> dict[str, str]:
     """Commit by commit first, which follows a note that was renamed and then rewritten, or two swapped."""
     left = {file for file, edit in edits.items() if edit.before}

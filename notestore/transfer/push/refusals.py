@@ -39,8 +39,8 @@ def bad_files(
         )
     return InvalidRequest(
         f"The workspace cannot take {problems[0].file}{' and other files' if len(problems) > 1 else ''}.",
-        hint="Every pushed commit is checked, so mending a file in a later one is not enough. These"
-        " commands fold your commits into one, without what is still at fault, and change none of your files:",
+        hint="Every pushed commit is checked, so mending a file in a later one is not enough."
+        " These commands fold your commits into one, without what is still at fault. Your files stay:",
         problems=lines,
         commands=commands,
     )
