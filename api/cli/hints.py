@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import typer
 from typer.core import TyperGroup
 
-from notestore.errors import NotestoreError
+from notestore.errors import InvalidRequest, NotestoreError
 
 _OPTIONS = {
     "baseRevision": "--base",
@@ -45,23 +45,28 @@ _HINTS = {
     r"Check it with dryRun, then send force true\.": "If that is what you mean, add --force.",
     r"Look at a new dry run, .*": "Nothing was changed. Run it again to see the plan as it is now.",
     r"Try again, with the same idempotency key if you sent one\. (.*)": r"Try again. \1",
-    r"Send (an? .*)": r"Give \1",
+    r"(.*)Without fresh, (.*)": r"\1Without --fresh, \2",
+    r"(.*) with skipThinned=true \((.*)\)\.": r"\1 with \2.",
+    r"Send ((?:an?|the) .*)": r"Give \1",
 }
 
 
 def for_command_line(error: NotestoreError, app: typer.Typer, words: Sequence[str]) -> tuple[str, str]:
     """The message and the hint. `words` are the arguments from the command's name on."""
-    if problems := error.details.get("problems"):
+    if isinstance(error, InvalidRequest) and (problems := error.details.get("problems")):
         name, options = _invoked(app, words)
         message = "; ".join(
             f"{_option(each['field'], options)}: {each['problem']}" if each["field"] else each["problem"]
             for each in problems
         )
         return f"{message}.", f"See: {name} --help"
+    message, field = error.message, error.details.get("field")
+    if isinstance(field, str) and message.startswith(f"{field} "):
+        message = _option(field, _invoked(app, words)[1]) + message.removeprefix(field)
     for pattern, wording in _HINTS.items():
         if found := re.fullmatch(pattern, error.hint):
-            return error.message, found.expand(wording)
-    return error.message, error.hint
+            return message, found.expand(wording)
+    return message, error.hint
 
 
 def _invoked(app: typer.Typer, words: Sequence[str]) -> tuple[str, set[str]]:

@@ -26,16 +26,18 @@ MODULES = {
     "rollback": ("rollback",),
     "workspaces": ("workspace",),
     "keys": ("key",),
+    "orgs": ("org",),
     "mcp": ("mcp",),
     "importing": ("import",),
     "export": ("export",),
     "sources": ("source",),
     "webhooks": ("webhook",),
     "backup": ("backup", "recover", "verify"),
+    "upkeep": ("redact", "maintain"),
 }
 """Each module of this package that has an `app`, and its commands. A command loads only its own."""
 
-_GROUPS = {"workspaces": "workspace", "keys": "key"}
+_GROUPS = {"workspaces": "workspace", "keys": "key", "orgs": "org", "webhooks": "webhook"}
 
 
 def _before_any_command(

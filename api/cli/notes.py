@@ -10,7 +10,8 @@ from api.cli.output import counted, print_json, print_notice, print_table, print
 from api.cli.progress import progress_bar
 from api.cli.targets import Folder, Target, complete_folder, find_head, names_folder, short_change
 from api.cli.times import TIME_HELP, instant
-from notestore.errors import InvalidRequest
+from notestore.change import Revision
+from notestore.errors import InvalidRequest, NotFound
 from notestore.operations import history, moving, reading
 from notestore.operations import search as searching
 from notestore.operations.fields import Changed, Written
@@ -21,6 +22,7 @@ from notestore.store import Access
 app = typer.Typer()
 
 At = Annotated[str | None, typer.Option(metavar="TIME", help=f"As it was at this time, {TIME_HELP}.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="First sync the sources that it comes from.")]
 
 _PAGE = 1000
 
@@ -33,6 +35,7 @@ def ls(
     deleted: Annotated[bool, typer.Option("--deleted", help="List what has been deleted.")] = False,
     attachments: Annotated[bool, typer.Option("--attachments", help="List attachments, not notes.")] = False,
     at: At = None,
+    fresh: Fresh = False,
     limit: Annotated[int | None, typer.Option("--limit", "-n", min=1, help="At most this many.")] = None,
     workspace: WorkspaceName = DEFAULT,
     data: Data = None,
@@ -44,6 +47,8 @@ def ls(
     items: list[reading.Listed] = []
     cursor = None
     with open_workspace(data, workspace) as access:
+        if fresh:
+            _sync_sources(access, reading.list_notes.parse(fields))
         while True:
             size = min(_PAGE, limit - len(items)) if limit else _PAGE
             page = reading.list_notes(access, limit=size, cursor=cursor, **fields)
@@ -68,22 +73,27 @@ def read(
     path: Target,
     rev: Annotated[int | None, typer.Option(help="This revision, even of a deleted note.")] = None,
     at: At = None,
+    fresh: Fresh = False,
     workspace: WorkspaceName = DEFAULT,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print a note. Its open corrections go to standard error."""
+    """Print a note or an attachment. A note's open corrections go to standard error."""
     if rev is not None and at is not None:
         raise InvalidRequest("--rev and --at do not go together.", hint="Give one of them.")
+    at = instant(at)
     note: reading.Note | history.OldRevision
     with open_workspace(data, workspace) as access:
-        if at is not None:
-            note = reading.read(access, path=path, at=instant(at))
-        elif (head := find_head(access, path)).kind == "attachment":
-            raise InvalidRequest(f"{head.path} is an attachment.", hint="Get it with notestore export.")
-        elif rev is None:
+        if fresh:
+            _sync_sources(access, reading.read.parse({"path": path}))
+        head = find_head(access, path, at)
+        if rev is None:
             access.read(lambda view: view.require_live(head))
-            note = reading.read(access, path=head.file)
+        if head.kind == "attachment":
+            _print_attachment(access, head, rev, as_json)
+            return
+        if rev is None:
+            note = reading.read(access, path=head.file, at=at)
         else:
             old = history.history(access, id=head.note, view="revision", seq=rev)
             assert isinstance(old, history.OldRevision)
@@ -97,6 +107,23 @@ def read(
             print_notice(f"Correction of revision {each.revision} by {each.label} at {each.at}: {each.text}")
     elif note.tombstone:
         print_notice(f"Revision {note.seq} is the deletion of {note.path}.")
+
+
+def _print_attachment(access: Access, head: Revision, rev: int | None, as_json: bool) -> None:
+    from notestore.git.streaming import read_blob
+
+    if as_json or sys.stdout.isatty():
+        raise InvalidRequest(f"{head.path} is an attachment.", hint="Send its bytes to a file with > FILE.")
+    revision = access.read(lambda view: view.revision(head, head.seq if rev is None else rev))
+    if revision.blob is None:
+        raise NotFound(f"Revision {rev} is the deletion of {head.path}.", hint="Give another --rev.")
+    sys.stdout.buffer.writelines(read_blob(access.workspace.repository, revision.blob))
+
+
+def _sync_sources(access: Access, request: reading.Read | reading.List) -> None:
+    from notestore.transfer.sources.asking import freshen
+
+    freshen(access, request)
 
 
 @app.command(

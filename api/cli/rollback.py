@@ -49,7 +49,8 @@ def rollback(
         str | None, typer.Option(metavar="TIME", help=f"Go back to this time, {TIME_HELP}.")
     ] = None,
     change: Annotated[
-        list[str] | None, typer.Option(help="Undo this change: its id, or the first digits. May be repeated.")
+        list[str] | None,
+        typer.Option(metavar="ID", help="Undo this change; its first digits will do. May be repeated."),
     ] = None,
     run: Annotated[str | None, typer.Option(help="Undo what this run did.")] = None,
     prefix: Annotated[str | None, typer.Option(help="Undo what the key with this prefix did.")] = None,
@@ -82,9 +83,10 @@ def rollback(
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """Undo a run, a key's work or a change, keeping everyone else's; or go back to a time.
+    """Undo a run, a key's work or a change, or go back to a time.
 
-    It shows the plan and asks. A rollback is one change, and can itself be undone.
+    It shows the plan and asks. An undo keeps everyone else's work.
+    A rollback is one change, and can itself be undone.
     """
     if [at, change or None, run or prefix].count(None) != 2:
         raise InvalidRequest(

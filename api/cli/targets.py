@@ -4,17 +4,19 @@ import re
 import sys
 from contextlib import suppress
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
 from api.cli.options import open_store
 from notestore.change import Revision
 from notestore.errors import InvalidPath, InvalidRequest, NotestoreError, NotFound
+from notestore.index.snapshot import NEWEST
 from notestore.operations.workspaces import DEFAULT
-from notestore.paths import folders_of
+from notestore.paths import Kind, folders_of
 from notestore.settings import Settings
 from notestore.store import Access
+from notestore.times import parse_time
 from notestore.workspace.view import View
 
 _SHORT_CHANGE = 8
@@ -23,25 +25,21 @@ _OFFERED = 2000
 _PLAIN = re.compile(r"\w[\w./@%+,-]*")
 
 
-def find_head(access: Access, typed: str) -> Revision:
+def find_head(access: Access, typed: str, at: str | None = None) -> Revision:
     """The note or attachment at a path, else the last one deleted there, else the one with that id."""
-    return access.read(lambda view: _find(view, typed))
 
+    def find(view: View) -> Revision:
+        entry = NEWEST if at is None else view.index.entry_at(parse_time(at))
+        files = []
+        for kind in get_args(Kind):
+            with suppress(InvalidPath):
+                files.append(view.file(typed, kind))
+        if heads := [head for file in files if (head := view.index.at_file(file, entry))]:
+            return min(heads, key=lambda head: head.tombstone)
+        file = view.file(typed)
+        return view.index.head(typed, entry) or view.find(file, entry)
 
-def _find(view: View, typed: str) -> Revision:
-    files = []
-    with suppress(InvalidPath):
-        files.append(view.file(typed))
-    with suppress(InvalidPath):
-        files.append(view.file(typed, "attachment"))
-    heads = [head for file in files if (head := view.index.at_file(file))]
-    if head := min(heads, key=lambda head: head.tombstone, default=None) or view.index.head(_as_id(typed)):
-        return head
-    return view.find(view.file(typed))
-
-
-def _as_id(typed: str) -> str:
-    return typed if typed.isascii() else ""
+    return access.read(find)
 
 
 def names_folder(access: Access, typed: str) -> bool:

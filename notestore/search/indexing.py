@@ -17,7 +17,6 @@ from notestore.search.database import SearchFile, read_progress
 from notestore.search.filling import fill, follows, progress_at
 from notestore.sqlite import Connection, is_damage
 from notestore.store import Access, Store
-from notestore.workspace.caller import Caller
 from notestore.workspace.view import View
 from notestore.workspace.workspace import repository_path
 
@@ -91,7 +90,7 @@ def keep_indexed(store: Store, stop: threading.Event) -> None:
 
 class _Watch:
     def __init__(self, store: Store, record: WorkspaceRecord) -> None:
-        self._access = Access(store, record, Caller.local())
+        self._access = store.unattended(record)
         self._head = Head(repository_path(store.data, record.name))
         self._file = SearchFile(store.data, record.name)
         self._indexed: str | None = None

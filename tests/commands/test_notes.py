@@ -45,6 +45,28 @@ def test_read_takes_an_id_and_keeps_corrections_out_of_the_text(api, command):
     assert command.json("read", "plan") == api.read("plan")
 
 
+def test_an_attachment_is_read_into_a_pipe_and_never_onto_a_terminal(api, command, terminal):
+    ok(api.put("/files/logo.png", content=b"\x89PNG\r\n", reason="test"))
+    done = subprocess.run([*COMMAND, "read", "logo.png"], env=command.env, capture_output=True)
+    assert done.stdout == b"\x89PNG\r\n"
+    assert "is an attachment" in terminal("read", "logo.png").finish(1)
+
+
+def test_fresh_syncs_a_source_before_reading(command, tmp_path):
+    (origin := tmp_path / "origin").mkdir()
+    git(origin, "init")
+
+    def commit(text):
+        (origin / "a.md").write_text(text)
+        git(origin, "add", ".")
+        git(origin, "commit", "-m", text)
+
+    commit("old")
+    command("source", "add", "docs", origin)
+    commit("new")
+    assert command("read", "docs/a", "--fresh").stdout == "new"
+
+
 def test_move_takes_notes_attachments_and_folders(api, command):
     api.write("a", "note")
     api.write("a/inner", "inner")

@@ -40,6 +40,7 @@ def test_a_command_loads_neither_the_server_nor_the_other_commands(command):
             "--limit: Input should be less than or equal to 100.\nSee: notestore search --help",
         ),
         ("key create --label a --expires soon", "--expires: this is not a time"),
+        ("key create --label a --expires 2001-01-01", "--expires has passed.\nGive a time in the future."),
         ("ls -w nowhere", "There is no workspace nowhere."),
         ("read \udcff", "The path holds the character"),
         ("write a missing.md", "missing.md: No such file or directory."),
