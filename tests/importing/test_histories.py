@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from notestore.errors import InvalidRequest
@@ -183,3 +185,15 @@ def test_a_clone_of_a_workspace_brings_its_notes_and_none_of_its_records(bring, 
         ("move", "master", "local"),
     ]
     assert (report.attachments, report.problems) == (0, [])
+
+
+def test_large_attachments_keep_every_version(bring, api, upstream, repository):
+    first, second = (random.Random(seed).randbytes(1_100_000) for seed in (1, 2))
+    upstream.commit({"a.bin": first, "twin.bin": first})
+    upstream.commit({"a.bin": second, "twin.bin": None, "moved.bin": first})
+    upstream.commit({"a.bin": first})
+    assert bring(upstream.url).attachments == 2
+    assert [api.get("/files/a.bin", seq=seq).content for seq in (1, 2, 3)] == [first, second, first]
+    assert api.get("/files/moved.bin").content == first
+    assert bring(upstream.url).run is None
+    fsck(repository)

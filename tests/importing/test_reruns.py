@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from notestore.errors import StorageFull
+from notestore.forgetting.maintenance import maintain
 from notestore.operations.workspaces import set_workspace
 from tests.importing.repositories import Upstream, long_text
 from tests.support import COMMAND, fsck, git, ok
@@ -85,13 +86,13 @@ def test_a_note_that_the_source_deletes_and_brings_back_keeps_its_history(bring,
     assert [row["op"] for row in api.history("a")["revisions"]] == ["add", "delete", "add"]
 
 
-def test_a_rerun_after_old_history_is_purged_brings_nothing_back(bring, api, upstream, command):
+def test_a_rerun_after_old_history_is_purged_brings_nothing_back(bring, api, upstream, store):
     upstream.commit({"a.md": "1", "b.md": "1"})
     upstream.commit({"a.md": "2", "b.md": "2"})
     bring(upstream.url)
     api.remove("b", 2)
     ok(api.patch("/settings", {"retentionDays": 1}))
-    command("maintain")
+    maintain(store, store.workspaces.named("default"))
     assert api.history("a")["thinned"]
     assert bring(upstream.url).run is None
     upstream.commit({"a.md": "3"})

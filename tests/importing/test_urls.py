@@ -60,7 +60,7 @@ def test_a_fetch_does_not_outlive_a_killed_import(command):
     with (
         silent_host() as (listener, url),
         subprocess.Popen([*COMMAND, "import", url], env=command.env) as process,
+        listener.accept()[0] as connection,
     ):
-        with listener.accept()[0] as connection:
-            process.kill()
-            wait_for_hang_up(connection)
+        process.kill()
+        wait_for_hang_up(connection)

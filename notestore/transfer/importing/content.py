@@ -1,19 +1,24 @@
 """From the bytes of a file to what is stored."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import webencodings
 
+from notestore.change import Blob
 from notestore.errors import InvalidRequest, TooLarge
+from notestore.git.pack import blob_of
 from notestore.paths import kind_of
 from notestore.settings import Settings
 from notestore.transfer.importing.entries import Entry
 
 
 class Content(NamedTuple):
-    data: bytes
-    raw: bytes
-    """As the source has it."""
+    blob: Blob
+    held: bytes | Path
+    """Its bytes, or a pack that has them."""
+    raw: Blob | None = None
+    """What the source has, where decoding made something else of it."""
 
 
 def check_encoding(label: str | None) -> str | None:
@@ -40,7 +45,7 @@ def too_large(limit: int) -> TooLarge:
 def load(file: str, entry: Entry, encoding: str | None, settings: Settings) -> Content:
     if kind_of(file) == "attachment":
         raw = entry.read(settings.max_attachment_bytes)
-        return Content(raw, raw)
+        return Content(blob_of(raw), raw)
     limit = settings.max_note_bytes
     try:
         # The limit is on the text as UTF-8. UTF-16 can take twice the room, and its mark.
@@ -57,4 +62,4 @@ def load(file: str, entry: Entry, encoding: str | None, settings: Settings) -> C
         ) from None
     if len(data) > limit:
         raise too_large(limit)
-    return Content(raw if data == raw else data, raw)
+    return Content(blob_of(data), data, None if data == raw else blob_of(raw))

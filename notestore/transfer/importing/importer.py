@@ -39,8 +39,11 @@ def import_from(
     address, encoding = parse_address(source), check_encoding(encoding)
     inside = access.read(lambda view: view.scope(folder))
     run = f"import-{secrets.token_hex(4)}"
-    past, present = Loader(encoding, access.store.settings), Loader(encoding, access.store.settings)
-    with opened(access.store, address, PurePath(source).name, inside, encoding, progress) as found:
+    with (
+        opened(access.store, address, PurePath(source).name, inside, encoding, progress) as found,
+        access.store.scratch() as scratch,
+    ):
+        past, present = Loader(access, scratch, encoding), Loader(access, scratch, encoding)
         progress("Waiting for another import", 0, None)
         # Two runs of one history at once would each replay commits that the other has passed.
         with locked(lock_file(access, "import")):
@@ -101,10 +104,9 @@ def _fill(
         draft.begin(reason, run=run, source=source)
         return Landing(draft, claim).land(parcel)
 
-    files = found.selection.files
     with Pipeline() as pipeline:
         for parcel in loader.parcels(
-            Shipment(files, found.gone), lambda count: progress("Reading files", count, len(files))
+            Shipment(found.selection.files, found.gone, likely_there=True), progress
         ):
             pipeline.submit(access, partial(plan, parcel), parcel.size)
     return pipeline.tally

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
-from notestore.change import Blob, Header, Op, Revision
+from notestore.change import Header, Op, Revision
 from notestore.errors import Exists, ReadOnly
-from notestore.git.pack import blob_of
 from notestore.index.ledger import THINNED
 from notestore.paths import kind_of
 from notestore.transfer.importing.content import Content
@@ -20,7 +20,7 @@ from notestore.workspace.rules import Step, check_step
 class Arrival(NamedTuple):
     file: str
     content: Content | None
-    """None for a rename whose new content could not be read: the note only moves."""
+    """None leaves the content as it is, as when the new one cannot be read. A rename still happens."""
     origin: str | None = None
 
 
@@ -94,40 +94,48 @@ class Landing:
         if origin is None or (head := self._live(origin)) is None:
             return False
         if self._follows(head) and kind_of(origin) == kind_of(file):
-            step = Step(head, file, self._stage(file, content) if content else head.blob)
+            step = Step(head, file, content.blob if content else head.blob)
             if self._obstacle(step) is None:
-                self._tally.ops[self._draft.revise(step).op] += 1
+                self._revise(step, content)
                 return True
         self._delete(origin)
         return False
 
     def _put(self, file: str, content: Content) -> None:
-        blob, claim = self._stage(file, content), self._claim
+        blob, claim = content.blob, self._claim
         head = self._draft.index.at_file(file)
         if head is None or head.tombstone:
             if (left := self._departure(file)) is None or not self._was_imported(left.note):
-                self._take(Step(None, file, blob))
+                self._take(Step(None, file, blob), content)
             elif claim.update or claim.wrote(self._draft.header(left)):
-                self._take(Step(head if head == left else None, file, blob))
+                self._take(Step(head if head == left else None, file, blob), content)
             else:
                 self._tally.kept[file] = f"It was {'deleted' if left.tombstone else 'moved'} here."
         elif head.blob == blob:
             return
-        elif not claim.update and content.raw != content.data and head.blob == blob_of(content.raw):
+        elif not claim.update and head.blob == content.raw:
             # It came in as UTF-8, and this run names an encoding for the sake of other files.
             return
         elif self._follows(head):
-            self._take(Step(head, file, blob, replacing=claim.op))
+            self._take(Step(head, file, blob, replacing=claim.op), content)
         elif claim.update:
-            self._take(Step(head, file, blob, replacing="reload"))
+            self._take(Step(head, file, blob, replacing="reload"), content)
         else:
             self._tally.kept[file] = "It differs from the source."
 
-    def _take(self, step: Step) -> None:
+    def _take(self, step: Step, content: Content | None = None) -> None:
         if obstacle := self._obstacle(step):
             self._tally.refused[step.file] = Problem.of(step.file, obstacle)
         else:
-            self._tally.ops[self._draft.revise(step).op] += 1
+            self._revise(step, content)
+
+    def _revise(self, step: Step, content: Content | None) -> None:
+        match content and content.held:
+            case Path() as pack:
+                self._draft.adopt(pack)
+            case bytes() as data:
+                self._draft.stage(data, kind_of(step.file))
+        self._tally.ops[self._draft.revise(step).op] += 1
 
     def _obstacle(self, step: Step) -> Exists | ReadOnly | None:
         """Asked first, since a step that the draft refuses takes the whole change with it."""
@@ -160,6 +168,3 @@ class Landing:
     def _live(self, file: str) -> Revision | None:
         head = self._draft.index.at_file(file)
         return None if head is None or head.tombstone else head
-
-    def _stage(self, file: str, content: Content) -> Blob:
-        return self._draft.stage(content.data, kind_of(file))

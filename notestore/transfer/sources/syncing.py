@@ -8,6 +8,7 @@ import logging
 import sqlite3
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from pydantic import TypeAdapter
@@ -56,6 +57,9 @@ class Synced(Model):
 
 def is_by_a_source(header: Header) -> bool:
     return header.actor.kind in ("sync", "webhook")
+
+
+_EVERYTHING = Claim(is_by_a_source, follows=lambda header: True, update=True, op="reload")
 
 
 def address_of(source: SourceRecord) -> Address:
@@ -123,7 +127,7 @@ def _sync(
         if (ref.oid, access.read(newest_entry)) == (source.tip, source.entry) and not force:
             return source, Tally()
         tip = remote.fetch(ref, 1) if force or source.tip is None else _fetch_onward(remote, ref, source)
-        tally, problems = _mirror(access, source, Clone(remote.repository), tip, progress)
+        tally, problems = _mirror(access, source, Clone(remote.repository), tip, scratch, progress)
     stored = PROBLEMS.dump_json(problems).decode()
     return replace(source, tip=tip, entry=access.read(newest_entry), problems=stored), tally
 
@@ -146,7 +150,7 @@ def _fetch_onward(remote: Remote, ref: Ref, source: SourceRecord) -> str:
 
 
 def _mirror(
-    access: Access, source: SourceRecord, clone: Clone, tip: str, progress: Progress
+    access: Access, source: SourceRecord, clone: Clone, tip: str, scratch: Path, progress: Progress
 ) -> tuple[Tally, list[Problem]]:
     settings, folder = access.store.settings, source.folder
     selection = select(clone.entries(tip), folder, settings)
@@ -160,9 +164,10 @@ def _mirror(
     }
     gone = held.keys() - selection.files.keys()
     origins: dict[str, str] = {}
+    # Git compares the folder's own tree with the source's, so a rename needs none of the source's history.
     if gone and (new := {entry.name: file for file, entry in files.items() if file not in held}):
         for name, come in clone.differences(access.workspace.repository.path, f"{commit}:{folder}", tip):
-            if come and come.name in new and f"{folder}/{name}" in gone and name:
+            if name and come and come.name in new and f"{folder}/{name}" in gone:
                 origins[new[come.name]] = f"{folder}/{name}"
     reason = fitted(f"sync to {tip[:10]}: {clone.subject(tip)}", settings.max_reason_chars)
 
@@ -170,15 +175,11 @@ def _mirror(
         if folder not in draft.workspace.synced:
             raise no_such_source()
         draft.begin(reason, source=f"sync {tip}")
-        return Landing(draft, Claim(is_by_a_source, lambda header: True, update=True, op="reload")).land(
-            parcel
-        )
+        return Landing(draft, _EVERYTHING).land(parcel)
 
-    loader, shipment = (
-        Loader(source.encoding, settings),
-        Shipment(files, sorted(gone - {*origins.values()}), origins),
-    )
+    loader = Loader(access, scratch, source.encoding)
+    shipment = Shipment(files, sorted(gone - set(origins.values())), origins)
     with Pipeline() as pipeline:
-        for parcel in loader.parcels(shipment, lambda count: progress("Reading files", count, len(files))):
+        for parcel in loader.parcels(shipment, progress):
             pipeline.submit(access, partial(plan, parcel), parcel.size)
     return pipeline.tally, [*selection.problems, *loader.unread.values(), *pipeline.tally.refused.values()]
