@@ -33,3 +33,9 @@ def test_the_report_is_also_json(command, api, vault):
         "notices": [],
         "problems": [],
     }
+
+
+def test_names_are_read_as_utf_8_under_an_ascii_locale(command, api, vault):
+    ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command("import", fill(vault, {"été/café.md": "a"}), env=ascii_locale)
+    assert api.paths() == ["été/café"]

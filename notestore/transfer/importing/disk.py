@@ -22,17 +22,17 @@ class Folder:
 
     def entries(self) -> Iterator[Entry]:
         """Links are never followed, and dot-folders never entered."""
-        waiting = [""]
+        waiting = [("", str(self._root))]
         while waiting:
-            inside = waiting.pop()
+            inside, path = waiting.pop()
             try:
-                with os.scandir(self._root / inside) as listing:
+                with os.scandir(path) as listing:
                     children = list(listing)
             except OSError as error:
                 self.problems.append(Problem.of(inside or ".", _unreadable(error)))
                 continue
             for child in children:
-                name = inside + child.name
+                name = inside + _as_utf8(child.name)
                 try:
                     found = child.stat(follow_symlinks=False)
                 except OSError as error:
@@ -47,18 +47,23 @@ class Folder:
                 elif os.path.samestat(found, self._data):
                     self.notices.append(Notice.of(name, "Left out, since it is the data folder."))
                 else:
-                    waiting.append(f"{name}/")
+                    waiting.append((f"{name}/", child.path))
 
     def lacks(self, name: str) -> bool:
         """A file that merely cannot be reached is not known to be gone."""
         try:
-            return stat.S_ISDIR((self._root / name).lstat().st_mode)
+            return stat.S_ISDIR(os.lstat(bytes(self._root) + b"/" + name.encode()).st_mode)
         except OSError as error:
             return isinstance(error, FileNotFoundError | NotADirectoryError)
 
 
 def single_file(name: str, path: Path) -> Entry:
-    return Entry(name, "file", partial(_read, str(path)))
+    return Entry(_as_utf8(name), "file", partial(_read, str(path)))
+
+
+def _as_utf8(name: str) -> str:
+    """Under an ASCII locale, Python leaves every other byte of a name undecoded."""
+    return name.encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 def _entry(name: str, path: str, mode: int) -> Entry:

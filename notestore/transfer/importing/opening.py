@@ -58,7 +58,8 @@ def opened(
             yield Opened(selection)
     else:
         # A file that is asked for by name is refused aloud where one in a folder would be left out.
-        yield Opened(Selection({file_for(name, folder, settings): single_file(name, path)}))
+        entry = single_file(name, path)
+        yield Opened(Selection({file_for(entry.name, folder, settings): entry}))
 
 
 @contextmanager
