@@ -40,7 +40,7 @@ class Clock:
         return format_time(self())
 
 
-def git(where, *arguments, stdin=None, env=None):
+def git(where, *arguments, stdin=None, env=None, errors="strict"):
     done = subprocess.run(
         ["git", "-C", str(where), *map(str, arguments)],
         input=stdin,
@@ -48,7 +48,7 @@ def git(where, *arguments, stdin=None, env=None):
         env=git_environment() | IDENTITY | (env or {}),
     )
     assert done.returncode == 0, (done.stdout + done.stderr).decode(errors="replace")
-    return done.stdout.decode()
+    return done.stdout.decode(errors=errors)
 
 
 def fsck(repository):
@@ -212,3 +212,19 @@ class Server:
 
     def kill(self):
         return self.stop(signal.SIGKILL)
+
+
+def holders(data, text):
+    """The files of a data folder that hold a text, looking inside git's compressed objects too."""
+    needle = text.encode()
+    found = [file for file in data.rglob("*") if file.is_file() and needle in _bytes_of(file)]
+    for repository in data.glob("**/*.git"):
+        dump = ["git", "-C", repository, "cat-file", "--batch-all-objects", "--batch"]
+        if needle in subprocess.run(dump, capture_output=True, check=True, env=git_environment()).stdout:
+            found.append(repository)
+    return found
+
+
+def _bytes_of(file):
+    # In a process of its own: closing a database file here would drop this process's SQLite locks on it.
+    return subprocess.run(["cat", file], capture_output=True).stdout
