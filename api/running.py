@@ -5,8 +5,11 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, TypeVarTuple
 
+from api.waiting import on_source
 from notestore.operations.operation import Door, Mutation, Operation, Outcome, Reply, Request
+from notestore.operations.reading import List, Read
 from notestore.store import Access
+from notestore.transfer.sources.asking import freshen
 from notestore.workspace.workspace import busy
 
 T = TypeVar("T")
@@ -23,6 +26,8 @@ async def run(operation: Operation[Door, Request, Reply], door: Door, request: R
     if isinstance(operation, Mutation) and isinstance(door, Access) and operation.writes(request):
         # Waiting here, not in a thread, lets any number of writers share one sync.
         return await written(door, operation.submit(door, request))
+    if isinstance(request, Read | List) and request.fresh and isinstance(door, Access):
+        await on_source(freshen, door, request)
     return await in_thread(operation.run, door, request)
 
 

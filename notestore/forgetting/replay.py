@@ -79,6 +79,8 @@ class Replay:
             if not self._diverged and (edited != change or self.edit.drops_push(change)):
                 self._diverged = True
                 line.start_at(self.reached)
+                # A fetch names commits by id alone, and every clone of the old history names this one.
+                edited = replace(edited, retired=(*edited.retired, oid))
             revisions = [entry for entry in edited.entries if isinstance(entry, Revision)]
             if self._diverged:
                 self._add_blobs(change, edited, line, unchanged_too=copy_blobs)
@@ -106,4 +108,4 @@ class Replay:
         if change.pushed is None:
             return change
         dropped = run_git(self.old.path, "rev-list", change.pushed, f"^{self.reached}").decode().split()
-        return replace(change, pushed=None, retired=tuple(dropped))
+        return replace(change, pushed=None, retired=(*change.retired, *dropped))

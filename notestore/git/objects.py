@@ -79,9 +79,7 @@ class Objects:
                 # Packing may have removed a pack between libgit2 listing it and opening it.
                 self._database = None
         self._check_packs()
-        for pack in self._folder.glob("*.pack"):
-            if pack.with_suffix(".idx").exists() and not _matches_own_checksum(pack):
-                raise self._damaged(pack.name)
+        self.verify_packs()
         raise Corrupt(
             f"The object {oid} is missing from {self.repository.name}/objects.",
             hint=RECOVERY_HINT,
@@ -96,6 +94,13 @@ class Objects:
         if time.monotonic() - self._checked > _CHECK_SECONDS:
             self._check_packs()
             self._checked = time.monotonic()
+
+    def verify_packs(self) -> None:
+        """Read every pack through, and name the first that is not as it was written."""
+        for pack in self._folder.glob("*.pack"):
+            with suppress(FileNotFoundError):
+                if pack.with_suffix(".idx").exists() and not _matches_own_checksum(pack):
+                    raise self._damaged(pack.name)
 
     def disk_bytes(self) -> int:
         size = 0

@@ -38,7 +38,10 @@ _CONFIG = b"""\
 [receive]
 \thideRefs = refs/
 """
-_FOLDERS = ("objects/pack", "objects/info", "objects", "refs/heads", "refs")
+_FOLDERS = ("objects/pack", "objects/info", "objects", "refs/heads", "refs", "info")
+# Looking for deltas between files that are compressed already is slow, and finds none.
+_COMPRESSED = "jpg jpeg png gif webp heic avif mp3 m4a ogg mp4 mov webm pdf zip gz docx xlsx pptx"
+_ATTRIBUTES = "".join(f"*.{end} -delta\n" for end in f"{_COMPRESSED} {_COMPRESSED.upper()}".split()).encode()
 
 
 class Repository:
@@ -130,6 +133,7 @@ def empty_repository(path: Path) -> Repository:
     for folder in reversed(_FOLDERS):
         (path / folder).mkdir(mode=0o700)
     write_synced(path / "config", [_CONFIG])
+    write_synced(path / "info" / "attributes", [_ATTRIBUTES])
     write_synced(path / "HEAD", [f"ref: {BRANCH}\n".encode()])
     return Repository(path)
 

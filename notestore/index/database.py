@@ -84,7 +84,8 @@ class IndexFile:
     def _steady(self, mode: int = fcntl.LOCK_EX) -> AbstractContextManager[int]:
         """SQLite opens a file and its journals by name, one by one, and must not get a mix of old and new."""
         self.path.parent.mkdir(mode=0o700, exist_ok=True)
-        return locked(self.path.parent, mode)
+        (lock := self.path.with_suffix(".index-lock")).touch(mode=0o600)
+        return locked(lock, mode)
 
     def _unlink(self) -> None:
         self.close_idle()

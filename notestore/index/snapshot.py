@@ -5,6 +5,7 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
 from notestore.change import Actor, Blob, Header, Receipt, Remark, Revision
 from notestore.index.ledger import State
@@ -49,7 +50,7 @@ class Snapshot:
     def __init__(self, connection: Connection, state: State) -> None:
         self.connection = connection
         self.state = state
-        self._cursors: list[sqlite3.Cursor] = []
+        self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
 
     def close(self) -> None:
         """A half-read cursor would keep the connection in the past for its next user."""
@@ -234,8 +235,9 @@ class Snapshot:
         return "stays s INDEXED BY stays_ever", _STAYING
 
     def _stream(self, query: str, values: Any) -> sqlite3.Cursor:
-        self._cursors.append(self.connection.execute(query, values))
-        return self._cursors[-1]
+        # Held weakly: every cursor left half read slows each later statement, until it is freed.
+        self._cursors.add(cursor := self.connection.execute(query, values))
+        return cursor
 
     def _one(self, condition: str, *values: object) -> Revision | None:
         row = self.connection.execute(f"{_REVISION} FROM revisions r {condition} LIMIT 1", values).fetchone()

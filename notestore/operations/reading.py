@@ -29,6 +29,8 @@ class List(Model):
     limit: Annotated[int, Field(ge=1, le=1000), NOT_BOOLEAN] = 100
     cursor: str | None = None
     """From the page before. Send the other fields unchanged."""
+    fresh: bool = False
+    """First sync the sources that keep any of this in step with a git repository."""
 
 
 class Listed(Model):
@@ -84,6 +86,8 @@ class Read(Paged):
     path: str
     at: Instant | None = None
     """Read what stood at this path at this time."""
+    fresh: bool = False
+    """First sync the source, if any, that keeps this note in step with a git repository."""
 
 
 class Note(Model):

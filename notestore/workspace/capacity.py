@@ -9,6 +9,8 @@ from notestore.git.objects import Objects
 from notestore.git.packing import try_repack
 from notestore.settings import Settings
 
+_LITTLE = 64 * 1024
+
 
 def storage_cap(record: WorkspaceRecord, settings: Settings) -> int | None:
     by_plan = settings.free_storage_cap_bytes if record.plan == "free" else settings.pro_storage_cap_bytes
@@ -23,10 +25,17 @@ def require_active(record: WorkspaceRecord) -> None:
         )
 
 
-def require_space(objects: Objects, cap: int, entries: Sequence[Revision | Remark], adding: int) -> None:
+def is_exempt(entries: Sequence[Revision | Remark], adding: int) -> bool:
+    """Deleting works at the cap. A push that deletes brings its commits along, but must bring little else."""
+    return (
+        bool(entries)
+        and all(entry.op in ("delete", "redact", "expire") for entry in entries)
+        and adding <= _LITTLE
+    )
+
+
+def require_space(objects: Objects, cap: int, adding: int) -> None:
     """The cap is on the repository's size on disk, to which `adding` has yet to come."""
-    if entries and all(entry.op in ("delete", "redact", "expire") for entry in entries):
-        return
     if objects.disk_bytes() + adding <= cap:
         return
     # Recent writes are not compressed yet, and no one should be refused for that.

@@ -16,7 +16,7 @@ from notestore.index.ledger import Ledger
 from notestore.index.snapshot import Snapshot
 from notestore.settings import Settings
 from notestore.workspace.caller import Caller
-from notestore.workspace.capacity import require_active, require_space, storage_cap
+from notestore.workspace.capacity import is_exempt, require_active, require_space, storage_cap
 from notestore.workspace.names import require_room
 from notestore.workspace.rules import Step, check_step
 from notestore.workspace.sealing import digest, seal, unseal
@@ -123,7 +123,8 @@ class Draft(View):
         if cap := storage_cap(self.workspace, self.settings):
             blobs = {entry.blob for entry in self._entries if entry.blob and entry.blob.oid in self._staged}
             adding = sum(blob.size for blob in blobs) + sum(pack.stat().st_size for pack in self._packs)
-            require_space(self._objects, cap, self._entries, self._line.pack.size + adding)
+            if not is_exempt(self._entries, adding):
+                require_space(self._objects, cap, self._line.pack.size + adding)
 
     def commit(self) -> None:
         """For the writer alone: add the commit to its line."""

@@ -83,7 +83,10 @@ def test_a_secret_is_found_whatever_its_line_ends_and_accents(api, data):
 
 
 def test_text_that_a_batch_wrote_and_replaced_at_once_is_redacted_too(api, data):
-    steps = [{"op": "write", "path": "a", "content": SECRET}, {"op": "write", "path": "a", "content": "", "baseRevision": 1}]
+    steps = [
+        {"op": "write", "path": "a", "content": SECRET},
+        {"op": "write", "path": "a", "content": "", "baseRevision": 1},
+    ]
     ok(api.post("/batch", {"operations": steps, "reason": "r"}))
     redacted(api, text=SECRET)
     assert api.history("a", view="revision", seq=1)["content"] == "[redacted]"
@@ -144,7 +147,9 @@ def test_a_whole_note_can_be_removed_with_its_history(api, data, store):
     assert holders(data, "private-") == []
     assert api.notes() == {"other": "stays"}
     refused(api.get("/history", id=note, view="revision", seq=2), 410, "thinned")
-    refused(api.put("/notes/diary", {"content": "private-two", "baseRevision": 2, "reason": "r"}), 409, "conflict")
+    refused(
+        api.put("/notes/diary", {"content": "private-two", "baseRevision": 2, "reason": "r"}), 409, "conflict"
+    )
     assert [entry["op"] for entry in api.activity(noteId=note)] == ["redact", "delete"]
     assert api.write("diary", "anew")["revision"] == 4
     assert redacted(api, noteId=note)["applied"] is False

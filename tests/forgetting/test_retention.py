@@ -211,9 +211,14 @@ def test_the_operator_is_told_what_a_plan_or_an_org_will_remove(api, client, clo
         api.write("a", str(base), base)
     clock.advance(days=31)
     operator = {"Authorization": f"Bearer {OPERATOR}"}
-    changed = ok(client.patch("/api/v0/workspaces/default", json={"plan": "free", "org": "t"}, headers=operator))
+    changed = ok(
+        client.patch("/api/v0/workspaces/default", json={"plan": "free", "org": "t"}, headers=operator)
+    )
     assert changed["willRemove"] == 2
-    assert ok(client.patch("/api/v0/workspaces/default", json={"plan": "pro"}, headers=operator))["willRemove"] == 0
+    assert (
+        ok(client.patch("/api/v0/workspaces/default", json={"plan": "pro"}, headers=operator))["willRemove"]
+        == 0
+    )
     assert ok(client.patch("/api/v0/orgs/t", json={"retentionDays": 7}, headers=operator))["willRemove"] == 2
     org = ok(client.get("/api/v0/orgs/t", headers=operator))
     assert org == {"org": "t", "retentionDays": 7, "workspaces": ["default"]}
@@ -255,7 +260,10 @@ def test_random_histories_keep_what_the_rules_say(api, store, clock, run_jobs, d
         if vacant and (action == "add" or not head):
             record(api.write(rng.choice(vacant), text), text)
         elif vacant and action == "move":
-            record(api.move(head["path"], rng.choice(vacant), head["revision"]), texts[head["id"], head["revision"]])
+            record(
+                api.move(head["path"], rng.choice(vacant), head["revision"]),
+                texts[head["id"], head["revision"]],
+            )
         elif action == "delete":
             record(api.remove(head["path"], head["revision"]), "")
         elif vacant and deleted and action == "restore":
@@ -273,6 +281,8 @@ def test_random_histories_keep_what_the_rules_say(api, store, clock, run_jobs, d
                 assert api.history(id=note)["thinned"] == (len(kept) < len(revisions))
                 for seq in kept:
                     assert api.history(id=note, view="revision", seq=seq)["content"] == texts[note, seq]
-    stored = git(data / "workspaces" / "default.git", "cat-file", "--batch-all-objects", "--batch", errors="ignore")
+    stored = git(
+        data / "workspaces" / "default.git", "cat-file", "--batch-all-objects", "--batch", errors="ignore"
+    )
     kept_texts = {texts[note, seq] for note in past for seq in seqs(api, id=note)}
     assert {text for text in texts.values() if text in stored} | {""} == kept_texts | {""}
