@@ -84,3 +84,12 @@ def serve(command):
             return server
 
         yield start
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="Run the seeded crash and property tests far longer.")
+
+
+@pytest.fixture(scope="session")
+def long(request):
+    return request.config.getoption("--long")
