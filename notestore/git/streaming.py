@@ -89,6 +89,8 @@ def read_blob(repository: Repository, blob: Blob, span: range | None = None) -> 
 
 def read_bundle(repository: Repository, tip: str) -> Pieces:
     """The history up to a commit. `git bundle` takes only refs, and ours may move meanwhile."""
+    # Into a pipe, git copies what is packed without checking it.
+    repository.objects.verify_packs()
     header = f"# v2 git bundle\n{tip} {BRANCH}\n{tip} HEAD\n\n".encode()
     arguments = ("pack-objects", "--revs", "--stdout", "--delta-base-offset", "--quiet")
     with closing(_output(repository.path, *arguments, stdin=f"{tip}\n".encode())) as output:

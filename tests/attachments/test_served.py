@@ -141,6 +141,7 @@ def test_damaged_bytes_never_look_like_a_whole_download(command, server):
     for route in ("/files/a.bin", "/export"):
         with pytest.raises(httpx2.RemoteProtocolError):
             api.get(route)
+    assert pack.name in refused(api.get("/export", format="bundle"), 500, "corrupt")["message"]
     for suffix in (".idx", ".pack"):
         pack.with_suffix(suffix).unlink()
     refused(api.get("/files/a.bin"), 500, "corrupt")

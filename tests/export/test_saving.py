@@ -72,7 +72,7 @@ def test_what_appears_during_an_export_is_not_written_over(access, files, out, n
     assert held(out) == {appearing: b"mine"}
 
 
-@pytest.mark.parametrize("name", ["a.zip", "new", "."])
+@pytest.mark.parametrize("name", ["a.zip", "a.bundle", "new", "."])
 def test_a_failure_midway_leaves_nothing(access, files, out, repository, name):
     (pack,) = repository.glob("objects/pack/pack-*.pack")
     with pack.open("r+b") as stream:
