@@ -86,21 +86,19 @@ def _newest(
 def _follow(access: Access, filters: Mapping[str, object], limit: int, as_json: bool) -> None:
     """It ends only with Ctrl-C or a failure."""
     seen, heading = 0, True
-    now = log.follow(access)
+    newest = log.follow(access).after
     while True:
-        entries = _newest(access, filters, limit, before=now.after + 1, after=seen).items[::-1]
+        entries = _newest(access, filters, limit, before=newest + 1, after=seen).items[::-1]
         if as_json:
             for entry in entries:
                 print_json(entry)
         else:
             _print_entries(entries, heading=heading)
         sys.stdout.flush()
-        seen, heading = now.after, heading and not entries
-        while now.after <= seen:
-            while access.workspace.repository.head.read() == now.commit:
-                time.sleep(_POLL_SECONDS)
-            now = log.follow(access)
-        limit = now.after - seen
+        seen, heading = newest, heading and not entries
+        while (newest := log.follow(access).after) <= seen:
+            time.sleep(_POLL_SECONDS)
+        limit = newest - seen
 
 
 def _print_entries(entries: Sequence[Entry], *, heading: bool = True) -> None:

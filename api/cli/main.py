@@ -76,6 +76,10 @@ def _command_words(arguments: Sequence[str]) -> Sequence[str]:
 
 def main() -> None:
     words = _command_words(sys.argv[1:])
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # A stream that was closed for us is an empty one.
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     try:
         # Importing makes many objects and no garbage, so collecting it would only delay the answer.
         gc.disable()
@@ -107,7 +111,9 @@ def _run(app: typer.Typer, words: Sequence[str]) -> None:
             print_problem(f"NOTESTORE_{str(problem['loc'][0]).upper()}: {problem['msg']}.")
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
-            print_problem(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+            print_problem(
+                f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+            )
         # Output that could not be written would fail once more as Python exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except sqlite3.Error as error:

@@ -96,6 +96,9 @@ def rollback(
         raise InvalidRequest("--since and --until go with --run or --prefix.", hint="For a time, use --at.")
     if path is not None and folder is not None:
         raise InvalidRequest("--path and --folder do not go together.", hint="Give one of them.")
+    if folder == "":
+        # An unset shell variable must not widen a rollback to the whole workspace.
+        raise InvalidRequest("--folder is empty.", hint="Name a folder, or leave it out.")
     with open_workspace(data, workspace) as access:
         fields: dict[str, object] = {
             "at": instant(at),

@@ -88,7 +88,7 @@ def write(
         else:
             written = _from_input(order, None if file == Path("-") else file, encoding, force, append)
     if written is None:
-        print_notice("Nothing was changed, so nothing was written.")
+        print_notice("Nothing was changed, so nothing was written. An editor with a window may need --wait.")
     elif as_json:
         print_json(written)
     else:
@@ -110,6 +110,10 @@ def _from_input(order: _Order, file: Path | None, encoding: str | None, force: b
     # UTF-16 takes up to twice the room of the same text in UTF-8, and a mark.
     with file.open("rb") if file else nullcontext(sys.stdin.buffer) as source:
         given = source.read(2 * limit + 3)
+    if not given and file is None:
+        # The likeliest cause is a command that failed earlier in the pipe.
+        hint = "For the editor, add --edit. For an empty note, give /dev/null as the file."
+        raise InvalidRequest("There is no text on standard input, so nothing was written.", hint=hint)
     if len(given) > 2 * limit + 2:
         message = f"The text is over {limit:,} bytes, the limit for a note."
         raise TooLarge(message, hint="Split it into smaller ones.")

@@ -16,8 +16,8 @@ from notestore.sqlite import Connection
 from notestore.store import Access
 from notestore.workspace.view import View
 
-_SNIPPET_CHARS = 2_000_000
-"""How much text one search reads through for its snippets, shared among the results."""
+_SNIPPET_CHARS = 4_200_000
+"""How much text one search reads through for its snippets, shared among its long notes."""
 
 
 class Search(Model):
@@ -49,7 +49,8 @@ def search(request: Search, access: Access) -> Matches:
 def _find(request: Search, terms: list[Term], connection: Connection, view: View) -> Matches:
     folder = view.scope(request.folder)
     heads = best_matches(connection, view, terms, folder, request.limit) if terms else []
-    reach = _SNIPPET_CHARS // max(1, len(heads))
+    long = sum(head.blob.size * len(heads) > _SNIPPET_CHARS for head in heads if head.blob)
+    reach = _SNIPPET_CHARS // max(1, long)
     return Matches(
         items=[
             Match(

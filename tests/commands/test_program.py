@@ -41,6 +41,7 @@ def test_a_command_loads_neither_the_server_nor_the_other_commands(command):
         ),
         ("key create --label a --expires soon", "--expires: this is not a time"),
         ("key create --label a --expires 2001-01-01", "--expires has passed.\nGive a time in the future."),
+        ("rollback --at 2h --folder=", "--folder is empty."),
         ("ls -w nowhere", "There is no workspace nowhere."),
         ("read \udcff", "The path holds the character"),
         ("write a missing.md", "missing.md: No such file or directory."),

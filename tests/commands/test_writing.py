@@ -49,6 +49,12 @@ def test_a_file_that_is_not_utf8_needs_a_mark_or_its_encoding_named(api, command
     assert api.notes() == {"a": "café", "b": "café"}
 
 
+def test_an_empty_pipe_does_not_blank_a_note(api, command):
+    api.write("plan", "text")
+    assert "no text on standard input" in command("write", "plan", "--force", status=1).stderr
+    assert api.text("plan") == "text"
+
+
 def test_endless_input_is_refused(api, command):
     assert "the limit for a note" in command("write", "a", "/dev/zero", status=1).stderr
 

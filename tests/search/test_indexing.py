@@ -124,6 +124,14 @@ def test_erase_waits_for_whoever_has_the_file_open_and_leaves_no_text(store, acc
     assert not on_disk(data, b"hunter2")
 
 
+def test_a_redacted_secret_is_neither_found_nor_in_the_search_file(api, access, data):
+    api.write("keys", "the token is zebra9secret")
+    assert found(access, "zebra9secret") == {"keys": 1}
+    ok(api.post("/redact", {"text": "zebra9secret", "reason": "test"}))
+    assert not on_disk(data, b"zebra9secret")
+    assert (found(access, "zebra9secret"), found(access, "token")) == ({}, {"keys": 2})
+
+
 def test_a_deleted_workspace_leaves_no_search_file(store, access, data):
     put(access, "plan", "word")
     assert found(access, "word")

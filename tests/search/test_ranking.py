@@ -109,6 +109,13 @@ def test_a_snippet_shows_the_place_where_the_words_stand_together(api, filler):
     assert len(item["snippet"]) <= 202
 
 
+def test_short_matches_leave_a_long_note_its_snippet(access):
+    write_all(
+        access, {"long": "filler " * 100_000 + "harbour"} | {f"n{each}": "harbour" for each in range(19)}
+    )
+    assert [item.snippet[-7:] for item in search(access, q="harbour").items] == ["harbour"] * 20
+
+
 def test_the_text_form_has_a_row_and_a_snippet_for_each_match(api):
     note = api.write("a b", "one\nsearch ok\n\x1b[2J two")["id"]
     lines = api.get("/search", q="two", headers={"Accept": "text/plain"}).text.splitlines()
