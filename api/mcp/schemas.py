@@ -23,14 +23,13 @@ def input_schema(tool: Tool) -> Schema:
         others, also_required = _arguments(variant.operation.request)
         properties[variant.argument] = others[variant.field] | {"description": variant.description}
         required = [name for name in required if name in also_required]
-        for name in others.keys() & properties.keys():
-            # A client that fills in defaults must not give one operation those of the other.
-            if others[name].get("default") != properties[name].get("default"):
-                properties[name].pop("default", None)
-        for name in properties.keys() - others.keys():
-            properties[name].pop("default", None)
+        # A client that fills in defaults must not give one operation those of the other.
+        for name, field in properties.items():
+            if field.get("default") != others.get(name, {}).get("default"):
+                field.pop("default", None)
     if tool.paged:
-        properties |= _arguments(Window)[0]
+        paging = _arguments(Window)[0]
+        properties = {name: field for name, field in properties.items() if name not in paging} | paging
     return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
 
@@ -38,24 +37,27 @@ def _arguments(model: type[Model]) -> tuple[dict[str, Schema], list[str]]:
     schema = model.model_json_schema()
     required = schema.get("required", [])
     names = sorted(schema["properties"], key=lambda name: name not in required)
-    return {name: _plain(name, schema["properties"][name]) for name in names}, required
+    return {name: _described(name, _plain(schema["properties"][name])) for name in names}, required
 
 
-def _plain(name: str, field: Schema) -> Schema:
+def _plain(field: Schema) -> Schema:
     """Without the null that stands for "left out", and without what would only cost the model tokens."""
     plain = {
         key: value for key, value in field.items() if key not in ("title", "anyOf") and value is not None
     }
-    choices = [_plain("", choice) for choice in field.get("anyOf", []) if choice != {"type": "null"}]
+    choices = [_plain(choice) for choice in field.get("anyOf", []) if choice != {"type": "null"}]
     if choices:
         plain |= choices[0] if len(choices) == 1 else {"anyOf": choices}
     if "items" in plain:
-        plain["items"] = _plain("", plain["items"])
+        plain["items"] = _plain(plain["items"])
     for bound in ("maximum", "maxLength"):
         if plain.get(bound, 0) >= _NO_REAL_BOUND:
             del plain[bound]
-    if name in _DESCRIPTIONS:
-        plain.setdefault("description", _DESCRIPTIONS[name])
-    if name and (examples := plain.pop("examples", None)):
-        plain["description"] = f"{plain.get('description', '')} Such as {' or '.join(examples)}.".strip()
     return plain
+
+
+def _described(name: str, field: Schema) -> Schema:
+    description = field.get("description") or _DESCRIPTIONS.get(name, "")
+    if examples := field.pop("examples", None):
+        description += f" Such as {' or '.join(examples)}."
+    return field | {"description": description.strip()} if description else field

@@ -115,3 +115,10 @@ def test_requests_sent_just_before_the_input_closes_are_still_answered(api, comm
     answers = [json.loads(line) for line in done.stdout.splitlines()]
     assert sorted(answer["id"] for answer in answers if "result" in answer) == list(range(21))
     assert len(api.paths()) == 20
+
+
+def test_a_cancelled_request_does_not_keep_it_from_ending(api, command):
+    cancel = {"method": "notifications/cancelled", "params": {"requestId": 1}}
+    done = command("mcp", stdin=wire(*OPENING, write_call(1), cancel, write_call(2)))
+    assert 2 in [json.loads(line)["id"] for line in done.stdout.splitlines()]
+    assert "n2" in api.paths()
