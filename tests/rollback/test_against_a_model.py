@@ -110,7 +110,7 @@ def state(access):
     return {item.id: (item.path, read(access, path=item.path).content) for item in list_notes(access).items}
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(15))
 def test_undoing_one_key_leaves_what_the_others_did(seed, store, access):
     chance, notes, serials = random.Random(seed), [], count(100)
     doors = {

@@ -126,3 +126,10 @@ def test_a_file_and_a_folder_trade_one_name(api, clock, repository):
     api.rollback(changeId=back["changeId"])
     assert api.paths() == ["a"]
     fsck(repository)
+
+
+def test_imported_twins_that_went_together_come_back_together(api, access):
+    put_as_imported(access, dict.fromkeys(["f/A/1.md", "f/A/2.md", "f/a/3.md", "f/n.md", "f/N.md"], b"x"))
+    paths = api.paths()
+    api.rollback(changeId=ok(api.delete("/folders/f", reason="r"))["changeId"])
+    assert api.paths() == paths

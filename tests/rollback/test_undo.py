@@ -300,3 +300,11 @@ def test_a_repeated_rollback_gives_its_first_reply(api, agent):
     again = api.post("/rollback", request)
     assert (again.json(), again.headers["Idempotent-Replayed"]) == (first, "true")
     assert api.paths() == ["later"]
+
+
+def test_two_notes_do_not_come_back_as_twins_in_another_case(api, agent):
+    for path in ("todo", "TODO"):
+        api.write(path, "x")
+        agent.remove(path, 1)
+    reply = api.rollback(prefix=agent.prefix, onConflict="skip")
+    assert reasons(reply, "conflicts") == [("TODO", "path_taken"), ("todo", "path_taken")]
