@@ -13,17 +13,22 @@ from api.git import routes as git
 from api.http.callers import store_of
 from api.http.errors import HANDLERS
 from api.mcp import routes as mcp
+from api.metrics import Counted, Metrics, serve_metrics
 from api.rest.openapi import openapi
 from api.rest.routes import rest_routes
 from api.running import in_thread
 from api.web import routes as web
+from notestore.monitor import Monitor
 from notestore.settings import Settings
 from notestore.store import Store
 
 
 def served_app() -> Starlette:
     """What each worker of `notestore serve` runs."""
-    return create_app(Store(Settings()), LOOPS)
+    settings = Settings()
+    # Without an operator's key no one could read the metrics, so none are kept.
+    monitor = Metrics() if settings.operator_key else Monitor()
+    return create_app(Store(settings, monitor=monitor), LOOPS)
 
 
 def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
@@ -33,6 +38,7 @@ def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
             *rest_routes(),
             Route("/healthz", _health),
             Route("/openapi.json", _openapi),
+            Route("/metrics", serve_metrics),
             *mcp.ROUTES,
             *git.ROUTES,
             *web.ROUTES,
@@ -40,6 +46,8 @@ def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
         exception_handlers=HANDLERS,
         lifespan=_lifespan,
     )
+    if isinstance(store.monitor, Metrics):
+        app.add_middleware(Counted, store.monitor)
     app.router.redirect_slashes = False
     app.state.store = store
     app.state.loops = loops

@@ -56,4 +56,5 @@ def _lead(loop: Loop, store: Store, stop: threading.Event) -> None:
             pass
         except Exception:
             log.exception("%s failed, and will start again", loop.__name__)
+            store.monitor.job_ran(loop.__name__, ok=False)
         stop.wait(_RETRY_SECONDS)

@@ -22,6 +22,7 @@ from notestore.control.workspaces import Plan, WorkspaceRecord, Workspaces
 from notestore.durable import locked, sync_folder
 from notestore.errors import NotFound, Unauthorized, storage_failure
 from notestore.git.repository import create_repository
+from notestore.monitor import Monitor
 from notestore.settings import Settings
 from notestore.times import Clock, system_clock
 from notestore.workspace.caller import MAINTENANCE, Caller, Context
@@ -33,9 +34,12 @@ T = TypeVar("T")
 
 
 class Store:
-    def __init__(self, settings: Settings, clock: Clock = system_clock) -> None:
+    def __init__(
+        self, settings: Settings, clock: Clock = system_clock, monitor: Monitor | None = None
+    ) -> None:
         self.settings = settings
         self.clock = clock
+        self.monitor = monitor or Monitor()
         self.data = settings.data.expanduser().resolve()
         _prepare(self.data)
         self.control = Control(self.data / "control.sqlite")
@@ -120,7 +124,13 @@ class Store:
         with self._guard:
             if record.id not in self._open:
                 self._open[record.id] = Workspace(
-                    self.data, record, self.workspaces, self.settings, self.clock, self._background
+                    self.data,
+                    record,
+                    self.workspaces,
+                    self.settings,
+                    self.clock,
+                    self._background,
+                    self.monitor,
                 )
                 if len(self._open) > self.settings.open_workspaces:
                     # It closes when those who are using it have finished.

@@ -87,7 +87,9 @@ def serve(command):
 
 
 def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="Run the seeded crash and property tests far longer.")
+    parser.addoption(
+        "--long", action="store_true", help="Run the seeded crash and property tests far longer."
+    )
 
 
 @pytest.fixture(scope="session")

@@ -32,16 +32,18 @@ def serve(
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 
+    from api.metrics import SHARED_FOLDER
+
     # Workers are new processes, and read their settings from the environment.
     for name, value in {"HOST": host, "PORT": port, "WORKERS": workers, "DATA": data}.items():
         if value is not None:
             os.environ[f"NOTESTORE_{name}"] = str(value)
     settings = Settings()
     _allow_open_files()
-    with _listen(settings) as listener:
-        with Store(settings) as store:
-            create_default(store)
-            _greet(listener, store, first_key(store))
+    with _listen(settings) as listener, Store(settings) as store, store.scratch() as counts:
+        os.environ[SHARED_FOLDER] = str(counts)
+        create_default(store)
+        _greet(listener, store, first_key(store))
         config = uvicorn.Config(
             "api.app:served_app",
             factory=True,

@@ -19,6 +19,7 @@ from notestore.store import Store
 from notestore.workspace.workspace import repository_path
 
 _LOOK_SECONDS = 60
+_RETRY = DAY // 24
 
 log = logging.getLogger(__name__)
 
@@ -65,9 +66,11 @@ def keep_maintained(store: Store, stop: threading.Event) -> None:
         for record in _waiting(store):
             if stop.is_set():
                 return
-            if abs(store.clock() - failed.get(record.id, 0)) > DAY // 24 and (
-                error := maintain(store, record).error
-            ):
+            if abs(store.clock() - failed.get(record.id, 0)) < _RETRY:
+                continue
+            error = maintain(store, record).error
+            store.monitor.job_ran("maintain", ok=error is None)
+            if error:
                 log.error("Maintenance of %s failed: %s", record.name, error)
                 failed[record.id] = store.clock()
         if stop.wait(_LOOK_SECONDS):

@@ -12,6 +12,7 @@ from pathlib import Path
 from notestore.durable import locked, sync_folder
 from notestore.git.pack import FRESH
 from notestore.git.program import run_git
+from notestore.monitor import Monitor
 
 FRESH_LIMIT = 64
 """Packing is due at this many fresh packs."""
@@ -26,9 +27,10 @@ log = logging.getLogger(__name__)
 class Packer:
     """Starts packing in the background when writes have left enough packs."""
 
-    def __init__(self, repository: Path, background: Executor) -> None:
+    def __init__(self, repository: Path, background: Executor, monitor: Monitor) -> None:
         self._repository = repository
         self._background = background
+        self._monitor = monitor
         self._fresh: int | None = None
         self._running: Future[None] | None = None
 
@@ -39,10 +41,13 @@ class Packer:
             self._fresh = 0
             # Once the process is shutting down, packing is left to the next one.
             with suppress(RuntimeError):
-                self._running = self._background.submit(try_repack, self._repository)
+                self._running = self._background.submit(self._pack)
+
+    def _pack(self) -> None:
+        self._monitor.job_ran("pack", ok=try_repack(self._repository))
 
 
-def try_repack(repository: Path) -> None:
+def try_repack(repository: Path) -> bool:
     """Pack unless someone else is. A failure loses nothing, so it is only logged."""
     try:
         repack(repository, wait=False)
@@ -50,6 +55,9 @@ def try_repack(repository: Path) -> None:
         log.error("Packing %s failed: %s", repository.name, error.stderr.decode(errors="replace"))
     except OSError as error:
         log.error("Packing %s failed: %s", repository.name, error)
+    else:
+        return True
+    return False
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from notestore.git.repository import Repository
 from notestore.index.database import IndexFile
 from notestore.index.ledger import read_state
 from notestore.index.snapshot import Snapshot
+from notestore.monitor import Monitor
 from notestore.settings import Settings
 from notestore.sqlite import Connection, is_damage
 from notestore.times import Clock
@@ -52,14 +53,18 @@ class Workspace:
         settings: Settings,
         clock: Clock,
         background: Executor,
+        monitor: Monitor | None = None,
     ) -> None:
+        monitor = monitor or Monitor()
         self.repository = Repository(repository_path(data, record.name))
         self.index = IndexFile(index_path(data, record.name))
         self._settings = settings
         self._clock = clock
-        packer = Packer(self.repository.path, background)
+        packer = Packer(self.repository.path, background, monitor)
         current = partial(records.get, record.id)
-        self._writer = Writer(self.repository, self.index, settings, clock, current, packer.count_pack)
+        self._writer = Writer(
+            self.repository, self.index, settings, clock, monitor, current, packer.count_pack
+        )
 
     def read(self, record: WorkspaceRecord, caller: Caller, look: Callable[[View], T]) -> T:
         """Call `look` on a view that holds every acknowledged write. It must not keep the view.

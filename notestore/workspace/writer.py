@@ -8,6 +8,7 @@ import logging
 import queue
 import sqlite3
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from notestore.git.repository import Line, Repository
 from notestore.index.catch_up import catch_up
 from notestore.index.database import IndexFile
 from notestore.index.ledger import Ledger
+from notestore.monitor import Monitor
 from notestore.settings import MIB, Settings
 from notestore.sqlite import Connection, is_damage
 from notestore.times import Clock
@@ -50,6 +52,7 @@ class Writer:
         index: IndexFile,
         settings: Settings,
         clock: Clock,
+        monitor: Monitor,
         record: Callable[[], WorkspaceRecord],
         published: Callable[[], None],
     ) -> None:
@@ -57,6 +60,7 @@ class Writer:
         self._index = index
         self._settings = settings
         self._clock = clock
+        self._monitor = monitor
         self._record = record
         self._published = published
         self._line = Line(repository)
@@ -128,18 +132,20 @@ class Writer:
     def _write(self, group: list[_Job]) -> None:
         record = self._record()
         self._repository.objects.check()
+        started = time.perf_counter()
         self._connection = catch_up(self._index, self._repository, self._connection)
+        self._monitor.caught_up(time.perf_counter() - started)
         self._connection.execute("BEGIN IMMEDIATE")
         ledger = Ledger(self._connection)
-        base = ledger.state.tip
-        assert base
-        self._line.start_at(base)
+        base = ledger.state
+        assert base.tip
+        self._line.start_at(base.tip)
         for job in group:
             self._plan(job, ledger, record)
             if job is group[-1] and len(group) < _GROUP_JOBS and self._line.pack.size < _GROUP_BYTES:
                 group.extend(self._next_waiting())
-        if (tip := ledger.state.tip) and tip != base:
-            self._publish(tip, ledger)
+        if (tip := ledger.state.tip) and tip != base.tip:
+            self._publish(tip, ledger, ledger.state.change - base.change)
         else:
             self._connection.rollback()
 
@@ -171,17 +177,20 @@ class Writer:
             draft.commit()
         ledger.connection.execute("RELEASE draft")
 
-    def _publish(self, tip: str, ledger: Ledger) -> None:
+    def _publish(self, tip: str, ledger: Ledger, changes: int) -> None:
+        started = time.perf_counter()
         self._line.flush()
         with self._repository.head.publishing():
             # The ref moves last: a crash before this line leaves only unreachable objects.
             self._repository.head.advance(tip)
+            durable = time.perf_counter()
             try:
                 ledger.commit()
             except sqlite3.Error:
                 # The changes are durable, so they are acknowledged. Whoever comes next catches up.
                 log.exception("The index of %s could not be updated", self._repository.path.name)
                 self._reset()
+        self._monitor.published(changes, durable - started, time.perf_counter() - durable)
         self._published()
 
     def _reset(self) -> None:

@@ -1,0 +1,98 @@
+"""A small HTTP/1.1 client that costs far less than the servers that it measures."""
+
+import asyncio
+import json
+import statistics
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import httptools
+import uvloop
+
+
+@dataclass
+class Timing:
+    seconds: list[float]
+    elapsed: float
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+    @property
+    def p99(self) -> float:
+        return sorted(self.seconds)[int(len(self.seconds) * 0.99)]
+
+    @property
+    def rate(self) -> float:
+        return len(self.seconds) / self.elapsed
+
+    def __add__(self, other: "Timing") -> "Timing":
+        return Timing(self.seconds + other.seconds, self.elapsed + other.elapsed)
+
+    def __str__(self) -> str:
+        return f"median {self.median * 1000:7.2f} ms  p99 {self.p99 * 1000:7.2f} ms  {self.rate:8,.0f}/s"
+
+
+def request(method: str, path: str, body: object = None, headers: dict[str, str] | None = None) -> bytes:
+    content = b"" if body is None else json.dumps(body).encode()
+    fields = {"Host": "127.0.0.1", "User-Agent": "benchmark"} | (headers or {})
+    if content:
+        fields |= {"Content-Type": "application/json", "Content-Length": str(len(content))}
+    lines = [f"{method} {path} HTTP/1.1", *(f"{name}: {value}" for name, value in fields.items()), "", ""]
+    return "\r\n".join(lines).encode() + content
+
+
+class _Client(asyncio.Protocol):
+    """Sends its next request as soon as the last is answered. Any answer but a 2xx ends the run."""
+
+    def __init__(self, requests: Iterator[bytes], seconds: list[float], deadline: float) -> None:
+        self.done = asyncio.get_running_loop().create_future()
+        self._requests, self._seconds, self._deadline = requests, seconds, deadline
+        self._parser = httptools.HttpResponseParser(self)
+
+    def connection_made(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._send()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        if not self.done.done():
+            self.done.set_exception(error or ConnectionError("the server hung up"))
+
+    def data_received(self, data: bytes) -> None:
+        self._last = data
+        self._parser.feed_data(data)
+
+    def on_message_complete(self) -> None:
+        self._seconds.append(time.perf_counter() - self._sent)
+        if self._parser.get_status_code() >= 300:
+            self.done.set_exception(RuntimeError(f"refused: {self._last[:600]!r}"))
+        else:
+            self._send()
+
+    def _send(self) -> None:
+        if time.perf_counter() > self._deadline or (data := next(self._requests, None)) is None:
+            self.done.set_result(None)
+            self._transport.close()
+            return
+        self._sent = time.perf_counter()
+        self._transport.write(data)
+
+
+def drive(port: int, requests: Iterable[bytes], *, clients: int = 1, seconds: float = 3600) -> Timing:
+    """Send the requests to loopback over that many connections, until they or the time run out."""
+
+    async def run() -> Timing:
+        loop, taken, waiting = asyncio.get_running_loop(), [], iter(requests)
+        started = time.perf_counter()
+        connected = [
+            await loop.create_connection(
+                lambda: _Client(waiting, taken, started + seconds), "127.0.0.1", port
+            )
+            for _ in range(clients)
+        ]
+        await asyncio.gather(*(client.done for _, client in connected))
+        return Timing(taken, time.perf_counter() - started)
+
+    return uvloop.run(run())

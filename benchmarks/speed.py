@@ -1,0 +1,55 @@
+"""notestore beside its peers, on 1,000 notes."""
+
+from itertools import repeat
+from pathlib import Path
+
+from benchmarks import peers, servers
+from benchmarks.load import drive, request
+from benchmarks.report import Report
+from notestore.settings import Settings
+from notestore.store import Store
+
+NOTES = 1000
+SECONDS = 8
+
+
+def speed(work: Path, installed: Path, report: Report) -> None:
+    with Store(Settings(data=work / "data")) as store:
+        notes = servers.Notes(store, "notes", map(servers.spread, range(NOTES)))
+    with servers.empty() as server:
+        drive(server.port, repeat(request("GET", "/")), seconds=1)
+        empty = drive(server.port, repeat(request("GET", "/")), clients=16, seconds=SECONDS)
+    with servers.notestore(work / "data") as server:
+        drive(server.port, notes.writes(), seconds=1)
+        alone = drive(server.port, notes.writes(), seconds=SECONDS)
+        together = drive(server.port, notes.writes(), clients=16, seconds=SECONDS)
+        reads = drive(server.port, notes.gets("/notes/{path}"), clients=16, seconds=SECONDS)
+
+    report.section(panel := "One writer, writes a second")
+    report.timing("notestore", alone, panel)
+    git = report.timing("git add and git commit", peers.git_commits(work / "git", NOTES, SECONDS), panel)
+    report.at_least("times as fast as git, by median", git.median / alone.median, 6)
+    try:
+        other = peers.basic_memory_writes(installed / "basic-memory", work / "basic-memory", SECONDS)
+        report.timing("Basic Memory", other, panel)
+        report.at_least("times as fast as Basic Memory, by median", other.median / alone.median, 50)
+    except peers.Skipped as why:
+        report.note(f"Basic Memory is skipped: {why}")
+
+    report.section(panel := "16 writers on one workspace, writes a second")
+    report.timing("notestore", together, panel)
+    try:
+        with peers.pouchdb(installed / "pouchdb", work / "pouchdb") as server:
+            writes = peers.pouchdb_writes()
+            drive(server.port, writes, clients=16, seconds=2)
+            other = drive(server.port, writes, clients=16, seconds=SECONDS)
+        report.timing("PouchDB server", other, panel)
+        report.at_least("times PouchDB server's rate", together.rate / other.rate, 2)
+    except peers.Skipped as why:
+        report.note(f"PouchDB server is skipped: {why}")
+    report.at_least("share of the empty route's rate", together.rate / empty.rate, 1 / 12)
+
+    report.section(panel := "16 readers, requests a second")
+    report.timing("notestore", reads, panel)
+    report.timing("an empty Starlette route", empty, panel)
+    report.at_least("share of the empty route's rate", reads.rate / empty.rate, 1 / 3)
