@@ -57,8 +57,7 @@ def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
 @asynccontextmanager
 async def _lifespan(app: Starlette) -> AsyncIterator[None]:
     with app.state.store, running(app.state.store, app.state.loops):
-        async with mcp.lifespan(app):
-            yield
+        yield
 
 
 async def _health(request: Request) -> Response:

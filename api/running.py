@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar, TypeVarTuple
 
 from api.waiting import on_source
@@ -37,12 +38,17 @@ async def written(access: Access, future: Future[T]) -> T:
     done = asyncio.Event()
 
     def wake(_: Future[Any]) -> None:
-        loop.call_soon_threadsafe(done.set)
+        with suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
+            loop.call_soon_threadsafe(done.set)
 
     future.add_done_callback(wake)
     timer = loop.call_later(access.store.settings.busy_seconds, future.cancel)
-    await done.wait()
-    timer.cancel()
+    try:
+        await done.wait()
+    finally:
+        timer.cancel()
+        # Withdraws the change of a caller who has left. One that has started goes on.
+        future.cancel()
     if future.cancelled():
         raise busy()
     return future.result()

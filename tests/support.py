@@ -7,10 +7,12 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import quote
 
 import httpx2
 
+from notestore.git.packing import packing_lock
 from notestore.git.program import git_environment
 from notestore.times import format_time, parse_time
 
@@ -52,7 +54,8 @@ def git(where, *arguments, stdin=None, env=None, errors="strict"):
 
 
 def fsck(repository):
-    git(repository, "fsck", "--strict", "--no-dangling")
+    with packing_lock(Path(git(repository, "rev-parse", "--absolute-git-dir").strip())):
+        git(repository, "fsck", "--strict", "--no-dangling")
 
 
 def ok(response, status=None):

@@ -1,12 +1,9 @@
 """MCP over streamable HTTP. It keeps no sessions, so any worker can answer any request."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
 
-from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
@@ -46,8 +43,3 @@ def _as_agent(access: Access) -> Access:
 ROUTES: list[BaseRoute] = [
     Route(path, _respond, methods=["GET", "POST", "DELETE"]) for path in ("/mcp", "/mcp/")
 ]
-
-
-@asynccontextmanager
-async def lifespan(app: Starlette) -> AsyncIterator[None]:
-    yield

@@ -1,6 +1,6 @@
 """The index's tables. All of it is derived from git, so a new version is a rebuild, never a migration."""
 
-VERSION = 2
+VERSION = 3
 
 STATEMENTS = """
 -- How far the index has come. One row.
@@ -61,5 +61,6 @@ CREATE TABLE scoped (
     PRIMARY KEY (scope, op, entry)
 ) WITHOUT ROWID;
 CREATE INDEX scoped_by_prefix ON scoped (scope, prefix, op, entry);
-CREATE INDEX scoped_by_run ON scoped (scope, run, op, entry, prefix) WHERE run IS NOT NULL
+CREATE INDEX scoped_by_run ON scoped (scope, run, op, entry) WHERE run IS NOT NULL;
+CREATE INDEX scoped_by_prefix_run ON scoped (scope, prefix, run, op, entry) WHERE run IS NOT NULL
 """

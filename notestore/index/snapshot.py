@@ -187,11 +187,12 @@ class Snapshot:
         newest_first: bool = True,
     ) -> Iterator[int]:
         """Lazily. A scope is '' for the workspace, a folder with a final slash, or a note's id."""
-        index = "INDEXED BY scoped_by_run" if run else "INDEXED BY scoped_by_prefix" if prefix else ""
+        filters = [name for name, value in (("prefix", prefix), ("run", run)) if value]
         query = (
-            f"SELECT entry FROM scoped {index} WHERE scope = :scope AND op = :op"
-            f" AND entry > :after AND entry < :before{' AND run = :run' if run else ''}"
-            f"{' AND prefix = :prefix' if prefix else ''} ORDER BY entry {'DESC' if newest_first else 'ASC'}"
+            f"SELECT entry FROM scoped {'INDEXED BY scoped_by_' + '_'.join(filters) if filters else ''}"
+            " WHERE scope = :scope AND op = :op AND entry > :after AND entry < :before"
+            f"{''.join(f' AND {name} = :{name}' for name in filters)}"
+            f" ORDER BY entry {'DESC' if newest_first else 'ASC'}"
         )
         values = {"scope": scope, "after": after, "before": before, "prefix": prefix, "run": run}
         ranges = [self._stream(query, values | {"op": op}) for op in ops]
