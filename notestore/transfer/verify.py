@@ -17,7 +17,7 @@ from notestore.index import schema
 from notestore.index.ledger import State, read_state
 from notestore.sqlite import connect, is_damage
 from notestore.store import Store
-from notestore.transfer.checks.databases import copy_database, damage, disagreements
+from notestore.transfer.checks.databases import check_control, copy_database, damage, disagreements
 from notestore.transfer.checks.history import Replay
 from notestore.transfer.checks.objects import check_objects
 from notestore.transfer.checks.problem import Problem
@@ -39,10 +39,10 @@ def unwatched(doing: str, done: int, total: int | None) -> None:
 
 def verify(store: Store, progress: Progress = unwatched) -> list[Problem]:
     """Empty if all is well."""
-    if cause := damage(store.control.connection):
-        name = store.control.path.name
-        hint = "Recover from a backup. The notes themselves are in workspaces/."
-        return [Problem(file=name, message=f"{name} is damaged: {cause}.", hint=hint)]
+    try:
+        check_control(store.control.connection)
+    except Corrupt as error:
+        return [Problem.of(error)]
     problems = []
     for record in store.workspaces.all():
         with store.scratch() as scratch:

@@ -4,8 +4,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+from starlette.testclient import TestClient
+
+from api.app import create_app
 from notestore.operations.writing import write
-from tests.support import ok
+from notestore.settings import Settings
+from notestore.store import Store
+from notestore.transfer.backup.recovery import recover
+from notestore.transfer.verify import verify
+from tests.support import Api, git, ok
 
 
 def live_a_little(api):
@@ -50,3 +57,29 @@ def flip_a_byte(file):
     content[len(content) // 2] ^= 1
     file.chmod(0o600)
     file.write_bytes(content)
+
+
+def contents(folder):
+    return {str(file.relative_to(folder)): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+@contextmanager
+def opened(data, key):
+    with (
+        Store(Settings(data=data)) as store,
+        TestClient(create_app(store), base_url="http://127.0.0.1") as client,
+    ):
+        assert verify(store) == []
+        yield Api(client, key)
+
+
+def recovered_notes(source, data, key, **options):
+    recover(source, Settings(data=data), **options)
+    with opened(data, key) as api:
+        return api.notes()
+
+
+def rewrite_last_change(api, repository):
+    """As a redaction leaves things: the last backed-up tip is no longer an ancestor."""
+    git(repository, "update-ref", "refs/heads/main", "main~")
+    api.write("after", "the rewrite")

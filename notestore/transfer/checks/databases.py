@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from notestore.errors import Corrupt
 from notestore.git.repository import Repository
 from notestore.index.catch_up import catch_up
 from notestore.index.database import IndexFile
@@ -33,6 +34,12 @@ def damage(connection: Connection) -> str | None:
             raise
         return str(error)
     return f"a row of {orphan[0]} names one that {orphan[2]} lacks" if orphan else None
+
+
+def check_control(connection: Connection) -> None:
+    if cause := damage(connection):
+        hint = "Recover from a backup. The notes themselves are in workspaces/."
+        raise Corrupt(f"control.sqlite is damaged: {cause}.", hint=hint, file="control.sqlite")
 
 
 def disagreements(index: Path, repository: Repository, rebuilt: Path) -> Iterator[str]:

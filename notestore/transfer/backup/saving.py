@@ -1,0 +1,134 @@
+"""Making a snapshot. Pieces go first and its own file last, so a run that is cut short adds none."""
+
+import gzip
+import shutil
+from collections.abc import Collection
+from contextlib import closing, suppress
+from pathlib import Path
+
+from notestore.control.database import Control
+from notestore.control.identity import identity
+from notestore.control.workspaces import Workspaces
+from notestore.errors import Busy, Corrupt
+from notestore.model import Model
+from notestore.store import Store
+from notestore.times import format_time
+from notestore.transfer.backup.chains import extend_chain
+from notestore.transfer.backup.destination import Destination
+from notestore.transfer.backup.ownership import claim
+from notestore.transfer.backup.pieces import send, stored_sizes
+from notestore.transfer.backup.pruning import Pruned, prune
+from notestore.transfer.backup.snapshots import (
+    History,
+    Piece,
+    Snapshot,
+    read_snapshot,
+    snapshot_names,
+    time_of,
+    write_snapshot,
+)
+from notestore.transfer.backup.turns import announced, own_turn
+from notestore.transfer.checks.databases import check_control, copy_database
+from notestore.transfer.checks.problem import Problem
+from notestore.transfer.verify import Progress, unwatched
+
+
+class Saved(Model):
+    at: str
+    workspaces: list[str]
+    bytes_written: int
+    new_chains: list[str]
+    """The workspaces that were in the snapshot before, and were written whole all the same."""
+    problems: list[Problem]
+    """One for each workspace that could not be read. The others are saved."""
+    pruned: Pruned | None = None
+
+
+def back_up(
+    store: Store,
+    destination: Destination,
+    *,
+    full: bool = False,
+    pruning: bool = False,
+    keep_days: int | None = None,
+    progress: Progress = unwatched,
+) -> Saved:
+    """The snapshot holds every write that was acknowledged before this call."""
+    with own_turn(store.data, progress) as runner:
+        claim(store, destination, runner)
+        with announced(destination, runner, alone=pruning), store.scratch() as scratch:
+            saved = _save(store, destination, scratch, full, progress)
+            if pruning and not saved.problems:
+                return saved.model_copy(update={"pruned": prune(destination, keep_days, scratch, progress)})
+            return saved
+
+
+def _save(store: Store, destination: Destination, scratch: Path, full: bool, progress: Progress) -> Saved:
+    names = snapshot_names(destination)
+    # A clock that has gone back must not hide this snapshot behind an older one.
+    at = max([store.clock(), *(time_of(name) + 1 for name in names[-1:])])
+    before: dict[str, History] = {}
+    for name in names[-1:]:
+        with suppress(Corrupt):
+            before = {history.id: history for history in read_snapshot(destination, name).workspaces}
+    sizes = stored_sizes(destination)
+    whole = {id_: history for id_, history in before.items() if _all_stored(history.bundles, sizes)}
+
+    # This comes before the refs are read, so that nothing in it, such as a webhook's place, is ahead of git.
+    control = _copy_control(store, scratch / "copy" / "control.sqlite")
+    histories, problems = [], []
+    for record in Workspaces(control).all():
+        base = whole.get(record.id)
+        try:
+            histories.append(extend_chain(store, record, None if full else base, destination, at, progress))
+        except Corrupt as error:
+            if record.id in {each.id for each in store.workspaces.all()}:
+                problems.append(Problem.of(error).model_copy(update={"workspace": record.name}))
+                histories += [base] if base else []
+    # One that was deleted meanwhile may have had another's repository under its name.
+    existing = {record.id for record in store.workspaces.all()}
+    histories = [history for history in histories if history.id in existing]
+
+    snapshot = Snapshot(
+        at=format_time(at),
+        identity=identity(store.control),
+        control=_send_control(control, {history.id for history in histories}, destination, progress),
+        workspaces=tuple(histories),
+        failed=tuple(problem.workspace or "" for problem in problems),
+    )
+    if not _all_stored(snapshot.pieces(), stored_sizes(destination)):
+        raise Busy(f"Files were removed from {destination} during the backup.", hint="Run it again.")
+    sent = [piece for piece in snapshot.pieces() if piece is snapshot.control or piece.file not in sizes]
+    return Saved(
+        at=snapshot.at,
+        workspaces=[history.name for history in histories],
+        bytes_written=write_snapshot(destination, snapshot) + sum(piece.size for piece in sent),
+        new_chains=[each.name for each in histories if before.get(each.id, each).chain != each.chain],
+        problems=problems,
+    )
+
+
+def _all_stored(pieces: Collection[Piece], sizes: dict[str, int]) -> bool:
+    return all(sizes.get(piece.file) == piece.size for piece in pieces)
+
+
+def _copy_control(store: Store, to: Path) -> Control:
+    # Opening it locks its folder, which therefore cannot be the scratch folder itself.
+    to.parent.mkdir()
+    with closing(copy_database(store.control.connection, to)) as copy:
+        check_control(copy)
+    return Control(to)
+
+
+def _send_control(control: Control, held: set[str], destination: Destination, progress: Progress) -> Piece:
+    """Every table, less what belongs to the workspaces that the snapshot does not hold."""
+    with closing(control.connection) as connection:
+        for (id_,) in connection.execute("SELECT id FROM workspaces").fetchall():
+            if id_ not in held:
+                connection.execute("DELETE FROM workspaces WHERE id = ?", (id_,))
+        connection.execute("PRAGMA journal_mode = DELETE")
+    packed = control.path.with_suffix(".gz")
+    # Without a time in it, a database that has not changed is the same piece again.
+    with control.path.open("rb") as plain, gzip.GzipFile(packed, "wb", compresslevel=6, mtime=0) as stream:
+        shutil.copyfileobj(plain, stream)
+    return send(destination, packed, "control/", ".sqlite.gz", progress)

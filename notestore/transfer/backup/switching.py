@@ -1,0 +1,89 @@
+"""Putting a recovered store in the place of one that has never held a note, all or nothing.
+
+The data folder may be a mount point, or open in another process, so it cannot be swapped by a rename.
+Instead the incoming names are first marked as being deleted: whoever opens the folder after a crash
+clears them away, as after any deletion that was cut short. One transaction then makes them all real.
+"""
+
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from notestore.durable import locked, sync_folder
+from notestore.errors import Busy, Corrupt, Exists
+from notestore.git.repository import Repository
+from notestore.sqlite import Connection
+from notestore.store import Store
+from notestore.workspace.workspace import index_path, repository_path
+
+
+def require_unused(store: Store) -> None:
+    """Repositories that no workspace owns count too, and so does any that is too damaged to tell."""
+    owned = {repository_path(store.data, record.name) for record in store.workspaces.all()}
+    for path in sorted(owned | set(store.data.glob("workspaces/*.git"))):
+        with suppress(Corrupt, NotADirectoryError):
+            repository = Repository(path)
+            if not repository.commit(repository.head.read()).parents:
+                continue
+        raise Exists(
+            f"{store.data} has held notes, in {path.name}. Recovery never writes over them.",
+            hint="Give --data a new or empty folder, or move this one aside first.",
+        )
+
+
+def switch(store: Store, staged: Path, names: list[str]) -> None:
+    """`staged` is laid out as a data folder, on the same file system."""
+    connection = store.control.connection
+    # Whoever opens the data folder takes this lock first, as does another recovery.
+    with locked(store.data):
+        _mark(store, names)
+        connection.execute("ATTACH ? AS staged", (str(staged / "control.sqlite"),))
+        try:
+            with store.control.transaction():
+                marked = store.workspaces.deleting()
+                if store.workspaces.all() or not set(names) <= set(marked):
+                    raise Busy(f"Another process is changing {store.data}.", hint="Stop it, and try again.")
+                _move_files(store.data, staged, marked, names)
+                _replace_rows(connection)
+        finally:
+            connection.execute("DETACH staged")
+
+
+def _mark(store: Store, names: list[str]) -> None:
+    records = store.workspaces.all()
+    with ExitStack() as held:
+        # A first note cannot arrive between the check and the mark.
+        for record in records:
+            held.enter_context(locked(repository_path(store.data, record.name)))
+        with store.control.transaction():
+            require_unused(store)
+            taken = {record.name for record in records} | set(store.workspaces.deleting())
+            records += [store.workspaces.add(name, "pro", None, 0) for name in names if name not in taken]
+            for record in records:
+                store.workspaces.mark_deleting(record.id)
+
+
+def _move_files(data: Path, staged: Path, outgoing: list[str], incoming: list[str]) -> None:
+    (data / "index").mkdir(mode=0o700, exist_ok=True)
+    for name in outgoing:
+        with suppress(FileNotFoundError):
+            repository_path(data, name).rename(staged / f"{name}.replaced")
+        for derived in (data / "index").glob(f"{name}.*"):
+            derived.unlink(missing_ok=True)
+    for name in incoming:
+        for path_of in (repository_path, index_path):
+            path_of(staged, name).rename(path_of(data, name))
+    for folder in (data / "workspaces", data / "index", data):
+        sync_folder(folder)
+
+
+def _replace_rows(connection: Connection) -> None:
+    """Both have had the same migrations, so they have the same tables, whichever those are."""
+    listing = "SELECT name FROM staged.sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_stat%'"
+    # The counters of AUTOINCREMENT come first, so that the rows which follow find theirs.
+    tables = connection.execute(f"{listing} ORDER BY name != 'sqlite_sequence'").fetchall()
+    connection.execute("PRAGMA defer_foreign_keys = ON")
+    for (table,) in tables:
+        connection.execute(f'DELETE FROM main."{table}"')
+    for (table,) in tables:
+        # The condition keeps SQLite from a bulk copy, which does not settle deferred foreign keys.
+        connection.execute(f'INSERT INTO main."{table}" SELECT * FROM staged."{table}" WHERE true')

@@ -1,0 +1,74 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from notestore.operations.workspaces import create_workspace
+from notestore.settings import Settings
+from notestore.store import Store
+from notestore.transfer.backup.checking import verify_backup
+from notestore.transfer.backup.destination import open_destination
+from notestore.transfer.backup.saving import back_up
+from tests.backup.doings import recovered_notes, rewrite_last_change
+
+
+@pytest.fixture
+def killed(tmp_path, tmp_path_factory):
+    """Gives a copy of the test's folder for each point at which the job was killed."""
+
+    def run(job):
+        template = shutil.copytree(tmp_path, tmp_path_factory.mktemp("kills") / "template")
+        subprocess.run([sys.executable, "-m", "tests.backup.killing", job, template], check=True)
+        return sorted(template.parent.glob("[0-9]*"), key=lambda case: int(case.name))[:-1]
+
+    return run
+
+
+def run_again(case):
+    destination = open_destination(str(case / "backup"))
+    with Store(Settings(data=case / "data")) as store:
+        back_up(store, destination, pruning=True)
+    assert len(list(case.glob("backup/workspaces/*/*/*"))) == 1
+    assert list(case.glob("backup/running/*")) == list(case.glob("data/scratch/*")) == []
+
+
+def test_a_first_backup_killed_at_any_point_does_not_block_the_next(api, killed):
+    api.write("a", "text")
+    cases = killed("backup")
+    assert len(cases) > 8
+    for case in cases:
+        run_again(case)
+
+
+def test_a_backup_and_prune_killed_at_any_point_leave_a_good_snapshot(
+    store, api, key, repository, destination, killed
+):
+    api.write("a", "text")
+    back_up(store, destination)
+    rewrite_last_change(api, repository)
+    found = []
+    for case in killed("backup"):
+        source = open_destination(str(case / "backup"))
+        assert verify_backup(source) == []
+        found.append(recovered_notes(source, case / "fresh", key))
+        run_again(case)
+    old, new = {"a": "text"}, {"after": "the rewrite"}
+    assert (found[0], found[-1]) == (old, new)
+    assert found == [old] * found.count(old) + [new] * found.count(new)
+
+
+def test_a_recovery_killed_at_any_point_leaves_nothing_and_can_be_repeated(
+    store, api, key, destination, fresh, killed
+):
+    api.write("a", "text")
+    create_workspace(store, workspace="other")
+    back_up(store, destination)
+    with Store(Settings(data=fresh)) as unused:
+        unused.create_workspace("default")
+    cases = killed("recover")
+    assert any(case.joinpath("fresh/index/default.sqlite").exists() for case in cases)
+    for case in cases:
+        with Store(Settings(data=case / "fresh")) as left:
+            assert left.workspaces.all() == list(case.glob("fresh/workspaces/*")) == []
+        assert recovered_notes(open_destination(str(case / "backup")), case / "fresh", key) == {"a": "text"}

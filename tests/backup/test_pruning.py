@@ -1,0 +1,80 @@
+import pytest
+
+from notestore.errors import Corrupt
+from notestore.operations.workspaces import create_workspace
+from notestore.transfer.backup.checking import verify_backup
+from notestore.transfer.backup.listing import list_snapshots
+from notestore.transfer.backup.saving import back_up
+from tests.backup.doings import flip_a_byte, recovered_notes, rewrite_last_change
+from tests.support import git
+
+
+def times(destination):
+    return [each.at for each in list_snapshots(destination).items]
+
+
+def everything_in_the_bundles(folder, scratch):
+    git(folder, "init", "--quiet", "--bare", scratch)
+    for bundle in sorted(folder.rglob("*.bundle*")):
+        git(scratch, "fetch", "--quiet", "--force", bundle, "main:main")
+    return git(scratch, "cat-file", "--batch-all-objects", "--batch-check")
+
+
+def test_after_a_rewrite_pruning_takes_the_old_text_out_of_the_destination(
+    store, api, key, repository, destination, folder, tmp_path, fresh
+):
+    api.write("a", "harmless")
+    back_up(store, destination)
+    api.write("leak", "hunter2")
+    secret = git(repository, "rev-parse", "main:leak.md").strip()
+    back_up(store, destination)
+    rewrite_last_change(api, repository)
+    kept = back_up(store, destination)
+    assert kept.new_chains == ["default"]
+    assert secret in everything_in_the_bundles(folder, tmp_path / "before")
+    bundle = max(min(folder.glob("workspaces/default/*")).iterdir())
+    bundle.with_name(f"{bundle.name}.0123456789abcdef.partial").write_bytes(bundle.read_bytes())
+
+    last = back_up(store, destination, pruning=True)
+    assert last.pruned.snapshots == 2
+    assert times(destination) == [kept.at, last.at]
+    assert secret not in everything_in_the_bundles(folder, tmp_path / "after")
+    assert len(list(folder.glob("workspaces/default/*"))) == 1
+    assert verify_backup(destination) == []
+    assert recovered_notes(destination, fresh, key) == {"a": "harmless", "after": "the rewrite"}
+
+
+def test_without_a_rewrite_pruning_removes_no_snapshot_and_no_file_of_anothers(
+    store, api, destination, folder
+):
+    first = back_up(store, destination)
+    (mine := folder / "workspaces/README").write_text("mine")
+    api.write("a", "text")
+    last = back_up(store, destination, pruning=True)
+    assert times(destination) == [first.at, last.at]
+    assert mine.exists()
+
+
+def test_a_deleted_workspace_stays_until_its_snapshots_are_too_old(store, key, clock, destination, folder):
+    create_workspace(store, workspace="gone")
+    back_up(store, destination)
+    store.delete_workspace("gone")
+    clock.advance(days=6)
+    second = back_up(store, destination, pruning=True, keep_days=7)
+    assert second.pruned.deleted_workspaces == ["gone"]
+    clock.advance(days=2)
+    third = back_up(store, destination, pruning=True, keep_days=7)
+    assert times(destination) == [second.at, third.at]
+    assert not (folder / "workspaces/gone").exists()
+    assert verify_backup(destination) == []
+
+
+def test_nothing_is_pruned_unless_the_new_snapshot_can_be_recovered(store, api, destination, folder):
+    api.write("a", "text")
+    back_up(store, destination)
+    flip_a_byte(*folder.rglob("*.bundle"))
+    with pytest.raises(Corrupt, match="Nothing was pruned"):
+        back_up(store, destination, pruning=True, keep_days=0)
+    assert len(times(destination)) == 2
+    assert back_up(store, destination, full=True, pruning=True).pruned.snapshots == 2
+    assert verify_backup(destination) == []

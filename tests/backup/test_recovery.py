@@ -1,0 +1,155 @@
+import shutil
+
+import pytest
+
+from notestore.errors import Corrupt, Exists, NotFound
+from notestore.operations.workspaces import create_workspace
+from notestore.settings import Settings
+from notestore.store import Store
+from notestore.times import parse_time
+from notestore.transfer.backup.checking import verify_backup
+from notestore.transfer.backup.recovery import recover
+from notestore.transfer.backup.saving import back_up
+from tests.backup.doings import contents, flip_a_byte, live_a_little, opened, recovered_notes
+from tests.support import Api, Clock, fsck, ok, refused
+
+
+def test_keys_history_activity_and_replays_come_back(store, api, key, destination, repository, fresh):
+    live_a_little(api)
+    ok(api.put("/files/logo.png", content=b"\x89PNG\0", reason="test"))
+    scribe, retired = api.with_key("scribe", folder="plans"), api.with_key("retired")
+    assert api.delete(f"/keys/{retired.prefix}").is_success
+    ok(api.patch("/settings", {"readOnlyPaths": ["b"]}))
+    request = {"content": "text", "reason": "test", "idempotencyKey": "again"}
+    reply = ok(scribe.put("/notes/plans/q2", request))
+    back_up(store, destination)
+    recover(destination, Settings(data=fresh))
+
+    with opened(fresh, key) as again:
+        assert again.notes() == api.notes()
+        assert again.activity(limit=200) == api.activity(limit=200)
+        assert again.history("plans/q1") == api.history("plans/q1")
+        assert again.read("plans/q1") == api.read("plans/q1")
+        assert again.get("/files/logo.png").content == b"\x89PNG\0"
+        for route in ("/keys", "/"):
+            assert ok(again.get(route)) == ok(api.get(route))
+        replay = Api(again.client, scribe.key).put("/notes/plans/q2", request)
+        assert (ok(replay), replay.headers["Idempotent-Replayed"]) == (reply, "true")
+        refused(Api(again.client, retired.key).get("/notes"), 401, "unauthorized")
+    recovered = fresh / "workspaces/default.git"
+    fsck(recovered)
+    assert (recovered / "config").read_text() == (repository / "config").read_text()
+    assert [file for file in (fresh, *fresh.iterdir(), recovered) if file.stat().st_mode & 0o077] == []
+
+
+def test_every_row_of_every_control_table_comes_back(store, api, destination, fresh):
+    create_workspace(store, workspace="other", plan="free", org="acme")
+    back_up(store, destination)
+    recover(destination, Settings(data=fresh))
+    with Store(Settings(data=fresh)) as again:
+        again.control.connection.execute("UPDATE workspaces SET entry_floor = 0")
+        assert list(again.control.connection.iterdump()) == list(store.control.connection.iterdump())
+
+
+def test_at_takes_the_last_snapshot_begun_by_then(store, api, key, clock, destination, fresh):
+    api.write("a", "first")
+    first = parse_time(back_up(store, destination).at)
+    api.write("a", "second", 1)
+    back_up(store, destination)
+    with pytest.raises(NotFound, match="no snapshot that early"):
+        recover(destination, Settings(data=fresh), at=first - 1)
+    assert recovered_notes(destination, fresh, key, at=first) == {"a": "first"}
+
+
+@pytest.mark.parametrize("now", ["2026-02-01", "1970-01-02"])
+def test_no_recovery_issues_an_entry_id_that_another_machine_did(store, api, key, destination, tmp_path, now):
+    api.write("a", "backed up")
+    back_up(store, destination)
+    api.write("a", "lost", 1)
+    issued, clock = [api.activity()[0]["id"]], Clock(now)
+    for attempt in ("one", "two"):
+        clock.advance(seconds=5)
+        recover(destination, Settings(data=tmp_path / attempt), clock=clock)
+        with opened(tmp_path / attempt, key) as again:
+            again.write("a", attempt, 1)
+            refused(again.get("/events", headers={"Last-Event-ID": str(issued[-1])}), 410, "resync")
+            issued.append(again.activity()[0]["id"])
+            assert ok(again.get(f"/activity/{issued[-1]}"))["before"]["content"] == "backed up"
+    lost, one, two = issued
+    assert lost + 10**12 < min(one, two) < max(one, two) < 2**53
+    assert two - one > 10**6 if now > "2026" else two != one
+
+
+@pytest.mark.parametrize(
+    "held", ["a note", "a tombstone", "an unowned repository", "an unreadable repository"]
+)
+def test_a_folder_that_has_held_a_note_is_refused_untouched(store, api, destination, repository, fresh, held):
+    back_up(store, destination)
+    api.write("a", "text")
+    data = store.data
+    if held == "a tombstone":
+        api.remove("a", 1)
+    elif held == "an unowned repository":
+        shutil.copytree(repository, (data := fresh) / "workspaces/stray.git")
+    elif held == "an unreadable repository":
+        (repository / "refs/heads/main").write_bytes(bytes(41))
+    before = contents(data / "workspaces")
+    with pytest.raises(Exists, match="has held notes"):
+        recover(destination, Settings(data=data))
+    assert contents(data / "workspaces") == before
+
+
+def test_a_folder_that_is_being_served_and_has_held_no_note_is_filled(store, api, key, destination, fresh):
+    api.write("a", "text")
+    back_up(store, destination)
+    with Store(Settings(data=fresh)) as unused:
+        own_key = create_workspace(unused, workspace="default").key
+        create_workspace(unused, workspace="spare")
+    with opened(fresh, own_key) as served:
+        assert served.notes() == {}
+        recover(destination, Settings(data=fresh))
+        refused(served.get("/notes"), 401, "unauthorized")
+        again = Api(served.client, key)
+        again.write("b", "more")
+        assert again.notes() == {"a": "text", "b": "more"}
+    assert [path.name for path in (fresh / "workspaces").iterdir()] == ["default.git"]
+
+
+@pytest.mark.parametrize(
+    "harm", [flip_a_byte, lambda file: file.unlink(), lambda file: file.write_bytes(b"")]
+)
+@pytest.mark.parametrize("pattern", ["workspaces/zebra/*/*", "control/*"])
+def test_a_damaged_or_missing_piece_is_named_and_nothing_is_left(
+    store, api, destination, folder, fresh, pattern, harm
+):
+    api.write("a", "text")
+    create_workspace(store, workspace="zebra")
+    back_up(store, destination)
+    (file,) = folder.glob(pattern)
+    harm(file)
+    name = str(file.relative_to(folder))
+    with pytest.raises(Corrupt, match=name):
+        recover(destination, Settings(data=fresh))
+    assert not fresh.exists()
+    assert [problem.file for problem in verify_backup(destination)] == [name]
+
+
+def test_a_damaged_newest_snapshot_is_named_and_not_passed_over(store, api, key, destination, folder, fresh):
+    api.write("a", "text")
+    first = back_up(store, destination)
+    back_up(store, destination)
+    flip_a_byte(newest := max(folder.glob("snapshots/*")))
+    with pytest.raises(Corrupt, match=newest.name):
+        recover(destination, Settings(data=fresh))
+    assert [problem.file for problem in verify_backup(destination)] == [f"snapshots/{newest.name}"]
+    assert recovered_notes(destination, fresh, key, at=parse_time(first.at)) == {"a": "text"}
+    assert back_up(store, destination, pruning=True).pruned.snapshots == 2
+    assert verify_backup(destination) == []
+
+
+def test_verifying_a_backup_reads_the_pieces_that_only_older_snapshots_need(store, key, destination, folder):
+    back_up(store, destination)
+    (old,) = folder.rglob("*.bundle")
+    back_up(store, destination, full=True)
+    flip_a_byte(old)
+    assert [problem.file for problem in verify_backup(destination)] == [str(old.relative_to(folder))]

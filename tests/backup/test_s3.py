@@ -1,0 +1,112 @@
+import os
+import random
+import re
+import subprocess
+import sys
+import time
+
+import httpx2
+import pytest
+
+from notestore.errors import Busy, Corrupt, Exists, InvalidRequest, NotFound
+from notestore.settings import MIB, Settings
+from notestore.store import Store
+from notestore.transfer.backup.checking import verify_backup
+from notestore.transfer.backup.destination import open_destination
+from notestore.transfer.backup.listing import list_snapshots
+from notestore.transfer.backup.recovery import recover
+from notestore.transfer.backup.s3 import check_environment
+from notestore.transfer.backup.saving import back_up
+from tests.backup.doings import opened, recovered_notes, rewrite_last_change
+from tests.support import ok
+
+CREDENTIALS = {"AWS_ACCESS_KEY_ID": "testing", "AWS_SECRET_ACCESS_KEY": "testing"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _server(tmp_path_factory):
+    """The environment names this server and dummy credentials alone, so that nothing else is ever called."""
+    log = tmp_path_factory.mktemp("s3") / "log"
+    with pytest.MonkeyPatch.context() as environment, log.open("w") as output:
+        for name in [
+            name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")
+        ]:
+            environment.delenv(name)
+        for name, value in CREDENTIALS.items():
+            environment.setenv(name, value)
+        command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", "0"]
+        with subprocess.Popen(command, stdout=output, stderr=output) as server:
+            try:
+                while not (found := re.search(r"(http://127\.0\.0\.1:\d+)\s", log.read_text())):
+                    assert server.poll() is None, log.read_text()
+                    time.sleep(0.05)
+                environment.setenv("AWS_ENDPOINT_URL", found[1])
+                httpx2.put(f"{found[1]}/backups", timeout=120, trust_env=False).raise_for_status()
+                yield
+            finally:
+                server.kill()
+
+
+@pytest.fixture
+def destination(tmp_path):
+    return open_destination(f"s3://backups/my notes/{tmp_path.name}/")
+
+
+def test_backups_in_a_bucket_are_listed_pruned_checked_and_recovered(
+    store, api, key, repository, destination, fresh
+):
+    api.write("leak", "hunter2")
+    back_up(store, destination)
+    rewrite_last_change(api, repository)
+    second = back_up(store, destination)
+    api.write("b", "more")
+    third = back_up(store, destination, pruning=True)
+    assert [each.at for each in list_snapshots(destination).items] == [second.at, third.at]
+    assert (len(destination.files("workspaces")), destination.files("running")) == (2, [])
+    assert verify_backup(destination) == []
+    assert recovered_notes(destination, fresh, key) == {"after": "the rewrite", "b": "more"}
+
+
+def test_a_large_bundle_goes_in_parts_and_comes_back(store, api, key, destination, fresh):
+    film = random.Random(1).randbytes(9 * MIB)
+    ok(api.put("/files/film.bin", content=film, reason="test"))
+    back_up(store, destination)
+    recover(destination, Settings(data=fresh))
+    with opened(fresh, key) as again:
+        assert again.get("/files/film.bin").content == film
+
+
+def test_a_missing_piece_is_named_and_another_data_folder_is_refused(store, key, destination, fresh):
+    back_up(store, destination)
+    (bundle,) = destination.files("workspaces")
+    destination.remove([bundle.name])
+    with pytest.raises(Corrupt, match=f"{bundle.name} in the backup is missing"):
+        recover(destination, Settings(data=fresh))
+    with Store(Settings(data=fresh)) as other, pytest.raises(Exists):
+        back_up(other, destination)
+
+
+def test_an_empty_prefix_and_an_unknown_bucket_are_told_apart(store, destination):
+    with pytest.raises(NotFound, match="no finished backup"):
+        list_snapshots(destination)
+    with pytest.raises(Busy, match="NoSuchBucket"):
+        back_up(store, open_destination("s3://absent"))
+
+
+def test_a_prefix_that_s3_cannot_have_is_refused():
+    with pytest.raises(InvalidRequest):
+        open_destination("s3://backups/a/../b")
+
+
+@pytest.mark.parametrize(
+    ("environment", "said"),
+    [
+        ({}, "no S3 credentials"),
+        ({"AWS_ACCESS_KEY_ID": "testing"}, "no S3 credentials"),
+        (CREDENTIALS | {"AWS_ENDPOINT_URL": "s3.example.com"}, "not a URL"),
+        (CREDENTIALS | {"AWS_ENDPOINT_URL": "http://s3.example.com"}, "unencrypted"),
+    ],
+)
+def test_an_unfit_environment_is_refused_before_there_is_a_client(environment, said):
+    with pytest.raises(InvalidRequest, match=said):
+        check_environment(environment)
