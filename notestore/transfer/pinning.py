@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from notestore.errors import Corrupt
-from notestore.git.head import Head
+from notestore.git.head import BRANCH, Head
 from notestore.git.objects import RECOVERY_HINT
 from notestore.git.packing import packing_lock
 from notestore.git.repository import Repository, create_repository
 
 
 def empty_repository(path: Path) -> Repository:
-    """With our configuration and no objects. The caller adds those, then moves the branch."""
+    """With our configuration but no objects and no branch. The caller adds them, in that order."""
     create_repository(path)
-    for file in (path / "objects" / "pack").iterdir():
+    for file in (path / BRANCH, *(path / "objects" / "pack").iterdir()):
         file.unlink()
     return Repository(path)
 
