@@ -13,9 +13,9 @@ from pathlib import Path
 from notestore.errors import Corrupt
 from notestore.git.objects import RECOVERY_HINT
 from notestore.git.repository import Repository
-from notestore.index import schema
+from notestore.index.database import IndexFile
 from notestore.index.ledger import State, read_state
-from notestore.sqlite import connect, is_damage
+from notestore.sqlite import is_damage
 from notestore.store import Store
 from notestore.transfer.checks.databases import check_control, copy_database, damage, disagreements
 from notestore.transfer.checks.history import Replay
@@ -104,9 +104,12 @@ def _check_workspace(data: Path, name: str, scratch: Path, progress: Progress) -
 def _copy_index(index: Path, to: Path) -> State | str | None:
     """How far the copy has come, or the damage. None where there is no index of this version to check."""
     try:
-        with closing(connect(index)) as live, closing(copy_database(live, to)) as copy:
-            if copy.execute("PRAGMA user_version").fetchone()[0] != schema.VERSION:
-                return None
+        if (live := IndexFile(index).connect()) is None:
+            # That is also the answer for a damaged file. This look leaves the journals alone.
+            with closing(sqlite3.connect(f"{index.as_uri()}?immutable=1&mode=ro", uri=True)) as unread:
+                unread.execute("SELECT count(*) FROM sqlite_master")
+            return None
+        with closing(live), closing(copy_database(live, to)) as copy:
             if cause := damage(copy):
                 return cause
             try:

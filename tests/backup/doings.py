@@ -12,7 +12,7 @@ from notestore.settings import Settings
 from notestore.store import Store
 from notestore.transfer.backup.recovery import recover
 from notestore.transfer.verify import verify
-from tests.support import Api, git, ok
+from tests.support import Api, ok
 
 
 def live_a_little(api):
@@ -79,7 +79,5 @@ def recovered_notes(source, data, key, **options):
         return api.notes()
 
 
-def rewrite_last_change(api, repository):
-    """As a redaction leaves things: the last backed-up tip is no longer an ancestor."""
-    git(repository, "update-ref", "refs/heads/main", "main~")
-    api.write("after", "the rewrite")
+def redact(api, text):
+    ok(api.post("/redact", {"text": text, "reason": "leaked"}))

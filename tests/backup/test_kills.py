@@ -10,7 +10,7 @@ from notestore.store import Store
 from notestore.transfer.backup.checking import verify_backup
 from notestore.transfer.backup.destination import open_destination
 from notestore.transfer.backup.saving import back_up
-from tests.backup.doings import recovered_notes, rewrite_last_change
+from tests.backup.doings import recovered_notes, redact
 
 
 @pytest.fixture
@@ -41,19 +41,17 @@ def test_a_first_backup_killed_at_any_point_does_not_block_the_next(api, killed)
         run_again(case)
 
 
-def test_a_backup_and_prune_killed_at_any_point_leave_a_good_snapshot(
-    store, api, key, repository, destination, killed
-):
-    api.write("a", "text")
+def test_a_backup_and_prune_killed_at_any_point_leave_a_good_snapshot(store, api, key, destination, killed):
+    api.write("a", "hunter2")
     back_up(store, destination)
-    rewrite_last_change(api, repository)
+    redact(api, "hunter2")
     found = []
     for case in killed("backup"):
         source = open_destination(str(case / "backup"))
         assert verify_backup(source) == []
         found.append(recovered_notes(source, case / "fresh", key))
         run_again(case)
-    old, new = {"a": "text"}, {"after": "the rewrite"}
+    old, new = {"a": "hunter2"}, {"a": "[redacted]"}
     assert (found[0], found[-1]) == (old, new)
     assert found == [old] * found.count(old) + [new] * found.count(new)
 

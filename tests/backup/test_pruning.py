@@ -1,11 +1,15 @@
 import pytest
 
 from notestore.errors import Corrupt
-from notestore.operations.workspaces import create_workspace
+from notestore.operations.workspaces import create_workspace, delete_workspace
+from notestore.settings import Settings
+from notestore.store import Store
+from notestore.times import parse_time
 from notestore.transfer.backup.checking import verify_backup
 from notestore.transfer.backup.listing import list_snapshots
+from notestore.transfer.backup.recovery import recover
 from notestore.transfer.backup.saving import back_up
-from tests.backup.doings import flip_a_byte, recovered_notes, rewrite_last_change
+from tests.backup.doings import flip_a_byte, recovered_notes, redact
 from tests.support import git
 
 
@@ -17,31 +21,44 @@ def everything_in_the_bundles(folder, scratch):
     git(folder, "init", "--quiet", "--bare", scratch)
     for bundle in sorted(folder.rglob("*.bundle*")):
         git(scratch, "fetch", "--quiet", "--force", bundle, "main:main")
-    return git(scratch, "cat-file", "--batch-all-objects", "--batch-check")
+    objects = git(scratch, "cat-file", "--batch-all-objects", "--batch-check").splitlines()
+    texts = "".join(f"{line[:40]}\n" for line in objects if " tree " not in line)
+    return git(scratch, "cat-file", "--batch", stdin=texts.encode())
 
 
-def test_after_a_rewrite_pruning_takes_the_old_text_out_of_the_destination(
-    store, api, key, repository, destination, folder, tmp_path, fresh
+def test_after_a_redaction_pruning_takes_the_old_text_out_of_the_destination(
+    store, api, key, destination, folder, tmp_path, fresh
 ):
     api.write("a", "harmless")
     back_up(store, destination)
     api.write("leak", "hunter2")
-    secret = git(repository, "rev-parse", "main:leak.md").strip()
     back_up(store, destination)
-    rewrite_last_change(api, repository)
+    redact(api, "hunter2")
     kept = back_up(store, destination)
     assert kept.new_chains == ["default"]
-    assert secret in everything_in_the_bundles(folder, tmp_path / "before")
+    assert "hunter2" in everything_in_the_bundles(folder, tmp_path / "before")
     bundle = max(min(folder.glob("workspaces/default/*")).iterdir())
     bundle.with_name(f"{bundle.name}.0123456789abcdef.partial").write_bytes(bundle.read_bytes())
 
     last = back_up(store, destination, pruning=True)
     assert last.pruned.snapshots == 2
     assert times(destination) == [kept.at, last.at]
-    assert secret not in everything_in_the_bundles(folder, tmp_path / "after")
+    assert "hunter2" not in everything_in_the_bundles(folder, tmp_path / "after")
     assert len(list(folder.glob("workspaces/default/*"))) == 1
     assert verify_backup(destination) == []
-    assert recovered_notes(destination, fresh, key) == {"a": "harmless", "after": "the rewrite"}
+    assert recovered_notes(destination, fresh, key) == {"a": "harmless", "leak": "[redacted]"}
+
+
+def test_a_folder_recovered_from_an_older_snapshot_leaves_the_later_ones(
+    store, api, key, destination, tmp_path
+):
+    first = back_up(store, destination)
+    api.write("a", "later")
+    second = back_up(store, destination)
+    recover(destination, Settings(data=tmp_path / "older"), at=parse_time(first.at))
+    with Store(Settings(data=tmp_path / "older")) as older:
+        assert back_up(older, destination).new_chains == ["default"]
+    assert recovered_notes(destination, tmp_path / "later", key, at=parse_time(second.at)) == {"a": "later"}
 
 
 def test_without_a_rewrite_pruning_removes_no_snapshot_and_no_file_of_anothers(
@@ -58,7 +75,7 @@ def test_without_a_rewrite_pruning_removes_no_snapshot_and_no_file_of_anothers(
 def test_a_deleted_workspace_stays_until_its_snapshots_are_too_old(store, key, clock, destination, folder):
     create_workspace(store, workspace="gone")
     back_up(store, destination)
-    store.delete_workspace("gone")
+    delete_workspace(store, workspace="gone")
     clock.advance(days=6)
     second = back_up(store, destination, pruning=True, keep_days=7)
     assert second.pruned.deleted_workspaces == ["gone"]

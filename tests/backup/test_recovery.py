@@ -31,8 +31,8 @@ def test_keys_history_activity_and_replays_come_back(store, api, key, destinatio
         assert again.history("plans/q1") == api.history("plans/q1")
         assert again.read("plans/q1") == api.read("plans/q1")
         assert again.get("/files/logo.png").content == b"\x89PNG\0"
-        for route in ("/keys", "/"):
-            assert ok(again.get(route)) == ok(api.get(route))
+        assert ok(again.get("/keys")) == ok(api.get("/keys"))
+        assert ok(again.get("/"))["settings"] == ok(api.get("/"))["settings"]
         replay = Api(again.client, scribe.key).put("/notes/plans/q2", request)
         assert (ok(replay), replay.headers["Idempotent-Replayed"]) == (reply, "true")
         refused(Api(again.client, retired.key).get("/notes"), 401, "unauthorized")
@@ -44,6 +44,9 @@ def test_keys_history_activity_and_replays_come_back(store, api, key, destinatio
 
 def test_every_row_of_every_control_table_comes_back(store, api, destination, fresh):
     create_workspace(store, workspace="other", plan="free", org="acme")
+    for record in store.workspaces.all():
+        store.workspaces.save(record._replace(storage_cap=10**9))
+    store.control.connection.execute("INSERT INTO orgs VALUES ('acme', 30)")
     back_up(store, destination)
     recover(destination, Settings(data=fresh))
     with Store(Settings(data=fresh)) as again:

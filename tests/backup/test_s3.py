@@ -17,7 +17,7 @@ from notestore.transfer.backup.listing import list_snapshots
 from notestore.transfer.backup.recovery import recover
 from notestore.transfer.backup.s3 import check_environment
 from notestore.transfer.backup.saving import back_up
-from tests.backup.doings import opened, recovered_notes, rewrite_last_change
+from tests.backup.doings import opened, recovered_notes, redact
 from tests.support import ok
 
 CREDENTIALS = {"AWS_ACCESS_KEY_ID": "testing", "AWS_SECRET_ACCESS_KEY": "testing"}
@@ -52,19 +52,17 @@ def destination(tmp_path):
     return open_destination(f"s3://backups/my notes/{tmp_path.name}/")
 
 
-def test_backups_in_a_bucket_are_listed_pruned_checked_and_recovered(
-    store, api, key, repository, destination, fresh
-):
+def test_backups_in_a_bucket_are_listed_pruned_checked_and_recovered(store, api, key, destination, fresh):
     api.write("leak", "hunter2")
     back_up(store, destination)
-    rewrite_last_change(api, repository)
+    redact(api, "hunter2")
     second = back_up(store, destination)
     api.write("b", "more")
     third = back_up(store, destination, pruning=True)
     assert [each.at for each in list_snapshots(destination).items] == [second.at, third.at]
     assert (len(destination.files("workspaces")), destination.files("running")) == (2, [])
     assert verify_backup(destination) == []
-    assert recovered_notes(destination, fresh, key) == {"after": "the rewrite", "b": "more"}
+    assert recovered_notes(destination, fresh, key) == {"leak": "[redacted]", "b": "more"}
 
 
 def test_a_large_bundle_goes_in_parts_and_comes_back(store, api, key, destination, fresh):

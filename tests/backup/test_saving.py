@@ -27,7 +27,7 @@ from tests.backup.doings import (
     flip_a_byte,
     live_a_little,
     recovered_notes,
-    rewrite_last_change,
+    redact,
 )
 from tests.support import git
 
@@ -86,7 +86,7 @@ def test_git_alone_gets_the_notes_out_by_the_commands_in_the_docs(
     create_workspace(store, workspace="default-too")
     api.write("mistake", "taken out")
     back_up(store, destination)
-    rewrite_last_change(api, repository)
+    redact(api, "taken out")
     back_up(store, destination)
     live_a_little(api)
     back_up(store, destination)

@@ -7,7 +7,7 @@ import pytest
 from notestore.git.packing import repack
 from notestore.operations.workspaces import create_workspace
 from notestore.transfer.verify import verify
-from tests.backup.doings import busy_writers, flip_a_byte, live_a_little
+from tests.backup.doings import busy_writers, flip_a_byte, live_a_little, redact
 from tests.support import git
 
 
@@ -28,6 +28,19 @@ def test_writes_and_packing_beside_it_raise_no_alarm(store, api, access, reposit
     with busy_writers(access, 4):
         for _ in range(3):
             assert verify(store) == []
+
+
+@pytest.mark.parametrize("moment", ["Checking default", "Checking the index of default"])
+def test_a_rewrite_in_the_middle_of_it_raises_no_alarm(store, api, moment):
+    live_a_little(api)
+    secrets = ["first"]
+
+    def meanwhile(doing, done, total):
+        if doing == moment and secrets:
+            redact(api, secrets.pop())
+
+    assert verify(store, meanwhile) == secrets == []
+    assert verify(store) == []
 
 
 @pytest.mark.parametrize("suffix", ["pack", "idx"])
