@@ -41,9 +41,10 @@ async def events_after(page: Events, authenticate: Callable[[], Access]) -> Asyn
     """The page's events and all later ones. It ends on a refusal, which a reconnecting client hears."""
     with suppress(NotestoreError):
         while True:
+            # After the page was read, so that it holds nothing written since a revocation.
+            access = authenticate()
             for event in page.items:
                 yield event
-            access = authenticate()
             while not page.more:
                 await asyncio.sleep(_POLL_SECONDS)
                 access = authenticate()
