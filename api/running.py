@@ -7,10 +7,11 @@ from contextlib import suppress
 from typing import Any, TypeVar, TypeVarTuple
 
 from api.waiting import on_source
-from notestore.operations.operation import Door, Mutation, Operation, Outcome, Reply, Request
+from notestore.operations.operation import Door, Mutation, Operation, Outcome, QuickQuery, Reply, Request
 from notestore.operations.reading import List, Read
 from notestore.store import Access
 from notestore.transfer.sources.asking import freshen
+from notestore.workspace.view import NotQuick
 from notestore.workspace.workspace import busy
 
 T = TypeVar("T")
@@ -24,31 +25,51 @@ async def in_thread(function: Callable[[*Arguments], T], *arguments: *Arguments)
 
 
 async def run(operation: Operation[Door, Request, Reply], door: Door, request: Request) -> Outcome[Reply]:
-    if isinstance(operation, Mutation) and isinstance(door, Access) and operation.writes(request):
+    if not isinstance(door, Access):
+        return await in_thread(operation.run, door, request)
+    if isinstance(request, Read | List) and request.fresh:
+        await on_source(freshen, door, request)
+    if isinstance(operation, QuickQuery):
+        with suppress(NotQuick):
+            return operation.glance(door, request)
+    if isinstance(operation, Mutation) and operation.writes(request):
         # Waiting here, not in a thread, lets any number of writers share one sync.
         return await written(door, operation.submit(door, request))
-    if isinstance(request, Read | List) and request.fresh and isinstance(door, Access):
-        await on_source(freshen, door, request)
+    # Nor may the readers of one workspace take every thread while its index is rebuilt.
+    rebuild = door.workspace.catching_up
+    if rebuild and not rebuild.done() and not await _ends_within(door.store.settings.busy_seconds, rebuild):
+        raise busy()
     return await in_thread(operation.run, door, request)
 
 
 async def written(access: Access, future: Future[T]) -> T:
-    """Wait for a submitted change, and withdraw it if it has not started in time."""
+    """Wait for a submitted change. Until it starts, a timeout or its caller leaving withdraws it."""
+    try:
+        if not await _ends_within(access.store.settings.busy_seconds, future):
+            if future.cancel():
+                raise busy()
+            await _ends_within(None, future)
+    finally:
+        future.cancel()
+    return future.result()
+
+
+async def _ends_within(seconds: float | None, future: Future[Any]) -> bool:
     loop = asyncio.get_running_loop()
-    done = asyncio.Event()
+    waiter: asyncio.Future[bool] = loop.create_future()
+
+    def end(in_time: bool) -> None:
+        if not waiter.done():
+            waiter.set_result(in_time)
 
     def wake(_: Future[Any]) -> None:
         with suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
-            loop.call_soon_threadsafe(done.set)
+            loop.call_soon_threadsafe(end, True)
 
     future.add_done_callback(wake)
-    timer = loop.call_later(access.store.settings.busy_seconds, future.cancel)
+    timer = None if seconds is None else loop.call_later(seconds, end, False)
     try:
-        await done.wait()
+        return await waiter
     finally:
-        timer.cancel()
-        # Withdraws the change of a caller who has left. One that has started goes on.
-        future.cancel()
-    if future.cancelled():
-        raise busy()
-    return future.result()
+        if timer:
+            timer.cancel()

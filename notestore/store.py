@@ -27,10 +27,12 @@ from notestore.settings import Settings
 from notestore.times import Clock, system_clock
 from notestore.workspace.caller import MAINTENANCE, Caller, Context
 from notestore.workspace.draft import Draft
-from notestore.workspace.view import View
+from notestore.workspace.view import Glance, View
 from notestore.workspace.workspace import Workspace, repository_path
 
 T = TypeVar("T")
+
+_MOMENT = 1000
 
 
 class Store:
@@ -78,12 +80,12 @@ class Store:
     def admit(
         self, key: KeyRecord | None, name: str | None = None, context: Context | None = None
     ) -> "Access":
-        if key and key.is_valid(self.clock()):
+        if key and key.is_valid(now := self.clock()):
             with suppress(NotFound):
                 record = self.workspaces.get(key.workspace)
                 if name in (None, record.name):
-                    self.workspaces.note_use(record, self.clock())
-                    return Access(self, record, Caller.of_key(key, context), is_use=True)
+                    self.workspaces.note_use(record, now)
+                    return Access(self, record, Caller.of_key(key, context), is_use=True, admitted=now)
         raise Unauthorized(
             "The key is missing, wrong, revoked, expired, or not for this workspace.",
             hint="Send Authorization: Bearer <key>. To get one: notestore key create --label NAME",
@@ -183,6 +185,8 @@ class Access:
     caller: Caller
     is_use: bool = False
     """Its reads and writes keep the workspace from expiring."""
+    admitted: int = 0
+    """When a key was checked, and its use noted."""
 
     @property
     def workspace(self) -> Workspace:
@@ -194,13 +198,26 @@ class Access:
         except (OSError, sqlite3.Error) as error:
             raise storage_failure(error) from error
 
+    def tip(self) -> str:
+        """The commit that the branch points at now. Looking counts as a read."""
+        self._recent()
+        return self.workspace.repository.head.read()
+
+    def glance(self, look: Callable[[Glance], T]) -> T:
+        """Like `read`, for an event loop: raises NotQuick where that would take any time."""
+        return self.workspace.glance(self._recent(), self.caller, look)
+
     def submit(self, plan: Callable[[Draft], T]) -> Future[T]:
-        self._current()
+        self._recent()
         return self.workspace.submit(self.caller, plan)
 
     def write(self, plan: Callable[[Draft], T]) -> T:
         """Return what `plan` does, once its change is durable. It may be called again after a failure."""
         return self.workspace.wait(self.submit(plan))
+
+    def _recent(self) -> WorkspaceRecord:
+        """Spares a request that was admitted a moment ago a second look at the control database."""
+        return self.record if 0 <= self.store.clock() - self.admitted < _MOMENT else self._current()
 
     def _current(self) -> WorkspaceRecord:
         record = self.store.workspaces.get(self.record.id)

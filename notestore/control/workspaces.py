@@ -61,14 +61,15 @@ def check_name(name: str, what: str = "workspace") -> str:
     return name
 
 
-@lru_cache(maxsize=256)
-def _settings(stored: str) -> WorkspaceSettings:
-    return WorkspaceSettings.model_validate_json(stored)
-
-
+@lru_cache(maxsize=1024)
 def _record(row: Any) -> WorkspaceRecord:
     return WorkspaceRecord._make(
-        (*row[:-6], Idleness(*row[-6:-2]), tuple(json.loads(row[-2])), _settings(row[-1]))
+        (
+            *row[:-6],
+            Idleness(*row[-6:-2]),
+            tuple(json.loads(row[-2])),
+            WorkspaceSettings.model_validate_json(row[-1]),
+        )
     )
 
 

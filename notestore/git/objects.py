@@ -2,15 +2,14 @@
 
 import hashlib
 import os
-import threading
 import time
-from collections import OrderedDict
 from contextlib import suppress
 from pathlib import Path
 
 import pygit2
 from pygit2.enums import ConfigLevel
 
+from notestore.cache import Cache
 from notestore.errors import Corrupt
 from notestore.settings import MIB
 
@@ -27,33 +26,8 @@ pygit2.settings.mwindow_file_limit = 128
 pygit2.settings.cache_max_size(16 * MIB)
 
 
-class _RecentObjects:
-    """Shared by all workspaces: an object's id is its content, so an entry is never stale."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._size = 0
-        self._objects: OrderedDict[str, bytes] = OrderedDict()
-        self._guard = threading.Lock()
-
-    def get(self, oid: str) -> bytes | None:
-        with self._guard:
-            if (data := self._objects.get(oid)) is not None:
-                self._objects.move_to_end(oid)
-            return data
-
-    def put(self, oid: str, data: bytes) -> None:
-        overhead = 256
-        with self._guard:
-            if len(data) > self._capacity // 16 or oid in self._objects:
-                return
-            self._objects[oid] = data
-            self._size += len(data) + overhead
-            while self._size > self._capacity:
-                self._size -= len(self._objects.popitem(last=False)[1]) + overhead
-
-
-recent = _RecentObjects(32 * MIB)
+recent: Cache[str, bytes] = Cache(32 * MIB)
+"""Shared by all workspaces: an object's id is its content, so an entry is never stale."""
 
 
 class Objects:
@@ -67,7 +41,7 @@ class Objects:
     def blob(self, oid: str) -> bytes:
         if (data := recent.get(oid)) is None:
             data = self.read(oid)
-            recent.put(oid, data)
+            recent.put(oid, data, len(data))
         return data
 
     def read(self, oid: str) -> bytes:
@@ -91,9 +65,12 @@ class Objects:
 
     def check(self) -> None:
         """Notice damaged and removed packs. Cheap enough to call for every request."""
-        if time.monotonic() - self._checked > _CHECK_SECONDS:
+        if not self.is_checked():
             self._check_packs()
             self._checked = time.monotonic()
+
+    def is_checked(self) -> bool:
+        return time.monotonic() - self._checked < _CHECK_SECONDS
 
     def verify_packs(self) -> None:
         """Read every pack through, and name the first that is not as it was written."""

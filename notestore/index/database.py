@@ -44,10 +44,10 @@ class IndexFile:
     def is_current(self, connection: Connection) -> bool:
         return connection.inode == self._inode()
 
-    def borrow(self) -> Connection | None:
+    def borrow(self, *, may_connect: bool = True) -> Connection | None:
         with suppress(IndexError):
             return self._idle.pop()
-        return self.connect()
+        return self.connect() if may_connect else None
 
     def give_back(self, connection: Connection) -> None:
         connection.rollback()

@@ -11,13 +11,15 @@ from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
+from notestore.cache import Cache
 from notestore.control.keys import Role
 from notestore.errors import InvalidRequest
 from notestore.model import Model
 from notestore.operations.fields import Repeatable
+from notestore.settings import MIB
 from notestore.store import Access, Store
 from notestore.workspace.draft import Draft
-from notestore.workspace.view import View
+from notestore.workspace.view import Glance, View
 
 Door = TypeVar("Door")
 Request = TypeVar("Request", bound=Model)
@@ -88,6 +90,28 @@ class Query(Operation[Access, Request, Reply]):
         return Outcome(door.read(partial(self.function, request)))
 
 
+class QuickQuery(Query[Request, Reply]):
+    """Does next to nothing besides reading content, so an event loop may try it before it takes a thread.
+
+    Its reply must follow from the request, the commit and the caller's folder alone.
+    """
+
+    def __init__(self, function: Callable[[Request, View], Reply], name: str, role: Role) -> None:
+        super().__init__(function, name, role)
+        self._answered: Cache[tuple[object, ...], Outcome[Reply]] = Cache(16 * MIB)
+
+    def glance(self, door: Access, request: Request) -> Outcome[Reply]:
+        door.caller.require(self.role)
+        asked = (door.caller.folder, *request.__dict__.values())
+
+        def answer(view: Glance) -> Outcome[Reply]:
+            outcome = Outcome(self.function(request, view))
+            self._answered.put((view.index.state.tip, *asked), outcome, 2 * view.bytes_read + 2048)
+            return outcome
+
+        return self._answered.get((door.tip(), *asked)) or door.glance(answer)
+
+
 class Mutation(Operation[Access, Change, Reply]):
     """Makes at most one change, through the write path."""
 
@@ -134,6 +158,10 @@ def query(
     name: str, role: Role = "read"
 ) -> Callable[[Callable[[Request, View], Reply]], Query[Request, Reply]]:
     return lambda function: Query(function, name, role)
+
+
+def quick_query(name: str) -> Callable[[Callable[[Request, View], Reply]], QuickQuery[Request, Reply]]:
+    return lambda function: QuickQuery(function, name, "read")
 
 
 def mutation(name: str) -> Callable[[Callable[[Change, Draft], Reply]], Mutation[Change, Reply]]:

@@ -11,7 +11,7 @@ from notestore.model import Model
 from notestore.operations.corrections import Correction, open_corrections
 from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.operations.fields import NOT_BOOLEAN, Instant, Paged, Time
-from notestore.operations.operation import query
+from notestore.operations.operation import query, quick_query
 from notestore.paths import Kind
 from notestore.text import front_matter
 from notestore.times import format_time
@@ -106,7 +106,7 @@ class Note(Model):
     corrections: list[Correction]
 
 
-@query("read")
+@quick_query("read")
 def read(request: Read, view: View) -> Note:
     """Read a note, with its revision number and open corrections."""
     entry = NEWEST if request.at is None else view.index.entry_at(request.at)

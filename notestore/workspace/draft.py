@@ -133,7 +133,7 @@ class Draft(View):
         for entry in self._entries:
             if entry.blob and (data := self._staged.get(entry.blob.oid)) is not None:
                 self._line.pack.add(ObjectType.BLOB, data, entry.blob.oid)
-                recent.put(entry.blob.oid, data)
+                recent.put(entry.blob.oid, data, len(data))
         for pack in self._packs:
             self._line.pack.adopt(pack)
         self._ledger.end(self._line.add(change, self._before), change)

@@ -22,6 +22,8 @@ from notestore.workspace.sealing import unseal
 
 Entry = TypeVar("Entry", bound=Revision | Remark)
 
+_GLANCE_BYTES = 16 * 1024
+
 
 class View:
     """`index` sees everything. The methods here keep to the caller's folder."""
@@ -179,3 +181,19 @@ class View:
         if size > limit:
             message = f"The {kind} would be {size:,} bytes; the limit is {limit:,}."
             raise TooLarge(message, hint="Split it into smaller ones.", limit=limit)
+
+
+class NotQuick(Exception):
+    """This cannot be answered at a glance. Ask again from where waiting does no harm."""
+
+
+class Glance(View):
+    """A view for an event loop, which is spared the cost of a thread as long as little is read."""
+
+    bytes_read = 0
+
+    def data(self, blob: Blob, *, keep: bool = True) -> bytes:
+        self.bytes_read += blob.size
+        if self.bytes_read > _GLANCE_BYTES:
+            raise NotQuick
+        return super().data(blob, keep=keep)

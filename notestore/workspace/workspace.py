@@ -4,6 +4,7 @@ import logging
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -21,10 +22,11 @@ from notestore.sqlite import Connection, is_damage
 from notestore.times import Clock
 from notestore.workspace.caller import Caller
 from notestore.workspace.draft import Draft
-from notestore.workspace.view import View
+from notestore.workspace.view import Glance, NotQuick, View
 from notestore.workspace.writer import Writer
 
 T = TypeVar("T")
+Seen = TypeVar("Seen", bound=View)
 
 _ATTEMPTS = 3
 
@@ -58,6 +60,8 @@ class Workspace:
         monitor = monitor or Monitor()
         self.repository = Repository(repository_path(data, record.name))
         self.index = IndexFile(index_path(data, record.name))
+        self.catching_up: Future[None] | None = None
+        """Until this is done, a read would only wait for it."""
         self._settings = settings
         self._clock = clock
         packer = Packer(self.repository.path, background, monitor)
@@ -77,6 +81,16 @@ class Workspace:
             except _Unusable as unusable:
                 self._discard(unusable.connection)
         raise busy()
+
+    def glance(self, record: WorkspaceRecord, caller: Caller, look: Callable[[Glance], T]) -> T:
+        """Like `read`, but raises NotQuick instead of opening, waiting for or reading anything large."""
+        objects = self.repository.objects
+        with suppress(_Unusable):
+            if objects.is_checked() and (snapshot := self._snapshot(may_connect=False)):
+                return self._look(
+                    Glance(snapshot, objects, record, caller, self._settings, self._clock()), look
+                )
+        raise NotQuick
 
     def submit(self, caller: Caller, plan: Callable[[Draft], T]) -> Future[T]:
         caller.require("write")
@@ -99,10 +113,14 @@ class Workspace:
         self.repository.objects.check()
         while (snapshot := self._snapshot() or self._snapshot()) is None:
             self._catch_up(caller)
+        return self._look(
+            View(snapshot, self.repository.objects, record, caller, self._settings, self._clock()), look
+        )
+
+    def _look(self, view: Seen, look: Callable[[Seen], T]) -> T:
+        snapshot = view.index
         try:
-            return look(
-                View(snapshot, self.repository.objects, record, caller, self._settings, self._clock())
-            )
+            return look(view)
         except sqlite3.Error as error:
             if is_damage(error):
                 raise _Unusable(snapshot.connection) from error
@@ -116,11 +134,11 @@ class Workspace:
             snapshot.close()
             self.index.give_back(snapshot.connection)
 
-    def _snapshot(self) -> Snapshot | None:
+    def _snapshot(self, *, may_connect: bool = True) -> Snapshot | None:
         """None if the index may lack an acknowledged write, which a writer that just finished also causes."""
         head = self.repository.head
         tip = head.read()
-        if (connection := self.index.borrow()) is None:
+        if (connection := self.index.borrow(may_connect=may_connect)) is None:
             return None
         try:
             connection.execute("BEGIN")
@@ -143,8 +161,9 @@ class Workspace:
         return None
 
     def _catch_up(self, caller: Caller) -> None:
+        caught_up = self.catching_up = self._writer.submit(caller, lambda draft: None)
         try:
-            self._writer.submit(caller, lambda draft: None).result(self._settings.busy_seconds)
+            caught_up.result(self._settings.busy_seconds)
         except TimeoutError:
             raise busy() from None
 
