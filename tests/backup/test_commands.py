@@ -1,5 +1,6 @@
 import pytest
 
+from notestore.operations.workspaces import create_workspace
 from tests.backup.doings import flip_a_byte, opened
 
 
@@ -18,10 +19,11 @@ def test_an_operator_backs_up_lists_checks_and_recovers(api, key, command, folde
         assert again.notes() == {"a": "first"}
 
 
-def test_damage_is_named_with_a_failing_status(api, command, repository, folder):
+def test_damage_is_named_with_a_failing_status(store, api, command, repository, folder):
     api.write("a", "text")
     flip_a_byte(pack := max(repository.glob("objects/pack/*.pack"), key=lambda file: file.stat().st_size))
     assert pack.name in command("verify", status=1).stderr
+    create_workspace(store, workspace="sound")
     assert "Not backed up: default." in command("backup", folder, status=1).stderr
 
 

@@ -102,9 +102,18 @@ def test_a_prefix_that_s3_cannot_have_is_refused():
         ({}, "no S3 credentials"),
         ({"AWS_ACCESS_KEY_ID": "testing"}, "no S3 credentials"),
         (CREDENTIALS | {"AWS_ENDPOINT_URL": "s3.example.com"}, "not a URL"),
+        (CREDENTIALS | {"AWS_ENDPOINT_URL": "https://s3.example.com:99999"}, "not a URL"),
+        (CREDENTIALS | {"AWS_ACCESS_KEY_ID": "testing\r"}, "AWS_ACCESS_KEY_ID is empty, or holds"),
+        (CREDENTIALS | {"AWS_REGION": "eu west"}, "AWS_REGION is empty, or holds"),
         (CREDENTIALS | {"AWS_ENDPOINT_URL": "http://s3.example.com"}, "unencrypted"),
     ],
 )
 def test_an_unfit_environment_is_refused_before_there_is_a_client(environment, said):
     with pytest.raises(InvalidRequest, match=said):
         check_environment(environment)
+
+
+def test_the_command_backs_up_to_a_bucket(api, command):
+    api.write("a", "text")
+    assert command.json("backup", "s3://backups/by-command")["workspaces"] == ["default"]
+    assert verify_backup(open_destination("s3://backups/by-command/")) == []

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from notestore.errors import Busy, Exists, InvalidRequest
+from notestore.errors import Busy, Corrupt, Exists, InvalidRequest
 from notestore.git.packing import repack
 from notestore.git.program import git_environment
 from notestore.operations.workspaces import create_workspace
@@ -211,11 +211,14 @@ def test_a_damaged_workspace_keeps_its_last_backup_and_stops_no_other(
     api.write("b", noise(50_000))
     repack(repository)
     flip_a_byte(*repository.glob("objects/pack/*.pack"))
+    with pytest.raises(Corrupt, match="Nothing was backed up"):
+        back_up(store, destination)
+    assert len(list_snapshots(destination).items) == 1
     for name in ("new", "stillborn"):
         create_workspace(store, workspace=name)
     (store.data / "workspaces/stillborn.git/refs/heads/main").write_bytes(bytes(41))
     saved = back_up(store, destination, pruning=True, keep_days=0)
     assert [problem.workspace for problem in saved.problems] == ["default", "stillborn"]
-    assert (saved.workspaces, saved.pruned) == (["default", "new"], None)
+    assert (saved.workspaces, saved.pruned) == (["new"], None)
     assert list_snapshots(destination).items[-1].problem == "Could not read default, stillborn."
     assert recovered_notes(destination, fresh, key) == {"a": "safe"}

@@ -92,7 +92,7 @@ def test_an_index_that_is_behind_or_absent_is_no_problem(store, api, data, tmp_p
     api.write("a", "second", 1)
     shutil.rmtree(data / "index")
     assert verify(store) == []
-    (data / "index").mkdir()
+    (data / "index").mkdir(exist_ok=True)
     (tmp_path / "old").rename(data / "index/default.sqlite")
     assert verify(store) == []
 

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
@@ -17,6 +16,10 @@ _PART = 8 * MIB
 _MOST_PARTS = 9000
 _ADDRESS = re.compile(r"s3://([A-Za-z0-9][A-Za-z0-9._-]*)(?:/(.*?))?/*", re.IGNORECASE)
 _ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+_URL = re.compile(
+    r"(?P<scheme>https?)://(?P<host>[\w.-]+|\[[0-9a-fA-F:]+\])(?::(?P<port>\d{1,5}))?(/[\w./-]*)?"
+)
+_VALUES = dict.fromkeys(("AWS_REGION", "AWS_DEFAULT_REGION"), r"[\w-]+")
 _CREDENTIALS = (
     ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
     ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
@@ -34,14 +37,23 @@ def check_environment(environment: Mapping[str, str]) -> None:
             "There are no S3 credentials in the environment.",
             hint="Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. docs/backup.md has the other ways.",
         )
+    # On a value that cannot go into a header or an address, the library panics.
+    for name, value in environment.items():
+        if name.startswith("AWS_") and not re.fullmatch(_VALUES.get(name, "[ -~]*"), value, re.ASCII):
+            raise InvalidRequest(
+                f"{name} is empty, or holds a character that it cannot.",
+                hint="Look for quotes, spaces and Windows line ends where it is set.",
+            )
     for name in filter(environment.__contains__, _ENDPOINTS):
-        if not re.fullmatch(
-            r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w./-]*)?", environment[name]
-        ):
+        found = _URL.fullmatch(environment[name])
+        if not found or int(found["port"] or 0) > 65535:
             raise InvalidRequest(f"{name} is not a URL.", hint="Write it as https://HOST, or unset it.")
-        url = urlsplit(environment[name])
         allowed = environment.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1")
-        if url.scheme == "http" and url.hostname not in ("localhost", "127.0.0.1", "::1") and not allowed:
+        if (
+            found["scheme"] == "http"
+            and found["host"] not in ("localhost", "127.0.0.1", "[::1]")
+            and not allowed
+        ):
             raise InvalidRequest(
                 f"{name} would carry every note and secret over the network unencrypted.",
                 hint="Use https://, or on a network that you trust set AWS_ALLOW_HTTP=true.",

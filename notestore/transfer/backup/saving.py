@@ -88,20 +88,26 @@ def _save(store: Store, destination: Destination, scratch: Path, full: bool, pro
     # One that was deleted meanwhile may have had another's repository under its name.
     existing = {record.id for record in store.workspaces.all()}
     histories = [history for history in histories if history.id in existing]
+    failed = tuple(problem.workspace or "" for problem in problems)
+    read = [history.name for history in histories if history.name not in failed]
+    if problems and not read:
+        # A snapshot with today's date and none of today's notes would only hide the last good one.
+        first = problems[0]
+        raise Corrupt(f"Nothing was backed up. {first.message}", hint=first.hint, file=first.file)
 
     snapshot = Snapshot(
         at=format_time(at),
         identity=identity(store.control),
         control=_send_control(control, {history.id for history in histories}, destination, progress),
         workspaces=tuple(histories),
-        failed=tuple(problem.workspace or "" for problem in problems),
+        failed=failed,
     )
     if not _all_stored(snapshot.pieces(), stored_sizes(destination)):
         raise Busy(f"Files were removed from {destination} during the backup.", hint="Run it again.")
     sent = [piece for piece in snapshot.pieces() if piece is snapshot.control or piece.file not in sizes]
     return Saved(
         at=snapshot.at,
-        workspaces=[history.name for history in histories],
+        workspaces=read,
         bytes_written=write_snapshot(destination, snapshot) + sum(piece.size for piece in sent),
         new_chains=[each.name for each in histories if before.get(each.id, each).chain != each.chain],
         problems=problems,
