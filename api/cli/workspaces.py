@@ -9,7 +9,7 @@ from api.cli.options import AsJson, Data, open_store
 from api.cli.output import print_json, print_table
 from notestore.control.workspaces import Plan
 from notestore.errors import InvalidRequest
-from notestore.operations import workspaces
+from notestore.operations import retention, workspaces
 
 app = typer.Typer(help="Create, list, change and delete workspaces.", no_args_is_help=True)
 
@@ -72,6 +72,17 @@ def set_(
     else:
         _print_summaries([changed])
         print_will_remove(changed.will_remove, dry_run=dry_run)
+
+
+@app.command()
+def reactivate(name: Name, data: Data = None, as_json: AsJson = False) -> None:
+    """Make a workspace that expired on the free plan writable again."""
+    with open_store(data) as store:
+        done = retention.reactivate(store.access(name))
+    if as_json:
+        print_json(done)
+    else:
+        print(f"{name} is active.")
 
 
 def or_none(value: str) -> str | None:
