@@ -27,6 +27,7 @@ _LONGEST_PAUSE_SECONDS = 10.0
 _IDLE_SHARE = 0.005
 """Of one core, for looking at the branches: with many workspaces the pause grows instead."""
 _RETRY_SECONDS = 60
+_DEFER_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -94,22 +95,28 @@ class _Watch:
         self._head = Head(repository_path(store.data, record.name))
         self._file = SearchFile(store.data, record.name)
         self._indexed: str | None = None
-        self._not_before = 0.0
+        self._seen: str | None = None
+        self._level_at = self._not_before = 0.0
 
     def is_due(self) -> bool:
         if time.monotonic() < self._not_before:
             return False
         try:
-            return self._head.read() != self._indexed or not self._file.path.exists()
+            tip = self._head.read()
         except (NotestoreError, OSError):
             return True
+        moving, self._seen = self._seen not in (None, tip), tip
+        # A burst of writes gets the processor first, and a note that it edits often is indexed once.
+        if moving and time.monotonic() < self._level_at + _DEFER_SECONDS:
+            return False
+        return tip != self._indexed or not self._file.path.exists()
 
     def work(self) -> bool:
         """False if there is more to do at once. One workspace's trouble does not stop the others."""
         try:
             if (tip := index_batch(self._access)) is None:
                 return False
-            self._indexed = tip
+            self._indexed, self._level_at = tip, time.monotonic()
         except (NotestoreError, OSError) as error:
             log.warning("%s could not be indexed for search: %s", self._access.record.name, error)
             self._not_before = time.monotonic() + _RETRY_SECONDS
