@@ -76,7 +76,7 @@ class Objects:
         """Read every pack through, and name the first that is not as it was written."""
         for pack in self._folder.glob("*.pack"):
             with suppress(FileNotFoundError):
-                if pack.with_suffix(".idx").exists() and not _matches_own_checksum(pack):
+                if pack.with_suffix(".idx").exists() and not matches_own_checksum(pack):
                     raise self._damaged(pack.name)
 
     def disk_bytes(self) -> int:
@@ -119,7 +119,8 @@ def _tail(file: Path, nth_last: int) -> bytes:
         return stream.read(_CHECKSUM)
 
 
-def _matches_own_checksum(pack: Path) -> bool:
+def matches_own_checksum(pack: Path) -> bool:
+    """Packs and their indexes both end with one."""
     digest = hashlib.sha1()
     with pack.open("rb") as stream:
         left = os.fstat(stream.fileno()).st_size - _CHECKSUM
