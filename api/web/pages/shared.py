@@ -1,0 +1,79 @@
+"""What a view link shows: current text, and nothing about who wrote it or what lies around it."""
+
+from functools import partial
+
+from starlette.responses import Response
+
+from api.http.callers import store_of
+from api.rest.files import serve_attachment
+from api.web.addresses import SharedAddresses, parent_of
+from api.web.pages import browsing
+from api.web.visit import Visit, page
+from notestore.errors import InvalidPath, NotFound
+from notestore.operations.links import VIEW_LINKS, dead_link, linked_text, open_link
+from notestore.operations.reading import read
+from notestore.paths import printed
+
+_LINK = VIEW_LINKS + "/{token}"
+
+
+def _by_link(visit: Visit) -> None:
+    visit.shared = True
+    link, access = open_link(store_of(visit.request), visit["token"])
+    if link.note and "inside" in visit.request.path_params:
+        raise dead_link()
+    visit.admitted, visit.to = access, SharedAddresses(link.place, f"{VIEW_LINKS}/{visit['token']}")
+
+
+def _path(visit: Visit) -> str:
+    return f"{visit.to.top}/{visit['inside']}"
+
+
+def _absent() -> NotFound:
+    """The operations' own messages name the folders above, and tell a deleted note from none."""
+    return NotFound("There is nothing at this address.", hint="Start again from the link that you were sent.")
+
+
+def _top(visit: Visit) -> Response:
+    link, _ = open_link(visit.access.store, visit["token"])
+    if not link.note:
+        visit.fields["folder"] = link.place
+        return browsing.folder(visit)
+    path, text = printed(link.place), visit.access.read(partial(linked_text, link))
+    return visit.page("shared_note", path=path, document=visit.document(text, path), tree=None)
+
+
+def _folder(visit: Visit) -> Response:
+    visit.fields["folder"] = _path(visit)
+    try:
+        return browsing.folder(visit)
+    except (NotFound, InvalidPath):
+        raise _absent() from None
+
+
+def _note(visit: Visit) -> Response:
+    try:
+        note = read(visit.access, path=_path(visit))
+    except (NotFound, InvalidPath):
+        raise _absent() from None
+    tree = browsing.tree(visit, note.path, parent_of(note.path))
+    return visit.page(
+        "shared_note", path=note.path, document=visit.document(note.content, note.path), tree=tree
+    )
+
+
+async def _file(visit: Visit) -> Response:
+    try:
+        response = await serve_attachment(visit.request, visit.access, {"path": _path(visit)})
+    except (NotFound, InvalidPath):
+        raise _absent() from None
+    del response.headers["Note-Id"], response.headers["Note-Revision"]
+    return response
+
+
+ROUTES = [
+    page(_LINK, _top, door=_by_link),
+    page(_LINK + "/folders/{inside:any}", _folder, door=_by_link),
+    page(_LINK + "/notes/{inside:any}", _note, door=_by_link),
+    page(_LINK + "/files/{inside:any}", _file, door=_by_link),
+]

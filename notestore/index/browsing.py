@@ -1,0 +1,101 @@
+"""The questions that only someone who browses asks of the index."""
+
+import heapq
+import json
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from notestore.index.snapshot import Snapshot
+from notestore.paths import Kind
+
+_LIVE = "until IS NULL AND deleted = 0"
+# What follows the last slash. It must be spelled as in the index stays_by_name.
+_NAME = "substr(folded, length(rtrim(folded, replace(folded, '/', ''))) + 1)"
+_ROWS_AT_ONCE = 32
+
+
+class Child(NamedTuple):
+    path: str
+    """A folder's ends with a slash."""
+    note: str
+    """Empty for a folder."""
+
+
+def children(index: Snapshot, folder: str, after: str = "") -> Iterator[Child]:
+    """What is directly in a folder, in path order. A subfolder costs one seek, whatever it holds."""
+    both = heapq.merge(_children(index, "note", folder, after), _children(index, "attachment", folder, after))
+    return (child for child, _ in groupby(both))
+
+
+def _children(index: Snapshot, kind: Kind, folder: str, after: str) -> Iterator[Child]:
+    prefix = f"{folder}/" if folder else ""
+    query = (
+        f"SELECT path, note FROM stays INDEXED BY stays_now WHERE kind = ? AND {_LIVE} AND path >= ?"
+        f" ORDER BY path LIMIT {_ROWS_AT_ONCE}"
+    )
+    start = max(prefix, _following(after)) if after else prefix
+    while rows := index.connection.execute(query, (kind, start)).fetchall():
+        for path, note in rows:
+            if not path.startswith(prefix):
+                return
+            if path >= start:
+                slash = path.find("/", len(prefix))
+                child = Child(path, note) if slash < 0 else Child(path[: slash + 1], "")
+                yield child
+                start = _following(child.path)
+
+
+def _following(path: str) -> str:
+    """The least name after a file, or after all that is in a folder. '0' follows '/'."""
+    return path[:-1] + "0" if path.endswith("/") else path + "\x01"
+
+
+def files_called(index: Snapshot, name: str) -> list[str]:
+    """The live files, in any folder, whose own name is this folded one."""
+    query = f"SELECT file FROM stays WHERE {_LIVE} AND {_NAME} = ?"
+    return [file for (file,) in index.connection.execute(query, (name,))]
+
+
+def count_thinned(index: Snapshot, note: str, above: int, below: int, folder: str) -> int:
+    """How many of a note's revisions between two numbers were made in a folder and have been removed."""
+    prefix = f"{folder}/" if folder else ""
+    (count,) = index.connection.execute(
+        "SELECT count(*) FROM revisions INDEXED BY revisions_by_seq"
+        " WHERE note = ? AND seq > ? AND seq < ? AND thinned AND substr(file, 1, ?) = ?",
+        (note, above, below, len(prefix), prefix),
+    ).fetchone()
+    return int(count)
+
+
+def next_kept(index: Snapshot, note: str, seq: int, folder: str) -> int | None:
+    """The number of the note's next revision that is kept and was made in a folder."""
+    prefix = f"{folder}/" if folder else ""
+    row = index.connection.execute(
+        "SELECT seq FROM revisions WHERE note = ? AND seq > ? AND NOT thinned AND substr(file, 1, ?) = ?"
+        " ORDER BY seq LIMIT 1",
+        (note, seq, len(prefix), prefix),
+    ).fetchone()
+    return row[0] if row else None
+
+
+def count_entries(
+    index: Snapshot,
+    scope: str,
+    ops: Iterable[str],
+    ids: range,
+    *,
+    prefix: str | None,
+    run: str | None,
+    most: int,
+) -> int:
+    """Counting stops at `most`."""
+    using = "INDEXED BY scoped_by_run" if run else "INDEXED BY scoped_by_prefix" if prefix else ""
+    (count,) = index.connection.execute(
+        f"SELECT count(*) FROM (SELECT 1 FROM scoped {using} WHERE scope = :scope"
+        " AND op IN (SELECT value FROM json_each(:ops)) AND entry >= :start AND entry < :stop"
+        f"{' AND run = :run' if run else ''}{' AND prefix = :prefix' if prefix else ''} LIMIT :most)",
+        {"scope": scope, "ops": json.dumps(list(ops)), "start": ids.start, "stop": ids.stop}
+        | {"prefix": prefix, "run": run, "most": most},
+    ).fetchone()
+    return int(count)

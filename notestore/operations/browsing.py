@@ -1,0 +1,166 @@
+"""Looking around a workspace: one folder at a time, the trash, and how busy each day was."""
+
+from itertools import islice, pairwise
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from notestore.change import Remark, Revision, one_line
+from notestore.index import browsing
+from notestore.index.snapshot import NEWEST
+from notestore.model import Model
+from notestore.operations.activity import OPS, folder_scope
+from notestore.operations.fields import Instant, Positive, Tag, Time
+from notestore.operations.operation import query
+from notestore.operations.timeline import Moment, moment_of
+from notestore.paths import Kind
+from notestore.times import format_time
+from notestore.workspace.view import View
+
+MOST_IN_A_DAY = 10_000
+
+_DAY = 86_400_000
+_CHANGES = tuple(op for op in OPS if op != "correct")
+
+
+class Children(Model):
+    folder: str | None = None
+    after: str = ""
+    """The `after` of the page before."""
+    limit: Annotated[Positive, Field(le=1000)] = 500
+    details: bool = True
+    """Say who last changed each, when and why."""
+
+
+class LastChange(Model):
+    label: str
+    at: Time
+    reason: str
+
+
+class Item(Model):
+    path: str
+    kind: Kind | Literal["folder"]
+    id: str | None
+    last: LastChange | None
+
+
+class Contents(Model):
+    folder: str
+    items: list[Item]
+    after: str | None
+
+
+@query("children")
+def children(request: Children, view: View) -> Contents:
+    """List what is directly in a folder. On each page, folders come first."""
+    folder = view.scope(request.folder)
+    found = browsing.children(view.index, folder, request.after)
+    page = list(islice(found, request.limit))
+    # A note and an attachment can share a path, and the next page starts after both.
+    following = next(found, None)
+    if following and following.path == page[-1].path:
+        page.append(following)
+        following = next(found, None)
+    items = [_item(view, child, request.details) for child in page]
+    items.sort(key=lambda item: (item.kind != "folder", item.path.casefold()))
+    return Contents(folder=folder, items=items, after=page[-1].path if following else None)
+
+
+def _item(view: View, child: browsing.Child, details: bool) -> Item:
+    if head := child.note and view.index.head(child.note):
+        return Item(
+            path=child.path, kind=head.kind, id=head.note, last=_last(view, head) if details else None
+        )
+    newest = view.index.entry(next(view.index.entry_ids(child.path, _CHANGES), 0)) if details else None
+    return Item(path=child.path[:-1], kind="folder", id=None, last=_last(view, newest) if newest else None)
+
+
+def _last(view: View, entry: Revision | Remark) -> LastChange:
+    header = view.header(entry)
+    return LastChange(label=header.actor.label, at=format_time(header.time), reason=header.reason)
+
+
+class Trash(Model):
+    before: Positive | None = None
+    """The nextBefore of the page before."""
+    limit: Annotated[Positive, Field(le=200)] = 50
+
+
+class Deleted(Model):
+    id: str
+    kind: Kind
+    tombstone: Moment
+    last_seq: int | None
+    """The last revision with content, if the caller can have it."""
+
+
+class Trashed(Model):
+    items: list[Deleted]
+    next_before: int | None
+
+
+@query("trash")
+def trash(request: Trash, view: View) -> Trashed:
+    """List what is deleted, most recently deleted first."""
+    ids = view.index.entry_ids(folder_scope(view.caller.folder), ["delete"], before=request.before or NEWEST)
+    found = (
+        entry
+        for entry in map(view.index.entry, ids)
+        if isinstance(entry, Revision) and view.sees(entry.file) and view.index.head(entry.note) == entry
+    )
+    page = list(islice(found, request.limit))
+    items = [
+        Deleted(
+            id=head.note,
+            kind=head.kind,
+            tombstone=moment_of(view, head),
+            last_seq=next((each.seq for each in view.revisions(head.note) if each.blob), None),
+        )
+        for head in page
+    ]
+    return Trashed(items=items, next_before=page[-1].entry if next(found, None) else None)
+
+
+class PerDay(Model):
+    folder: str | None = None
+    prefix: Tag | None = None
+    run: Tag | None = None
+    until: Instant | None = None
+    """Exclusive. The default is now."""
+    days: Annotated[Positive, Field(le=366)] = 60
+
+
+class Day(Model):
+    start: Time
+    end: Time
+    entries: int
+    """Counted up to 10,000."""
+
+
+class Days(Model):
+    items: list[Day]
+
+
+@query("perDay")
+def per_day(request: PerDay, view: View) -> Days:
+    """Count the entries of each UTC day, oldest first. If none is recent, the days end at the newest."""
+    scope, run = folder_scope(view.scope(request.folder)), request.run and one_line(request.run)
+    last = max(min(view.now, NEWEST if request.until is None else request.until - 1), 0) // _DAY
+    newest = view.index.entry(next(view.index.entry_ids(scope, OPS, prefix=request.prefix, run=run), 0))
+    if newest and (day := view.header(newest).time // _DAY) <= last - request.days:
+        last = day
+    midnights = [day * _DAY for day in range(last + 1 - request.days, last + 2)]
+    firsts = [view.index.entry_at(midnight - 1) + 1 for midnight in midnights]
+    return Days(
+        items=[
+            Day(
+                start=format_time(start),
+                end=format_time(end),
+                entries=browsing.count_entries(
+                    view.index, scope, OPS, range(*ids), prefix=request.prefix, run=run, most=MOST_IN_A_DAY
+                ),
+            )
+            for (start, end), ids in zip(pairwise(midnights), pairwise(firsts), strict=True)
+        ]
+    )
