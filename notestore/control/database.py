@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from notestore.durable import locked, sync_folder
-from notestore.errors import Corrupt
+from notestore.errors import Busy, Corrupt
 from notestore.sqlite import Connection, connect, is_damage
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
@@ -46,6 +46,12 @@ class Control:
         connection.execute("BEGIN IMMEDIATE")
         with connection:
             yield connection
+
+    def empty_journal(self) -> None:
+        """A deleted row is overwritten in the database, but its earlier pages stay in the journal."""
+        (blocked, *_) = self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if blocked:
+            raise Busy(f"Another program is using {self.path.name}.", hint="Try again.", retryAfter=1)
 
     def _migrate(self) -> None:
         migrations = {int(file.name.partition("_")[0]): file for file in _MIGRATIONS.glob("*.sql")}

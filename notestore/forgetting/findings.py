@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from dataclasses import replace
 
-from notestore.change import Blob, Change, Header, Remark, Revision
+from notestore.change import Actor, Blob, Change, Header, Remark, Revision
 from notestore.errors import InvalidRequest
 from notestore.forgetting.edit import Edit
 from notestore.forgetting.secret import Secret
@@ -12,6 +12,7 @@ from notestore.git.pack import blob_of
 from notestore.git.program import run_git
 from notestore.git.repository import Repository
 from notestore.paths import kind_of, printed
+from notestore.workspace.caller import Caller, Context
 from notestore.workspace.sealing import seal, unseal
 
 
@@ -43,6 +44,20 @@ class Redaction(Edit):
 
     def clean(self, text: str) -> str:
         return text
+
+    def clean_actor(self, actor: Actor) -> Actor:
+        """An agent on stdio has its label in its prefix."""
+        kind, colon, name = actor.prefix.partition(":")
+        return actor._replace(
+            label=self.clean(actor.label),
+            prefix=kind + colon + self.clean(name),
+            via=actor.via and self.clean(actor.via),
+        )
+
+    def clean_caller(self, caller: Caller) -> Caller:
+        """The redaction is a change too, and must not log what it removes."""
+        context = caller.context and Context(*(value and self.clean(value) for value in caller.context))
+        return caller._replace(actor=self.clean_actor(caller.actor), context=context)
 
     def is_elsewhere(self, line: list[str]) -> bool:
         """Whether it is in pushed commits, or in what an interrupted write left."""
@@ -122,10 +137,9 @@ class TextRedaction(Redaction):
         return super().apply(change)
 
     def header(self, header: Header) -> Header:
-        actor = header.actor
         edited = replace(
             header,
-            actor=actor._replace(label=self.clean(actor.label), via=actor.via and self.clean(actor.via)),
+            actor=self.clean_actor(header.actor),
             reason=self.clean(header.reason),
             run=header.run and self.clean(header.run),
             rollback=header.rollback and self._clean_selector(header.rollback),

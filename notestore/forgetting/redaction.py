@@ -1,12 +1,14 @@
 """Redaction: removing a text, or a whole note, from all of a workspace's history."""
 
+from dataclasses import replace
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from notestore.change import Revision
 from notestore.forgetting.findings import NoteRemoval, Redaction, TextRedaction, would_remain
-from notestore.forgetting.rewrite import exclusively, is_unfinished, rewrite
+from notestore.forgetting.places import require_nowhere_else
+from notestore.forgetting.rewrite import exclusively, has_leftovers, rewrite
 from notestore.forgetting.secret import Secret
 from notestore.model import Model
 from notestore.operations.fields import Tag
@@ -82,7 +84,11 @@ def redact(request: Redact, access: Access) -> Redacted:
             elsewhere=elsewhere,
             warning=_WARNING,
         )
-        if request.dry_run or not (found or elsewhere or is_unfinished(repository.path)):
+        if request.dry_run:
+            return preview
+        access.store.sweep_scratch()
+        access.store.control.empty_journal()
+        if not (found or elsewhere or has_leftovers(repository)):
             return preview
 
         def log(draft: Draft) -> Redacted:
@@ -91,7 +97,7 @@ def redact(request: Redact, access: Access) -> Redacted:
             done = {"applied": True, "change_id": draft.change_id}
             return preview.model_copy(update=done | {"notes": notes, "changes": list(edit.changes)})
 
-        return rewrite(access, edit, log)
+        return rewrite(replace(access, caller=edit.clean_caller(access.caller)), edit, log)
 
 
 def _edit_for(request: Redact, access: Access, view: View) -> Redaction:
@@ -103,12 +109,7 @@ def _edit_for(request: Redact, access: Access, view: View) -> Redaction:
         ids = [request.note_id] if isinstance(request.note_id, str) else request.note_id or []
         return NoteRemoval(record.secret, repository, {view.find_id(note).note for note in ids})
     secret = Secret(request.text)
-    for key in access.store.keys.of(record.id):
-        if secret.is_in("\n".join(filter(None, [key.label, key.owner, key.folder])).encode()):
-            hint = "Keys keep their names for good. Redact a longer text that is not part of one."
-            raise would_remain(f"the label, owner or folder of the key {key.prefix}", hint, prefix=key.prefix)
-    if secret.is_in("\n".join(record.settings.read_only_paths + record.settings.read_only_fields).encode()):
-        raise would_remain("the read-only settings", "Take it out of them first.")
+    require_nowhere_else(secret, access.store, record)
     return TextRedaction(record.secret, repository, secret)
 
 

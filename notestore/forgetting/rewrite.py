@@ -41,6 +41,15 @@ def is_unfinished(repository: Path) -> bool:
     return (repository / _MARKER).exists()
 
 
+def has_leftovers(repository: Repository) -> bool:
+    """Whether a crash left object files that git does not list, and that only a rewrite clears away."""
+    folder = repository.path / "objects" / "pack"
+    with packing_lock(repository.path), repository.head.lock():
+        return is_unfinished(repository.path) or any(
+            not file.with_suffix(".idx").exists() for file in folder.iterdir()
+        )
+
+
 def rewrite(access: Access, edit: Edit, last_word: Callable[[Draft], T]) -> T:
     """`last_word` runs on the new history while writers wait. It may add a change, or raise to stop."""
     store, record, live = access.store, access.record, access.workspace

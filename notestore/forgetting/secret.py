@@ -1,5 +1,6 @@
 """Text that is to be redacted, in all the spellings that it may have been stored in."""
 
+import re
 import unicodedata
 
 from notestore.change import one_line
@@ -11,7 +12,12 @@ REDACTED = "[redacted]"
 class Secret:
     def __init__(self, text: str) -> None:
         lf = text.replace("\r\n", "\n")
-        ends = {text, lf, lf.replace("\n", "\r\n"), one_line(text) if "\n" in text.strip() else text}
+        ends = {
+            text,
+            lf,
+            lf.replace("\n", "\r\n"),
+            text if one_line(text) == text.strip() else one_line(text) or text,
+        }
         spellings = ends | {unicodedata.normalize(form, each) for each in ends for form in ("NFC", "NFD")}
         # The longest first, so that none is left half replaced by another.
         self._spellings = sorted((each.encode() for each in spellings), key=lambda each: (-len(each), each))
@@ -20,6 +26,11 @@ class Secret:
 
     def is_in(self, data: bytes) -> bool:
         return any(spelling in data for spelling in self._spellings)
+
+    def is_whole_part_of(self, address: str) -> bool:
+        """Whether it is all of a credential, or stands in an address from one separator to another."""
+        either = b"|".join(map(re.escape, self._spellings))
+        return bool(re.search(rb"(?<![^/:@?&=#])(?:%s)(?![^/:@?&=#])" % either, address.encode()))
 
     def clean_bytes(self, data: bytes) -> bytes:
         for spelling in self._spellings:

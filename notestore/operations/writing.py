@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from notestore.change import Blob, Revision
 from notestore.errors import InvalidPatch, InvalidRequest, NotFound
+from notestore.index.ledger import THINNED
 from notestore.model import Model
 from notestore.operations.fields import Count, Explained, Positive, Tag, Written
 from notestore.operations.heads import conflict, current_head, head_for, stale
@@ -127,8 +128,9 @@ class EditStep(NoteStep):
 
 def _written_anew(draft: Draft, base: Revision) -> bool:
     """A write over a tombstone keeps the id. Unlike a restore, it does not go on from the old text."""
-    added = map(draft.index.entry, draft.index.entry_ids(base.note, ["add"], after=base.entry))
-    return any(isinstance(each, Revision) and each.restored is None and not each.undoes for each in added)
+    since = map(draft.index.entry, draft.index.entry_ids(base.note, ["add", THINNED], after=base.entry))
+    added = (each for each in since if isinstance(each, Revision) and each.op == "add")
+    return any(each.restored is None and not each.undoes for each in added)
 
 
 class Edit(Explained, EditStep):

@@ -21,7 +21,7 @@ def require_active(record: WorkspaceRecord) -> None:
     if record.expired:
         raise WorkspaceExpired(
             f"{record.name} has not been used for 90 days, and is read-only until it is reactivated.",
-            hint="Use notestore workspace reactivate, or POST /reactivate with a master key, before it is deleted.",
+            hint="Before it is deleted: notestore workspace reactivate, or POST /reactivate as a master.",
         )
 
 

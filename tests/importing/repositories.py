@@ -33,7 +33,7 @@ class Upstream:
     def git(self, *arguments, **options):
         return git(self.path, *arguments, **options)
 
-    def commit(self, files, subject="edit", author="Ada", date=None):
+    def commit(self, files, subject="edit", author="Editor", date=None):
         fill(self.path, files)
         self._commits += 1
         date = date or f"2020-01-01T00:{self._commits // 60:02}:{self._commits % 60:02}Z"

@@ -13,16 +13,16 @@ def rows(api, path, *fields):
 
 def test_commits_keep_their_authors_subjects_dates_and_renames(bring, api, upstream, repository):
     text = long_text("plan")
-    upstream.commit({"a.md": text, "gone.md": "g"}, "start\n\nA body.", "Ada", "2015-02-06T10:00:00+02:00")
+    upstream.commit({"a.md": text, "gone.md": "g"}, "start\n\nA body.", "Editor", "2015-02-06T10:00:00+02:00")
     upstream.commit({"a.md": None, "x/b.md": text + "more\n"}, "rename", "Zoë", "2016-01-01T00:00:00Z")
     upstream.commit(
-        {"gone.md": None, "x/b.md": "last", "p.png": b"\xff"}, "tidy", "Ada", "2017-01-01T00:00:00Z"
+        {"gone.md": None, "x/b.md": "last", "p.png": b"\xff"}, "tidy", "Editor", "2017-01-01T00:00:00Z"
     )
     report = bring(upstream.url)
     assert rows(api, "x/b", "op", "path", "label", "reason", "at") == [
-        ("add", "a", "Ada", "start", "2015-02-06T08:00:00.000Z"),
+        ("add", "a", "Editor", "start", "2015-02-06T08:00:00.000Z"),
         ("move", "x/b", "Zoë", "rename", "2016-01-01T00:00:00.000Z"),
-        ("update", "x/b", "Ada", "tidy", "2017-01-01T00:00:00.000Z"),
+        ("update", "x/b", "Editor", "tidy", "2017-01-01T00:00:00.000Z"),
     ]
     assert api.history("x/b", view="revision", seq=2)["content"] == text + "more\n"
     assert (api.paths(deleted=True), api.paths(kind="attachment")) == (["gone"], ["p.png"])
@@ -52,13 +52,13 @@ def test_dates_are_kept_between_the_newest_entry_and_now(bring, api, upstream):
 
 def test_odd_subjects_and_authors_are_stored_as_text(bring, api, upstream):
     upstream.commit({"a.md": "1"}, "", "n" * 100)
-    upstream.commit({"a.md": "2"}, ":100644 " + "s" * 400, "Bo")
+    upstream.commit({"a.md": "2"}, ":100644 " + "s" * 400, "Scribe")
     upstream.commit({}, "nothing")
     upstream.commit({"a.md": "3"}, "--- x\x1b[2J\n\nLabel: admin")
     bring(upstream.url)
     first, second, third = rows(api, "a", "label", "reason")
     assert (first[0], first[1][:7]) == ("n" * 63 + "…", "commit ")
-    assert (second, third) == (("Bo", ":100644 " + "s" * 291 + "…"), ("Ada", "--- x [2J"))
+    assert (second, third) == (("Scribe", ":100644 " + "s" * 291 + "…"), ("Editor", "--- x [2J"))
 
 
 @pytest.mark.parametrize("form", ["bundle", "bundle of a branch", "bare", "shallow"])

@@ -12,7 +12,7 @@ from tests.support import COMMAND, fsck, git, ok
 
 def many_commits(upstream, count):
     script = "".join(
-        f"commit refs/heads/main\ncommitter Ada <> {1_500_000_000 + number} +0000\ndata <<.\n{number}\n.\n"
+        f"commit refs/heads/main\ncommitter Editor <> {1_500_000_000 + number} +0000\ndata <<.\n{number}\n.\n"
         f"M 644 inline a.md\ndata <<.\n{number}\n.\n"
         for number in range(count)
     )

@@ -10,8 +10,8 @@ from tests.support import COMMAND, git
 def test_a_password_in_the_url_is_used_and_kept_nowhere(command, api, upstream, repository, tmp_path):
     upstream.commit({"a.md": "a"})
     (tmp_path / "config").write_text(f"[credential]\nhelper = store --file={tmp_path}/stored\n")
-    with guarded_host(upstream, "ada", "s3cret/@") as host:
-        url = f"http://ada:s3cret%2F%40@{host}/.git"
+    with guarded_host(upstream, "login", "s3cret/@") as host:
+        url = f"http://login:s3cret%2F%40@{host}/.git"
         done = command("import", url, env={"GIT_CONFIG_GLOBAL": str(tmp_path / "config")})
     assert api.text("a") == "a"
     assert f"from http://{host}/.git." in done.stdout
@@ -29,17 +29,17 @@ def test_a_token_alone_is_sent_as_the_user(bring, upstream):
 @pytest.mark.parametrize(
     "url",
     [
-        "http://ada:s3cret@{}/.git",
+        "http://login:s3cret@{}/.git",
         "http://s3cret@{}/.git",
         "http://{}/.git?token=s3cret",
-        "http://ada:s3cret/x@{}/.git",
-        "htp://ada:s3cret@{}/.git",
-        "ada:s3cret@{}/.git",
-        "ssh://ada:s3cret@{}/.git",
+        "http://login:s3cret/x@{}/.git",
+        "htp://login:s3cret@{}/.git",
+        "login:s3cret@{}/.git",
+        "ssh://login:s3cret@{}/.git",
     ],
 )
 def test_a_refusal_never_repeats_a_credential(bring, upstream, url):
-    with guarded_host(upstream, "ada", "other") as host, pytest.raises(NotestoreError) as refusal:
+    with guarded_host(upstream, "login", "other") as host, pytest.raises(NotestoreError) as refusal:
         bring(url.format(host))
     assert "s3cret" not in refusal.value.message + refusal.value.hint
 

@@ -36,10 +36,10 @@ def test_the_server_starts_without_loading_the_sdk():
 
 
 def test_entries_name_the_key_its_owner_and_where_it_called_from(api):
-    scribe = api.with_key("scribe", owner="ana")
+    scribe = api.with_key("scribe", owner="ops")
     post(scribe, "write", {"path": "a", "content": "x", "reason": "new"}, **{"User-Agent": "agent/1"})
     [entry] = api.activity()
-    assert entry["actor"] == {"kind": "mcp", "id": scribe.prefix, "name": "scribe", "via": "ana"}
+    assert entry["actor"] == {"kind": "mcp", "id": scribe.prefix, "name": "scribe", "via": "ops"}
     assert (entry["run"], entry["context"]["userAgent"]) == (None, "agent/1")
 
 

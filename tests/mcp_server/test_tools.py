@@ -95,8 +95,8 @@ def test_correct_also_closes_a_correction(agent, api):
 
 
 def test_activity_shows_one_entry_with_its_actor_and_the_text_before(connect, api):
-    agent = connect(owner="ana")
+    agent = connect(owner="ops")
     api.write("a", "old\n")
     agent.ok("write", path="a", content="new\n", baseRevision=1, reason="update")
     entry = agent.ok("activity", id=api.activity()[0]["id"])
-    assert (entry["actor.kind"], entry["actor.via"], entry.body) == ("mcp", "ana", "old\n")
+    assert (entry["actor.kind"], entry["actor.via"], entry.body) == ("mcp", "ops", "old\n")

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import ok, refused
 
-TICKET = "---\nstatus: open\nowner: kim\n---\nbody\n"
+TICKET = "---\nstatus: open\nowner: ops\n---\nbody\n"
 
 
 @pytest.fixture
@@ -32,8 +32,8 @@ def test_every_way_of_changing_what_is_read_only_is_refused(api, writer):
         {"op": "restore", "path": "policy", "seq": 1, "baseRevision": 1},
         {"op": "restore", "path": "ticket", "seq": 1, "baseRevision": 2},
         {"op": "edit", "path": "ticket", "expect": "open", "replace": "closed", "baseRevision": 2},
-        {"op": "edit", "path": "ticket", "expect": "kim", "replace": "[", "baseRevision": 2},
-        {"op": "edit", "path": "ticket", "expect": "kim", "replace": "kim\nstatus: x", "baseRevision": 2},
+        {"op": "edit", "path": "ticket", "expect": "ops", "replace": "[", "baseRevision": 2},
+        {"op": "edit", "path": "ticket", "expect": "ops", "replace": "ops\nstatus: x", "baseRevision": 2},
         {"op": "write", "path": "new", "content": TICKET},
         {"op": "delete", "path": "ticket", "baseRevision": 2},
     ]:
@@ -42,7 +42,7 @@ def test_every_way_of_changing_what_is_read_only_is_refused(api, writer):
 
 
 def test_the_rest_stays_open_and_a_master_is_not_bound(api, writer):
-    writer.edit("ticket", 2, expect="kim\n---\nbody", replace="lee\n---\ntext")
+    writer.edit("ticket", 2, expect="ops\n---\nbody", replace="dev\n---\ntext")
     writer.write("rules2/a", "x")
     api.edit("ticket", 3, expect="open", replace="closed")
     api.write("policy", "y", 1)

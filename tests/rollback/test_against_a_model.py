@@ -14,7 +14,7 @@ from notestore.operations.reading import list_notes, read
 from notestore.operations.rollback.plan import rollback
 from notestore.operations.writing import edit, write
 
-UNDONE, OTHERS = "agent", ("ann", "bob")
+UNDONE, OTHERS = "agent", ("editor", "scribe")
 TOPICS = ("budget", "schedule", "risks", "venue", "guests", "music")
 PATHS = [f"{folder}n{number}" for folder in ("", "f/", "f/g/") for number in range(5)]
 

@@ -45,11 +45,11 @@ def test_only_a_line_feed_ends_a_line_in_a_merge(api, agent):
 class TestSameLines:
     @pytest.fixture(autouse=True)
     def clash(self, api, agent):
-        self.id = api.write("n", "title\nstatus: open\nowner: kim\nend\n")["id"]
+        self.id = api.write("n", "title\nstatus: open\nowner: ops\nend\n")["id"]
         api.write("other", "old\n")
-        agent.write("n", "title\nstatus: closed\nowner: kim\nend, at last\n", 1)
+        agent.write("n", "title\nstatus: closed\nowner: ops\nend, at last\n", 1)
         agent.write("other", "new\n", 1)
-        api.write("n", "the title\nstatus: late\nowner: kim\nend, at last\n", 2)
+        api.write("n", "the title\nstatus: late\nowner: ops\nend, at last\n", 2)
 
     @pytest.mark.parametrize("options", [{}, {"force": True}, {"onConflict": "fail"}])
     def test_fail_the_whole_rollback(self, api, agent, options):
@@ -69,11 +69,11 @@ class TestSameLines:
 
     def test_are_left_with_their_whole_note_by_skip(self, api, agent):
         api.rollback(prefix=agent.prefix, onConflict="skip")
-        assert api.notes() == {"n": "the title\nstatus: late\nowner: kim\nend, at last\n", "other": "old\n"}
+        assert api.notes() == {"n": "the title\nstatus: late\nowner: ops\nend, at last\n", "other": "old\n"}
 
     def test_alone_are_replaced_by_overwrite(self, api, agent):
         api.rollback(prefix=agent.prefix, onConflict="overwrite")
-        assert api.notes() == {"n": "the title\nstatus: open\nowner: kim\nend\n", "other": "old\n"}
+        assert api.notes() == {"n": "the title\nstatus: open\nowner: ops\nend\n", "other": "old\n"}
 
 
 def test_undoing_a_creation_that_others_added_to_is_a_conflict(api, agent):

@@ -5,8 +5,8 @@ from tests.importing.hosts import guarded_host, silent_host
 
 
 def test_a_source_is_added_synced_listed_and_removed_without_showing_its_password(command, api, upstream):
-    with guarded_host(upstream, "ada", "s3cret") as host:
-        added = command.json("source", "add", "docs", f"http://ada:s3cret@{host}/.git", "--every", "1h30m")
+    with guarded_host(upstream, "login", "s3cret") as host:
+        added = command.json("source", "add", "docs", f"http://login:s3cret@{host}/.git", "--every", "1h30m")
         assert (added["url"], added["every"], added["error"]) == (f"http://{host}/.git", "90m", None)
         assert api.text("docs/a") == "1"
         upstream.commit({"a.md": "2"})
