@@ -6,13 +6,18 @@ leaves the old history, and one after it the new; either way a marker has the ne
 the objects of the other.
 """
 
-from collections.abc import Callable, Iterator
+import errno
+import re
+import subprocess
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from notestore.durable import locked, sync_folder, write_synced
+from notestore.durable import locked, sync_folder
+from notestore.errors import storage_failure
 from notestore.forgetting.audit import Audit
 from notestore.forgetting.edit import Edit
 from notestore.forgetting.replay import Replay
@@ -28,6 +33,7 @@ T = TypeVar("T")
 _MARKER = "rewriting"
 _SHORT_TAIL = 32
 _ROUNDS = 8
+_GIT_LACKS_ROOM = re.compile("No space left|Out of diskspace|quota exceeded")
 
 
 @contextmanager
@@ -53,7 +59,7 @@ def has_leftovers(repository: Repository) -> bool:
 def rewrite(access: Access, edit: Edit, last_word: Callable[[Draft], T]) -> T:
     """`last_word` runs on the new history while writers wait. It may add a change, or raise to stop."""
     store, record, live = access.store, access.record, access.workspace
-    with store.scratch() as scratch, ThreadPoolExecutor(1) as idle:
+    with _git_explained(), store.scratch() as scratch, ThreadPoolExecutor(1) as idle:
         (scratch / "workspaces").mkdir()
         replay = Replay(
             live.repository, edit, repository_path(scratch, record.name), scratch / "workshop.git"
@@ -74,24 +80,33 @@ def rewrite(access: Access, edit: Edit, last_word: Callable[[Draft], T]) -> T:
                 staged.close()
                 _switch(live, staged)
     erase(store, record)
+    # What killed processes left there may hold the removed text.
     store.sweep_scratch()
+    sync_folder(scratch.parent)
     (live.repository.path / _MARKER).unlink()
     return said
 
 
 def _switch(live: Workspace, staged: Workspace) -> None:
     repository = live.repository
-    write_synced(repository.path / _MARKER, [])
+    (repository.path / _MARKER).touch(mode=0o600)
     sync_folder(repository.path)
+    objects = repository.path / "objects"
+    # The operator's git may have left summaries of the packs, and fails on one that outlives them.
+    _remove(objects.glob("info/**/*"), objects.glob("pack/multi-pack-index*"))
     arrived = _move_packs(staged.repository, repository)
     with repository.head.publishing():
         repository.head.advance(staged.repository.head.read())
         live.index.replace(staged.index.path)
+    _remove(file for file in objects.rglob("*") if file not in arrived)
+
+
+def _remove(*lists: Iterable[Path]) -> None:
+    files = [file for file in chain(*lists) if not file.is_dir()]
     # An index is what makes git see a pack, so those go first.
-    for file in sorted((repository.path / "objects").rglob("*"), key=lambda file: file.suffix != ".idx"):
-        if file not in arrived and not file.is_dir():
-            file.unlink(missing_ok=True)
-    for folder in (live.index.path.parent, repository.path / "objects" / "pack"):
+    for file in sorted(files, key=lambda file: file.suffix != ".idx"):
+        file.unlink(missing_ok=True)
+    for folder in {file.parent for file in files}:
         sync_folder(folder)
 
 
@@ -101,3 +116,13 @@ def _move_packs(source: Repository, target: Repository) -> set[Path]:
     arrived = {file.replace(folder / file.name) for file in files}
     sync_folder(folder)
     return arrived
+
+
+@contextmanager
+def _git_explained() -> Iterator[None]:
+    try:
+        yield
+    except subprocess.CalledProcessError as error:
+        said = " ".join(error.stderr.decode(errors="replace").split())[:400]
+        code = errno.ENOSPC if _GIT_LACKS_ROOM.search(said) else errno.EIO
+        raise storage_failure(OSError(code, f"git failed: {said}")) from error

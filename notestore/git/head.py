@@ -51,20 +51,31 @@ class Head:
         """Point the branch at a commit whose objects are durable. The caller holds `lock`."""
         guard = self._ref + ".lock"
         try:
-            write_synced(guard, [f"{tip}\n".encode()], exclusive=True)
-        except FileExistsError:
-            _outwait(Path(guard))
-            write_synced(guard, [f"{tip}\n".encode()], exclusive=True)
-        os.replace(guard, self._ref)
+            while not _claim(guard, tip):
+                _outwait(Path(guard))
+            os.replace(guard, self._ref)
+        except OSError:
+            # Left there, it would hold up the next write, and stop the operator's git.
+            with suppress(OSError):
+                os.unlink(guard)
+            raise
         self.sync()
 
     def sync(self) -> None:
         sync_folder(self._folder)
 
 
+def _claim(guard: str, tip: str) -> bool:
+    try:
+        write_synced(guard, [f"{tip}\n".encode()], exclusive=True)
+    except FileExistsError:
+        return False
+    return True
+
+
 def _outwait(guard: Path) -> None:
     """No writer of ours is alive, so this is a dead one's, or the git program's for a moment."""
-    deadline = time.monotonic() + _GIT_PATIENCE_SECONDS
-    while guard.exists() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    guard.unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        while abs(time.time() - guard.stat().st_mtime) < _GIT_PATIENCE_SECONDS:
+            time.sleep(0.01)
+        guard.unlink()

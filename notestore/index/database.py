@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 
-from notestore.durable import locked
+from notestore.durable import locked, sync_folder
 from notestore.index import schema
 from notestore.sqlite import Connection, connect, is_damage
 
@@ -17,11 +17,14 @@ class IndexFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._idle: list[Connection] = []
+        self._usable = True
 
     def connect(self) -> Connection | None:
         """None unless there is an index of this version."""
         with self._steady(fcntl.LOCK_SH):
-            return self._connect()
+            connection = self._connect()
+            self._usable = connection is not None
+            return connection
 
     def _connect(self) -> Connection | None:
         if (inode := self._inode()) is None:
@@ -29,20 +32,25 @@ class IndexFile:
         try:
             connection = connect(self.path)
             connection.inode = inode
-            if connection.execute("PRAGMA user_version").fetchone()[0] != schema.VERSION:
+            if not _is_as_we_make_it(connection):
                 return None
             # A power cut may lose the last transactions, which catching up repeats, but never tears one.
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA temp_store = MEMORY")
             connection.execute("PRAGMA journal_size_limit = 8388608")
+        except UnicodeDecodeError:
+            # SQLite's complaint quotes the bytes that it could not make sense of.
+            return None
         except sqlite3.Error as error:
-            if is_damage(error) or self._inode() != inode:
+            # Here even a plain error, such as "unsupported file format", is the fault of the file.
+            if is_damage(error) or error.sqlite_errorcode == sqlite3.SQLITE_ERROR or self._inode() != inode:
                 return None
             raise
-        return connection if self.is_current(connection) else None
+        return connection if self._inode() == inode else None
 
     def is_current(self, connection: Connection) -> bool:
-        return connection.inode == self._inode()
+        """An old connection may not see, past its cache, the damage that has stopped a new one."""
+        return self._usable and connection.inode == self._inode()
 
     def borrow(self, *, may_connect: bool = True) -> Connection | None:
         with suppress(IndexError):
@@ -91,9 +99,23 @@ class IndexFile:
         self.close_idle()
         for suffix in ("", "-wal", "-shm", "-journal"):
             Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+        # Otherwise a power cut could bring the old journal back beside a new file, which would take it in.
+        sync_folder(self.path.parent)
 
     def _inode(self) -> int | None:
         try:
             return os.stat(self.path).st_ino
         except FileNotFoundError:
             return None
+
+
+def _is_as_we_make_it(connection: Connection) -> bool:
+    if connection.execute("PRAGMA user_version").fetchone()[0] != schema.VERSION:
+        return False
+    made = connection.execute("SELECT CAST(sql AS BLOB) FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
+    statements = schema.STATEMENTS.encode()
+    return (
+        len(made) == statements.count(b"\nCREATE ")
+        and all(sql in statements for (sql,) in made)
+        and connection.execute("SELECT count(*) FROM state").fetchone() == (1,)
+    )
