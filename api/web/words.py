@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from notestore.errors import TooLarge
-from notestore.text.diff import hunks
+from notestore.text.diff import Hunk, hunks
 
 LINE_CHARS = 10_000
 """The most that is shown of one line."""
@@ -69,7 +69,7 @@ def _by_words(old: str, new: str, offset: int) -> tuple[Ranges, Ranges] | None:
     old_at, new_at = (_offsets(each, offset) for each in words)
     removed: Ranges = []
     added: Ranges = []
-    for hunk in found:
+    for hunk in _slid(found, *words):
         gone, come = (
             (old_at[hunk.old_start], old_at[hunk.old_end]),
             (new_at[hunk.new_start], new_at[hunk.new_end]),
@@ -80,6 +80,16 @@ def _by_words(old: str, new: str, offset: int) -> tuple[Ranges, Ranges] | None:
         removed.append(gone)
         added.append(come)
     return removed, added
+
+
+def _slid(found: list[Hunk], old: list[str], new: list[str]) -> Iterator[Hunk]:
+    """Move each insertion and deletion as far right as it goes, so that a sentence takes its own stop."""
+    stops = [*(hunk.old_start for hunk in found[1:]), len(old)]
+    for hunk, stop in zip(found, stops, strict=False):
+        one_sided = hunk.old_start == hunk.old_end or hunk.new_start == hunk.new_end
+        while one_sided and hunk.old_end < stop and old[hunk.old_start] == new[hunk.new_start]:
+            hunk = Hunk(*(bound + 1 for bound in hunk))
+        yield hunk
 
 
 def _offsets(words: list[str], first: int) -> list[int]:

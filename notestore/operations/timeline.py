@@ -70,7 +70,7 @@ class Timeline(Model):
 class TimelineRow(Model):
     moment: Moment
     growth: int
-    """In bytes, since the kept revision before."""
+    """In bytes, since the kept revision before; 0 where that is not known."""
     removed: int
     """How many revisions just before this one are no longer kept."""
 
@@ -89,7 +89,7 @@ def timeline(request: Timeline, view: View) -> Moments:
     rows = [
         TimelineRow(
             moment=moment,
-            growth=moment.size - (older.size if older else 0),
+            growth=moment.size - older.size if older else moment.size if moment.op == "add" else 0,
             removed=count_thinned(
                 view.index, head.note, older.seq if older else 0, moment.seq, view.caller.folder
             ),

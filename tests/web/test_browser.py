@@ -91,7 +91,7 @@ def test_revisions_are_compared_and_one_is_restored(page, api):
     for base, day in enumerate(("Monday", "Tuesday", "Friday")):
         note = api.write("plan", f"We sail on {day} at dawn.\n", base)
     page.goto(f"/history/{note['id']}")
-    page.get_by_label("Compare revision").fill("1")
+    page.get_by_role("spinbutton", name="Revision").fill("1")
     press(page, "Compare")
     press(page, "Side by side")
     expect(page.locator("del, ins")).to_have_text(["Monday", "Friday"])

@@ -91,6 +91,14 @@ def test_a_refused_save_comes_back_with_its_text(api, client, fields, status):
     assert api.paths() == []
 
 
+def test_a_read_only_note_says_so_before_anything_is_typed(api, client):
+    api.write("locked", "text")
+    ok(api.patch("/settings", {"readOnlyPaths": ["locked"]}))
+    assert (
+        "locked is read-only" in Visitor(client).sign_in(api.with_key("w").key).open("/edit/locked", 403).text
+    )
+
+
 def test_notes_and_folders_are_moved_and_deleted(api, owner):
     api.write("a/one", "1")
     api.write("a/two", "2")
@@ -122,7 +130,7 @@ def test_uploads_become_notes_and_attachments_and_replace_only_when_told(api, ow
     files = [("p.bin", large), ("n.md", b"one\r\n"), ("latin.md", b"caf\xe9")]
     assert "latin.md was not uploaded" in form.submit("/upload", files=files, reason="r", status=400).text
     assert (api.notes(), api.get("/files/a/p.bin").content) == ({"a/n": "one\r\n"}, large)
-    again = [("p.bin", b"new"), ("n.md", b"two")]
+    again = [("p.bin", b"new"), ("n.md", "two".encode("utf-16"))]
     form.submit("/upload", files=again, reason="r", status=409)
     assert api.text("a/n") == "one\r\n"
     form.submit("/upload", files=again, reason="r", replace="1")

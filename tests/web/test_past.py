@@ -37,6 +37,7 @@ def test_the_timeline_pages_through_revisions_and_restores_with_one_click(api, o
         ("a very old dog sleeps here\n", "a brand new dog sleeps here\n", ["very old"], ["brand new"]),
         ("one two three\nfour five\n", "one two\nthree four six\n", ["five"], ["six"]),
         ("明天在北京开会\n", "明天在上海开会\n", ["北京"], ["上海"]),
+        ("It is shut. Go round.\n", "It is shut.\n", ["Go round."], []),
         ("keep this <i>\n", "keep this <b>\n", ["i"], ["b"]),
         ("Entirely one thing\n", "Wholly different\n", [], []),
     ],

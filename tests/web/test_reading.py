@@ -1,3 +1,5 @@
+from urllib.parse import unquote
+
 import pytest
 
 from tests.support import ok
@@ -61,6 +63,14 @@ def test_a_link_leads_where_its_writer_meant(api, owner, attach, written, href):
     attach("b/p.png", b"png")
     api.write("a/note", written)
     assert owner.note("a/note").link("x") == href
+
+
+def test_links_to_headings_and_footnotes_land_on_them(api, owner):
+    api.write("a", "[go](#café--bar) and so on[^1]\n\n## Café & bar\n\n[^1]: Aside.\n")
+    page = owner.note("a")
+    anchors = {unquote(href[1:]) for href in page.values("a", "href") if href.startswith("#in-note-")}
+    assert len(anchors) == 3
+    assert anchors <= {each.get("id") for _, each in page.tags}
 
 
 def test_attachments_are_shown_and_remote_images_wait_to_be_asked_for(api, owner, attach):

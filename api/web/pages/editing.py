@@ -14,6 +14,7 @@ from notestore.operations.reading import read
 from notestore.operations.timeline import Moment, locate
 from notestore.operations.writing import write
 from notestore.text.merge import undo
+from notestore.workspace.rules import Step, check_step
 
 
 class Form(NamedTuple):
@@ -39,6 +40,10 @@ def _new(visit: Visit) -> Response:
 def _edit(visit: Visit) -> Response:
     note = read(visit.access, path=visit["path"])
     diffs.require_few_lines(as_shown(note.content))
+    # Better to hear that it is read-only before typing than after.
+    visit.access.read(
+        lambda view: check_step(view, Step(head := view.find_id(note.id), head.file, head.blob))
+    )
     return _editor(visit, Form(note.path, note.content, note.id, note.revision))
 
 

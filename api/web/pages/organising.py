@@ -4,9 +4,9 @@ from functools import partial
 from os import SEEK_END
 from typing import BinaryIO
 
+import webencodings
 from starlette.responses import Response
 
-from api.http.inputs import markdown_text
 from api.web.addresses import parent_of
 from api.web.visit import Visit, page
 from notestore.errors import Conflict, Exists, InvalidRequest, NotestoreError
@@ -99,9 +99,7 @@ def _store(visit: Visit, path: str, file: BinaryIO) -> Written:
         file.seek(0)
         fields = {"path": path, "reason": visit["reason"], "base_revision": base}
         if kind_of(path) == "note":
-            data = file.read(visit.access.store.settings.max_note_bytes + 1)
-            visit.access.read(lambda view: view.check_size(file.seek(0, SEEK_END), "note"))
-            return write(visit.access, content=markdown_text(data), **fields)
+            return write(visit.access, content=_note_text(visit, file), **fields)
         return store_attachment(visit.access, iter(partial(file.read, PIECE_BYTES), b""), **fields).reply
 
     try:
@@ -110,6 +108,18 @@ def _store(visit: Visit, path: str, file: BinaryIO) -> Written:
         if not (visit["replace"] and (head := error.details.get("head"))):
             raise
         return put(head["revision"])
+
+
+def _note_text(visit: Visit, file: BinaryIO) -> str:
+    """As in an import, a byte order mark decides. UTF-16 can take twice the room of the limit."""
+    data = file.read(2 * visit.access.store.settings.max_note_bytes + 2)
+    if (size := file.seek(0, SEEK_END)) > len(data):
+        visit.access.read(lambda view: view.check_size(size, "note"))
+    try:
+        return str(webencodings.decode(data, "utf-8", errors="strict")[0])
+    except UnicodeDecodeError:
+        hint = "Save it as UTF-8, or use notestore import --encoding."
+        raise InvalidRequest("It is not UTF-8 text.", hint=hint) from None
 
 
 ROUTES = [
