@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 
 from starlette.requests import Request
 from starlette.responses import Response
@@ -10,12 +11,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from api.http.callers import authenticate_operator
 from api.http.errors import OPERATION
 from api.running import in_thread
+from notestore.durable import write_synced
 from notestore.monitor import Monitor
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 """Where this variable names a folder, each worker counts in a file there, and any of them adds all up."""
 
 _SECONDS = (0.0002, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 5, 30)
+_FILE_BYTES = 512 * 1024
+"""Room for every series of one kind in one worker."""
 _CHANGES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 
 
@@ -24,6 +28,8 @@ class Metrics(Monitor):
         # The library reads the variable when it is first imported.
         from prometheus_client import CollectorRegistry, Counter, Histogram
 
+        if folder := os.environ.get(SHARED_FOLDER):
+            _reserve(folder)
         registry = self._registry = CollectorRegistry()
 
         def histogram(name: str, text: str, *labels: str, buckets: tuple[float, ...] = _SECONDS) -> Histogram:
@@ -64,6 +70,13 @@ class Metrics(Monitor):
             registry = CollectorRegistry()
             MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _reserve(folder: str) -> None:
+    """The library would map sparse files, and touching a hole in one on a full disk kills the process."""
+    for kind in ("counter", "histogram"):
+        with suppress(FileExistsError):
+            write_synced(f"{folder}/{kind}_{os.getpid()}.db", [bytes(_FILE_BYTES)], exclusive=True)
 
 
 class Counted:

@@ -98,7 +98,8 @@ def storage_failure(error: OSError | sqlite3.Error) -> NotestoreError:
     if isinstance(error, OSError):
         full, cause = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG), error.strerror
     else:
-        full, cause = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL, str(error)
+        no_room = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
+        full, cause = getattr(error, "sqlite_errorcode", None) in no_room, str(error)
     if full:
         return StorageFull(
             "The disk that holds the data folder is full.", hint="Free some space, then try again."

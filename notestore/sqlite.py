@@ -32,4 +32,5 @@ def connect(path: Path) -> Connection:
 def is_damage(error: sqlite3.Error) -> bool:
     """Whether the file is at fault, rather than the disk or a query."""
     code = getattr(error, "sqlite_errorcode", 0)
-    return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    cut_short = code == sqlite3.SQLITE_IOERR_SHORT_READ
+    return cut_short or code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

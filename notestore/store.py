@@ -147,6 +147,8 @@ class Store:
             record = self.workspaces.add(name, plan, org, self.clock())
             if not (path := repository_path(self.data, name)).exists():
                 create_repository(path)
+            # Also for an adopted one, whose maker may have died before this.
+            sync_folder(path.parent)
         return record
 
     def delete_workspace(self, record: WorkspaceRecord, *, if_expired: bool = False) -> bool:
@@ -230,9 +232,11 @@ def _prepare(data: Path) -> None:
     """A folder that holds other things keeps its mode; all that we put in it is private anyway."""
     if (data / "workspaces").is_dir():
         return
+    new = [folder for folder in data.parents if not folder.exists()]
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not any(data.iterdir()):
         data.chmod(0o700)
+    for folder in (data, *new):
+        sync_folder(folder.parent)
+    # This comes last, since it says that the rest is done. Making control.sqlite syncs its name.
     (data / "workspaces").mkdir(mode=0o700, exist_ok=True)
-    sync_folder(data)
-    sync_folder(data.parent)

@@ -37,6 +37,7 @@ class Objects:
         self._database: pygit2.Odb | None = None
         self._sizes: dict[str, int] = {}
         self._checked = float("-inf")
+        self._may_have_shrunk = False
 
     def blob(self, oid: str) -> bytes:
         if (data := recent.get(oid)) is None:
@@ -54,6 +55,7 @@ class Objects:
                 self._database = None
         self._check_packs()
         self.verify_packs()
+        self._name_lost_half(oid)
         raise Corrupt(
             f"The object {oid} is missing from {self.repository.name}/objects.",
             hint=RECOVERY_HINT,
@@ -65,6 +67,7 @@ class Objects:
 
     def check(self) -> None:
         """Notice damaged and removed packs. Cheap enough to call for every request."""
+        self._may_have_shrunk = True
         if not self.is_checked():
             self._check_packs()
             self._checked = time.monotonic()
@@ -87,9 +90,34 @@ class Objects:
         return size
 
     def _open(self) -> pygit2.Odb:
+        if self._may_have_shrunk:
+            self._require_unshrunk()
         if (database := self._database) is None:
             database = self._database = pygit2.Odb(str(self._folder.parent))
         return database
+
+    def _require_unshrunk(self) -> None:
+        """libgit2 maps packs into memory, and touching a part that has been cut off kills the process.
+
+        So a request that goes past the cache looks at their sizes first, once.
+        """
+        for name, size in self._sizes.items():
+            with suppress(FileNotFoundError):
+                stem = f"{self._folder}/{name.removesuffix('.pack')}"
+                if os.stat(f"{stem}.pack").st_size + os.stat(f"{stem}.idx").st_size < size:
+                    self._checked = float("-inf")
+                    raise self._damaged(name)
+        self._may_have_shrunk = False
+
+    def _name_lost_half(self, oid: str) -> None:
+        """A crash may leave half a pair too, so that counts as a loss only when an object is missing."""
+        for end, other in ((".idx", ".pack"), (".pack", ".idx")):
+            for left in self._folder.glob(f"*{end}"):
+                lost = left.with_suffix(other)
+                with suppress(FileNotFoundError):
+                    if not lost.exists() and (end == ".pack" or bytes.fromhex(oid) in left.read_bytes()):
+                        file = f"{self.repository.name}/objects/pack/{lost.name}"
+                        raise Corrupt(f"{file} is missing.", hint=RECOVERY_HINT, file=file)
 
     def _check_packs(self) -> None:
         sizes = {}

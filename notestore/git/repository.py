@@ -139,7 +139,7 @@ def empty_repository(path: Path) -> Repository:
 
 
 def create_repository(path: Path) -> None:
-    """The folder appears whole or not at all. The caller keeps others from creating the same one."""
+    """The folder appears whole or not at all. The caller keeps others away, and syncs its name."""
     partial = path.with_name(f".{path.name}.new")
     shutil.rmtree(partial, ignore_errors=True)
     repository = empty_repository(partial)
@@ -152,4 +152,3 @@ def create_repository(path: Path) -> None:
     for folder in (*_FOLDERS, "."):
         sync_folder(partial / folder)
     partial.rename(path)
-    sync_folder(path.parent)

@@ -140,4 +140,8 @@ def _range(start: int, end: int) -> str:
 
 
 def _marked(mark: str, lines: list[str]) -> Iterator[str]:
-    return (mark + line if line.endswith("\n") else f"{mark}{line}\n{NO_NEWLINE}" for line in lines)
+    """As one string: one for each of a million short lines would cost many times their size."""
+    if lines:
+        yield mark + mark.join(lines)
+        if not lines[-1].endswith("\n"):
+            yield f"\n{NO_NEWLINE}"

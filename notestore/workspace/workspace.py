@@ -87,6 +87,7 @@ class Workspace:
         objects = self.repository.objects
         with suppress(_Unusable):
             if objects.is_checked() and (snapshot := self._snapshot(may_connect=False)):
+                objects.check()
                 return self._look(
                     Glance(snapshot, objects, record, caller, self._settings, self._clock()), look
                 )
