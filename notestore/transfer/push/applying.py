@@ -1,10 +1,13 @@
 """A push's net difference as the steps of one change, under the workspace's lock."""
 
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 
 from notestore.change import Blob, one_line
 from notestore.errors import ReadOnly
 from notestore.paths import kind_of
+from notestore.settings import MIB
 from notestore.transfer.push.difference import Difference
 from notestore.transfer.push.quarantine import PushedCommit, Quarantine
 from notestore.transfer.push.refusals import Problem, overtaken, too_large
@@ -14,20 +17,32 @@ from notestore.workspace.rules import Step, check_step
 Contents = Mapping[str, bytes | Blob]
 """For each file that the push fills: a note's text, or a blob that the write path need not read."""
 
+_MUCH_TEXT = 32 * MIB
+_ONE_LARGE_PUSH = threading.Lock()
 
-def read_contents(quarantine: Quarantine, difference: Difference, limit: int) -> Contents:
-    """Done before the lock is taken, so that other writers do not wait for it."""
+
+@contextmanager
+def holding_contents(quarantine: Quarantine, difference: Difference, limit: int) -> Iterator[Contents]:
+    """Read before the workspace's lock is taken, so that other writers do not wait for it.
+
+    A small pack can unpack to the whole limit, so pushes of much text take turns at holding it.
+    """
     edits, origins, _ = difference
     filled = {file: edit.after for file, edit in edits.items() if edit.after}
     sizes = quarantine.sizes(set(filled.values()))
     moved_as_is = {file for file, origin in origins.items() if edits[origin].before == filled[file]}
     texts = {file for file in filled if kind_of(file) == "note"} - moved_as_is
-    if sum(sizes[filled[file]] for file in texts) > limit:
+    if (total := sum(sizes[filled[file]] for file in texts)) > limit:
         raise too_large(f"The push would write over {limit:,} bytes of notes at once.", limit)
-    return {
-        file: quarantine.objects.read(oid) if file in texts else Blob(oid, sizes[oid])
-        for file, oid in filled.items()
-    }
+    with _ONE_LARGE_PUSH if total > _MUCH_TEXT else nullcontext():
+        contents = {
+            file: quarantine.objects.read(oid) if file in texts else Blob(oid, sizes[oid])
+            for file, oid in filled.items()
+        }
+        try:
+            yield contents
+        finally:
+            contents.clear()
 
 
 def plan_steps(draft: Draft, difference: Difference, contents: Contents) -> list[Step]:

@@ -13,7 +13,7 @@ from notestore.git.head import BRANCH
 from notestore.git.reach import commits_among, reached
 from notestore.store import Access
 from notestore.transfer.push import refusals
-from notestore.transfer.push.applying import plan_steps, read_contents, read_only_problems, reason_for
+from notestore.transfer.push.applying import holding_contents, plan_steps, read_only_problems, reason_for
 from notestore.transfer.push.difference import find_difference
 from notestore.transfer.push.inspection import find_problems
 from notestore.transfer.push.notices import find_notices
@@ -121,7 +121,6 @@ def _accept(
         raise refusals.bad_files(problems, lasting, base, pushed)
     difference = find_difference(quarantine, base, commits)
     notices = find_notices(quarantine, base, pushed, difference.ignored, settings)
-    contents = read_contents(quarantine, difference, settings.max_change_bytes)
     pack = quarantine.pack(pushed, tip)
     reason = reason_for(commits, settings.max_reason_chars)
     checked = quarantine.commit(tip)
@@ -149,4 +148,5 @@ def _accept(
             ) from None
         return Accepted(draft.change_id, Counter(revision.op for revision in revisions), notices)
 
-    return access.write(plan)
+    with holding_contents(quarantine, difference, settings.max_change_bytes) as contents:
+        return access.write(plan)
