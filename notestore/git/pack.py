@@ -18,6 +18,7 @@ FRESH = "fresh"
 """The name's start for packs that were written in haste, and that packing has yet to compress."""
 
 _TYPE_NAMES = {ObjectType.COMMIT: b"commit", ObjectType.TREE: b"tree", ObjectType.BLOB: b"blob"}
+_INDEX_HEADER = ">4s257I"
 _LARGE_OFFSET = 1 << 31
 
 
@@ -68,7 +69,7 @@ def pack_index(objects: Iterable[Placed], checksum: bytes) -> bytes:
             large.append(placed.offset)
     index = b"".join(
         [
-            struct.pack(">4s257I", b"\xfftOc", 2, *accumulate(fan_out)),
+            struct.pack(_INDEX_HEADER, b"\xfftOc", 2, *accumulate(fan_out)),
             *(placed.oid for placed in ordered),
             struct.pack(f">{len(ordered)}I", *(placed.crc for placed in ordered)),
             struct.pack(f">{len(offsets)}I{len(large)}Q", *offsets, *large),
@@ -76,6 +77,13 @@ def pack_index(objects: Iterable[Placed], checksum: bytes) -> bytes:
         ]
     )
     return index + hashlib.sha1(index).digest()
+
+
+def objects_in(pack: Path) -> list[str]:
+    """The ids in a pack, from its index."""
+    with pack.with_suffix(".idx").open("rb") as index:
+        *_, count = struct.unpack(_INDEX_HEADER, index.read(struct.calcsize(_INDEX_HEADER)))
+        return index.read(count * 20).hex(" ", 20).split()
 
 
 class PackBuilder:

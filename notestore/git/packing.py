@@ -7,16 +7,19 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from notestore.durable import locked, sync_folder
-from notestore.git.pack import FRESH
+from notestore.git.pack import FRESH, objects_in
 from notestore.git.program import run_git
 from notestore.monitor import Monitor
 
 FRESH_LIMIT = 64
 """Packing is due at this many fresh packs."""
 
+_HURRIED, _SETTLED = "rough", "pack"
+_LARGE_OBJECT = 16 * 1024
 _GROWTH = 2
 _ABANDONED_SECONDS = 3600
 
@@ -50,7 +53,7 @@ class Packer:
 def try_repack(repository: Path) -> bool:
     """Pack unless someone else is. A failure loses nothing, so it is only logged."""
     try:
-        repack(repository, wait=False)
+        repack(repository, hurried=True)
     except subprocess.CalledProcessError as error:
         log.error("Packing %s failed: %s", repository.name, error.stderr.decode(errors="replace"))
     except OSError as error:
@@ -67,17 +70,30 @@ def packing_lock(repository: Path, *, wait: bool = True) -> Iterator[int]:
         yield lock
 
 
-def repack(repository: Path, *, wait: bool = True) -> None:
+def repack(repository: Path, *, hurried: bool = False) -> None:
     """Compress the fresh packs into one, then merge packs until each is far larger than the next.
 
     Objects are chosen by pack, never by what the ref reaches, so a write under way loses nothing.
+
+    To find the best deltas git walks every tree for the objects' paths. That is most of the work, so a
+    hurried run merges without it, and names its packs apart for a later run to improve.
     """
-    with suppress(BlockingIOError), packing_lock(repository, wait=wait) as lock:
+    kind = _HURRIED if hurried else _SETTLED
+    with suppress(BlockingIOError), packing_lock(repository, wait=not hurried) as lock:
         _remove_leftovers(repository)
+        merge = partial(_merge, repository, lock, kind)
         if fresh := _packs(repository, FRESH):
-            _merge(repository, fresh, lock, "--no-reuse-object")
-        if len(small := _too_alike(_packs(repository, "pack"))) > 1:
-            _merge(repository, small, lock)
+            # Large objects find their like by size alone, and large trees are what makes the walk slow.
+            merge(fresh, "--no-reuse-object", by_path=not (hurried and _are_large(fresh)))
+        if not hurried and (rough := _packs(repository, _HURRIED)):
+            merge(rough, by_path=True)
+        if len(small := _too_alike(_packs(repository, kind))) > 1:
+            merge(small, by_path=not hurried)
+
+
+def _are_large(packs: list[Path]) -> bool:
+    count = sum(len(objects_in(pack)) for pack in packs)
+    return sum(pack.stat().st_size for pack in packs) > count * _LARGE_OBJECT
 
 
 def _packs(repository: Path, start: str) -> list[Path]:
@@ -96,15 +112,16 @@ def _too_alike(packs: list[Path]) -> list[Path]:
     return [pack for _, pack in sized[:count]]
 
 
-def _merge(repository: Path, packs: list[Path], lock: int, *options: str) -> None:
+def _merge(repository: Path, lock: int, kind: str, packs: list[Path], *options: str, by_path: bool) -> None:
     folder = repository / "objects" / "pack"
-    names = "".join(f"{pack.name}\n" for pack in packs).encode()
-    arguments = ["pack-objects", "--stdin-packs", "--delta-base-offset", "--quiet", *options]
-    made = run_git(repository, *arguments, str(folder / "pack"), stdin=names, holding=[lock]).decode().strip()
+    names = [pack.name for pack in packs] if by_path else [oid for pack in packs for oid in objects_in(pack)]
+    arguments = ["pack-objects", "--delta-base-offset", "--quiet", *options, *["--stdin-packs"] * by_path]
+    stdin = "\n".join([*names, ""]).encode()
+    made = run_git(repository, *arguments, str(folder / kind), stdin=stdin, holding=[lock]).decode().strip()
     # Git has synced the new pack but not its name. The old ones go only after both.
     sync_folder(folder)
     for pack in packs:
-        if pack.stem != f"pack-{made}":
+        if pack.stem != f"{kind}-{made}":
             for suffix in (".idx", ".pack", ".rev", ".bitmap"):
                 pack.with_suffix(suffix).unlink(missing_ok=True)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from notestore.index.snapshot import Snapshot
+from notestore.index.snapshot import Snapshot, scoped_rows
 from notestore.paths import Kind
 
 _LIVE = "until IS NULL AND deleted = 0"
@@ -90,12 +90,13 @@ def count_entries(
     most: int,
 ) -> int:
     """Counting stops at `most`."""
-    using = "INDEXED BY scoped_by_run" if run else "INDEXED BY scoped_by_prefix" if prefix else ""
+    rows = " UNION ALL ".join(
+        f"SELECT 1 {table} AND op IN (SELECT value FROM json_each(:ops))"
+        for table in scoped_rows(prefix=prefix, run=run)
+    )
     (count,) = index.connection.execute(
-        f"SELECT count(*) FROM (SELECT 1 FROM scoped {using} WHERE scope = :scope"
-        " AND op IN (SELECT value FROM json_each(:ops)) AND entry >= :start AND entry < :stop"
-        f"{' AND run = :run' if run else ''}{' AND prefix = :prefix' if prefix else ''} LIMIT :most)",
-        {"scope": scope, "ops": json.dumps(list(ops)), "start": ids.start, "stop": ids.stop}
+        f"SELECT count(*) FROM ({rows} LIMIT :most)",
+        {"scope": scope, "ops": json.dumps(list(ops)), "after": ids.start - 1, "before": ids.stop}
         | {"prefix": prefix, "run": run, "most": most},
     ).fetchone()
     return int(count)

@@ -7,6 +7,8 @@ from notestore.change import Change, Header, Remark, Revision
 from notestore.paths import folded, folders_of
 from notestore.sqlite import Connection
 
+_SCOPED_TOGETHER = 128
+
 THINNED = "thinned"
 """Stands for the op of a thinned entry among the scopes, so that only those who ask find it."""
 
@@ -109,6 +111,10 @@ class Ledger:
             f"{folder}/" for file in entry.files for folder in folders_of(file)
         }
         row = (THINNED if entry.thinned else entry.op, entry.entry, header.actor.prefix, header.run)
-        self.connection.executemany(
-            "INSERT INTO scoped VALUES (?, ?, ?, ?, ?)", [(scope, *row) for scope in scopes]
+        self.connection.execute(
+            "INSERT INTO scoped_lately SELECT value, ?, ?, ?, ? FROM json_each(?)",
+            (*row, json.dumps(sorted(scopes))),
         )
+        if entry.entry % _SCOPED_TOGETHER == 0:
+            self.connection.execute("INSERT INTO scoped SELECT * FROM scoped_lately")
+            self.connection.execute("DELETE FROM scoped_lately")

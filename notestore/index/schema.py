@@ -1,6 +1,6 @@
 """The index's tables. All of it is derived from git, so a new version is a rebuild, never a migration."""
 
-VERSION = 3
+VERSION = 4
 
 STATEMENTS = """
 -- How far the index has come. One row.
@@ -60,6 +60,10 @@ CREATE TABLE scoped (
     scope TEXT NOT NULL, op TEXT NOT NULL, entry INTEGER NOT NULL, prefix TEXT NOT NULL, run TEXT,
     PRIMARY KEY (scope, op, entry)
 ) WITHOUT ROWID;
+-- The newest rows wait here, in one page, instead of touching a dozen with every write.
+CREATE TABLE scoped_lately (
+    scope TEXT NOT NULL, op TEXT NOT NULL, entry INTEGER NOT NULL, prefix TEXT NOT NULL, run TEXT
+);
 CREATE INDEX scoped_by_prefix ON scoped (scope, prefix, op, entry);
 CREATE INDEX scoped_by_run ON scoped (scope, run, op, entry) WHERE run IS NOT NULL;
 CREATE INDEX scoped_by_prefix_run ON scoped (scope, prefix, run, op, entry) WHERE run IS NOT NULL

@@ -3,7 +3,7 @@
 import heapq
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
@@ -44,6 +44,16 @@ def _remark(row: Any) -> Remark:
 def _under(folder: str) -> tuple[str, str]:
     """The range of names inside a folder. '0' follows '/', and no name reaches the other bound."""
     return (f"{folder}/", f"{folder}0") if folder else ("", "\U0010ffff" * 64)
+
+
+def scoped_rows(*, prefix: str | None, run: str | None) -> list[str]:
+    """FROM and WHERE for the entries of :scope between :after and :before, in each of their two tables."""
+    filters = [name for name, value in (("prefix", prefix), ("run", run)) if value]
+    where = " AND ".join(
+        ["scope = :scope", "entry > :after", "entry < :before", *(f"{name} = :{name}" for name in filters)]
+    )
+    index = f"INDEXED BY scoped_by_{'_'.join(filters)}" if filters else ""
+    return [f"FROM scoped {index} WHERE {where}", f"FROM scoped_lately WHERE {where}"]
 
 
 class Snapshot:
@@ -178,7 +188,7 @@ class Snapshot:
     def entry_ids(
         self,
         scope: str,
-        ops: Iterable[str],
+        ops: Collection[str],
         *,
         after: int = 0,
         before: int = NEWEST,
@@ -187,16 +197,15 @@ class Snapshot:
         newest_first: bool = True,
     ) -> Iterator[int]:
         """Lazily. A scope is '' for the workspace, a folder with a final slash, or a note's id."""
-        filters = [name for name, value in (("prefix", prefix), ("run", run)) if value]
-        query = (
-            f"SELECT entry FROM scoped {'INDEXED BY scoped_by_' + '_'.join(filters) if filters else ''}"
-            " WHERE scope = :scope AND op = :op AND entry > :after AND entry < :before"
-            f"{''.join(f' AND {name} = :{name}' for name in filters)}"
-            f" ORDER BY entry {'DESC' if newest_first else 'ASC'}"
-        )
         values = {"scope": scope, "after": after, "before": before, "prefix": prefix, "run": run}
-        ranges = [self._stream(query, values | {"op": op}) for op in ops]
-        return (entry for (entry,) in heapq.merge(*ranges, reverse=newest_first))
+        settled, lately = scoped_rows(prefix=prefix, run=run)
+        order = f"ORDER BY entry {'DESC' if newest_first else 'ASC'}"
+        ranges = [
+            self._stream(f"SELECT entry {settled} AND op = :op {order}", values | {"op": op}) for op in ops
+        ]
+        newest = self._stream(f"SELECT entry, op {lately} {order}", values)
+        merged = heapq.merge(*ranges, (row for row in newest if row[1] in ops), reverse=newest_first)
+        return (row[0] for row in merged)
 
     def notes_revised_after(self, entry: int) -> list[str]:
         query = "SELECT DISTINCT note FROM revisions NOT INDEXED WHERE entry > ?"
