@@ -10,9 +10,11 @@ from starlette.routing import Route
 
 from api.background import LOOPS, Loop, running
 from api.git import routes as git
+from api.http.bodies import Room
 from api.http.callers import store_of
 from api.http.errors import HANDLERS
 from api.mcp import routes as mcp
+from api.memory import tune_allocator
 from api.metrics import Counted, Metrics, serve_metrics
 from api.rest.openapi import openapi
 from api.rest.routes import rest_routes
@@ -25,6 +27,7 @@ from notestore.store import Store
 
 def served_app() -> Starlette:
     """What each worker of `notestore serve` runs."""
+    tune_allocator()
     settings = Settings()
     # Without an operator's key no one could read the metrics, so none are kept.
     monitor = Metrics() if settings.operator_key else Monitor()
@@ -51,6 +54,7 @@ def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
     app.router.redirect_slashes = False
     app.state.store = store
     app.state.loops = loops
+    app.state.room = Room()
     return app
 
 

@@ -95,7 +95,8 @@ def endurance(work: Path, installed: Path, report: Report) -> None:
         capture_output=True,
     )
     ours = work / "data" / "workspaces" / "notes.git"
-    run_git(shutil.copytree(ours, work / "copy.git"), "gc", "--quiet", "--prune=now")
+    run_git(shutil.copytree(ours, work / "copy.git"), "config", "--unset", "extensions.preciousObjects")
+    run_git(work / "copy.git", "gc", "--quiet", "--prune=now")
     report.note(
         f"{_size(ours) / 1e6:,.0f} MB on disk, and the index {_size(work / 'data' / 'index') / 1e6:,.0f} MB"
     )

@@ -53,6 +53,8 @@ class Error(Model):
 
 def as_refusal(error: Exception) -> NotestoreError:
     if isinstance(error, NotestoreError):
+        # Its frames hold the whole request, in a cycle that the collector may not visit for a long time.
+        error.__traceback__ = error.__context__ = None
         return error
     if isinstance(error, ClientDisconnect):
         return InvalidRequest("The body was cut short.", hint="Send the request again.")

@@ -73,10 +73,6 @@ def _too_large(limit: int) -> TooLarge:
     return TooLarge(f"The body is over {limit:,} bytes.", hint="Send less at a time.", limit=limit)
 
 
-async def read_body(request: Request, limit: int) -> bytes:
-    return b"".join([chunk async for chunk in stream_body(request, limit)])
-
-
 def check_json_values(body: bytes, settings: Settings) -> None:
     """Refuse, unparsed, JSON of more values than any request has.
 

@@ -8,8 +8,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
+from api.http.bodies import read_body
 from api.http.callers import authenticate, bearer, store_of
-from api.http.inputs import read_body
+from api.http.inputs import check_json_values
 from api.mcp.hosts import require_known_hosts
 from api.running import in_thread
 from notestore.store import Access
@@ -20,6 +21,7 @@ async def _respond(request: Request) -> Response:
     require_known_hosts(request.headers, settings)
     access = _as_agent(await authenticate(request, bearer(request), None))
     body = await read_body(request, settings.max_body_bytes)
+    check_json_values(body, settings)
     await in_thread(_load_sdk)
     from api.mcp.exchange import Exchange
 

@@ -9,6 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from api.http import inputs
+from api.http.bodies import read_body
 from api.http.callers import authenticate, authenticate_operator, bearer, store_of
 from api.http.errors import OPERATION
 from api.http.negotiation import JSON, MARKDOWN, NO_SNIFF, TEXT, preferred
@@ -78,8 +79,8 @@ class Endpoint:
     async def _body_fields(self, request: Request) -> dict[str, object]:
         settings = store_of(request).settings
         if self.markdown and request.headers.get("content-type", "").lower().startswith(MARKDOWN):
-            return {"content": inputs.markdown_text(await inputs.read_body(request, settings.max_note_bytes))}
-        body = await inputs.read_body(request, settings.max_body_bytes)
+            return {"content": inputs.markdown_text(await read_body(request, settings.max_note_bytes))}
+        body = await read_body(request, settings.max_body_bytes)
         inputs.check_json_values(body, settings)
         return inputs.json_fields(body)
 

@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from api.http import inputs
+from api.http.bodies import read_body
 from api.http.callers import context_of, store_of
 from api.rest.endpoint import WORKSPACE, Endpoint, reply_response
 from api.waiting import on_source
@@ -22,7 +23,7 @@ _TOKEN = "x-gitlab-token"
 
 
 async def _sync(request: Request, access: Access, fields: dict[str, object]) -> Response:
-    body = await inputs.read_body(request, access.store.settings.max_body_bytes)
+    body = await read_body(request, access.store.settings.max_body_bytes)
     for name, value in inputs.json_fields(body).items():
         inputs.add_field(fields, name, value)
     outcome = await on_source(sync_source.run, access, sync_source.parse(fields))

@@ -10,8 +10,9 @@ from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
+from api.http.bodies import read_body
 from api.http.callers import store_of
-from api.http.inputs import read_body, stream_body
+from api.http.inputs import stream_body
 from notestore.errors import Forbidden, InvalidRequest
 
 MOST_FILES = 100

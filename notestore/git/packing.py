@@ -118,6 +118,9 @@ def _merge(repository: Path, lock: int, kind: str, packs: list[Path], *options: 
     arguments = ["pack-objects", "--delta-base-offset", "--quiet", *options, *["--stdin-packs"] * by_path]
     stdin = "\n".join([*names, ""]).encode()
     made = run_git(repository, *arguments, str(folder / kind), stdin=stdin, holding=[lock]).decode().strip()
+    # The operator's git may have left a summary of the packs, and fails on one that outlives them.
+    for summary in folder.glob("multi-pack-index*"):
+        summary.unlink(missing_ok=True)
     # Git has synced the new pack but not its name. The old ones go only after both.
     sync_folder(folder)
     for pack in packs:

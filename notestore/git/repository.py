@@ -19,6 +19,7 @@ from notestore.git.trailers import parse_message
 from notestore.git.tree import Tree
 
 # Hiding the refs from receive-pack refuses a push that names this folder and so passes by the write path.
+# With precious objects, git gc removes nothing. It would take the pack of a write under way for garbage.
 _CONFIG = b"""\
 [core]
 \trepositoryformatversion = 0
@@ -28,6 +29,8 @@ _CONFIG = b"""\
 \tdeltaBaseCacheLimit = 32m
 \tpackedGitWindowSize = 8m
 \tpackedGitLimit = 64m
+[extensions]
+\tpreciousObjects = true
 [pack]
 \tthreads = 1
 \twindowMemory = 32m

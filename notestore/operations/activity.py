@@ -1,8 +1,7 @@
 """The activity log. Its entries are read from commits, so no change can be missing from it."""
 
-from collections.abc import Iterator
-from itertools import islice
-from typing import Annotated, Self, get_args
+from collections.abc import Callable, Iterator
+from typing import Annotated, Self, TypeVar, get_args
 
 from pydantic import Field, JsonValue, model_validator
 
@@ -19,6 +18,9 @@ from notestore.text import front_matter
 from notestore.workspace.view import View
 
 OPS: tuple[Op, ...] = get_args(Op)
+Described = TypeVar("Described", bound=Event)
+
+_PAGE_EFFORT = 3_000_000
 
 
 class Scoped(Model):
@@ -69,6 +71,22 @@ def _visible(view: View, ids: Iterator[int]) -> Iterator[Revision | Remark]:
     return (entry for id_ in ids if (entry := view.index.entry(id_)) and view.sees_entry(entry))
 
 
+def _page(
+    view: View,
+    found: Iterator[Revision | Remark],
+    limit: int,
+    describe: Callable[[View, Revision | Remark], Described],
+) -> tuple[list[Described], bool]:
+    """And whether there are more. A page of very large notes ends early, after a second or so of work."""
+    items: list[Described] = []
+    until = view.effort + _PAGE_EFFORT
+    for entry in found:
+        if len(items) == limit or view.effort > until:
+            return items, True
+        items.append(describe(view, entry))
+    return items, False
+
+
 class Activity(Selected, Scoped):
     op: Op | None = None
     limit: Annotated[int, Field(ge=1, le=200), NOT_BOOLEAN] = 50
@@ -98,9 +116,8 @@ def activity(request: Activity, view: View) -> Entries:
         for entry in request.entries(view, scope, ops, request.before or NEWEST)
         if request.op in (None, view.as_seen(entry).op)
     )
-    page = list(islice(found, request.limit))
-    next_before = page[-1].entry if next(found, None) else None
-    return Entries(items=[describe_entry(view, entry) for entry in page], next_before=next_before)
+    items, more = _page(view, found, request.limit, describe_entry)
+    return Entries(items=items, next_before=items[-1].id if more else None)
 
 
 class OneEntry(Model):
@@ -167,13 +184,6 @@ def follow(request: Follow, view: View) -> Events:
             f"The entries that follow {after} are not known here any more.",
             hint="List the notes again, and continue from that list's asOf.",
         )
-    page = list(
-        islice(
-            _visible(view, view.index.entry_ids(scope, OPS, after=after, newest_first=False)), _EVENTS_AT_ONCE
-        )
-    )
-    more = len(page) == _EVENTS_AT_ONCE
-    items = [describe_event(view, entry) for entry in page]
-    return Events(
-        items=items, after=page[-1].entry if more else newest, more=more, commit=view.index.state.tip
-    )
+    found = _visible(view, view.index.entry_ids(scope, OPS, after=after, newest_first=False))
+    items, more = _page(view, found, _EVENTS_AT_ONCE, describe_event)
+    return Events(items=items, after=items[-1].id if more else newest, more=more, commit=view.index.state.tip)

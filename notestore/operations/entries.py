@@ -132,6 +132,7 @@ def _revision_changes(view: View, old: Revision | None, new: Revision) -> list[F
     if new.kind == "attachment" or unknown or (old and old.blob == new.blob):
         return changes
     old_text, new_text = view.text(old), view.text(new)
+    view.effort += _effort(old_text) + _effort(new_text)
     old_fields, new_fields = front_matter.fields(old_text), front_matter.fields(new_text)
     for key in front_matter.changed_keys(old_fields, new_fields):
         changes.append(_change(key, old_fields.get(key), new_fields.get(key)))
@@ -142,6 +143,11 @@ def _revision_changes(view: View, old: Revision | None, new: Revision) -> list[F
         removed, added = _changed_lines(old_body, new_body)
         changes.append(_change("body", removed if old else None, None if new.tombstone else added))
     return changes
+
+
+def _effort(text: str) -> int:
+    matter = min(len(front_matter.split(text)[0]), front_matter.MAX_CHARS)
+    return len(text) // 64 + text.count("\n") // 4 + 4 * matter
 
 
 def _changed_lines(old: str, new: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import model_validator
 
 from notestore.change import Blob, Revision
-from notestore.errors import InvalidPatch, InvalidRequest, NotFound
+from notestore.errors import InvalidPatch, InvalidRequest, NotFound, TooLarge
 from notestore.index.ledger import THINNED
 from notestore.model import Model
 from notestore.operations.fields import Count, Explained, Positive, Tag, Written
@@ -16,6 +16,10 @@ from notestore.text.patch import apply_patch
 from notestore.workspace.draft import Draft
 from notestore.workspace.names import require_no_twin, require_portable, taken
 from notestore.workspace.rules import Step
+
+# Seconds of work, during which the workspace's other writers wait.
+_MOST_EFFORT = 12_000_000
+_EFFORT_OF_A_PATCH_LINE = 40
 
 
 class NoteStep(Model):
@@ -87,14 +91,14 @@ class EditStep(NoteStep):
     def apply(self, draft: Draft) -> Revision:
         head = head_for(draft, draft.file(self.path), self.base_revision, self.id)
         if self.base_revision in (None, head.seq):
-            text = self._on_current(draft.text(draft.require_live(head)))
+            text = self._on_current(draft, draft.text(draft.require_live(head)))
         else:
             text = self._rebased(draft, head, self.base_revision or 0)
         return draft.revise(Step(head, head.file, draft.stage(text.encode())))
 
-    def _on_current(self, text: str) -> str:
+    def _on_current(self, draft: Draft, text: str) -> str:
         try:
-            return self._edited(text, rebasing=False)
+            return self._edited(draft, text, rebasing=False)
         except editing.AnchorMismatch as mismatch:
             if self.patch is not None:
                 raise InvalidPatch(
@@ -112,18 +116,28 @@ class EditStep(NoteStep):
         try:
             if not base.thinned:
                 # An anchor that stood twice then, and once now, may have lost the place that was meant.
-                self._edited(draft.text(base), rebasing=True)
-            return self._edited(draft.text(head), rebasing=True)
+                self._edited(draft, draft.text(base), rebasing=True)
+            return self._edited(draft, draft.text(head), rebasing=True)
         except editing.AnchorMismatch:
             message = f"{head.path} is at revision {head.seq}, and the edit no longer has one place in it."
             raise conflict(draft, head, message, "anchor_changed") from None
 
-    def _edited(self, text: str, *, rebasing: bool) -> str:
+    def _edited(self, draft: Draft, text: str, *, rebasing: bool) -> str:
         if self.patch is not None:
+            _afford(draft, text, self.patch)
             return apply_patch(text, self.patch, rebasing=rebasing)
         if self.append is not None:
             return editing.append(text, self.append)
         return editing.replace_once(text, self.expect or "", self.replace or "")
+
+
+def _afford(draft: Draft, text: str, patch: str) -> None:
+    draft.effort += text.count("\n") + _EFFORT_OF_A_PATCH_LINE * patch.count("\n")
+    if draft.effort > _MOST_EFFORT:
+        raise TooLarge(
+            "The patches, and the notes that they change, have too many lines for one change.",
+            hint="Send fewer or shorter patches at a time, or write the whole note.",
+        )
 
 
 def _written_anew(draft: Draft, base: Revision) -> bool:

@@ -1,11 +1,14 @@
 """Which version of a note brought in each of its lines."""
 
+from array import array
 from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
 from notestore.text.diff import hunks
 from notestore.text.lines import close_last_lines, count_lines
+
+_NONE = array("i", [-1])
 
 
 class Span(NamedTuple):
@@ -21,24 +24,25 @@ def blame(versions: Iterable[bytes], *, max_cells: int) -> list[Span]:
     history = iter(versions)
     newer = next(history, b"")
     total = count_lines(newer)
-    # For each line of `newer`, the line of the first version that it lives on as, if any.
-    heirs: list[int | None] = list(range(total))
-    brought: dict[int, int] = {}
+    # For each line of `newer`, the line of the first version that it lives on as. Arrays take a
+    # tenth of the memory of lists, and a note can have millions of lines.
+    heirs = array("i", range(total))
+    brought, left = _NONE * total, total
     version = 0
-    while len(brought) < total and (older := next(history, None)) is not None:
-        earlier: list[int | None] = []
+    while left and (older := next(history, None)) is not None:
+        earlier = array("i")
         at = 0
         for hunk in hunks(*close_last_lines(older, newer), max_cells=max_cells):
-            brought.update(
-                (heir, version) for heir in heirs[hunk.new_start : hunk.new_end] if heir is not None
-            )
-            earlier += heirs[at : hunk.new_start]
-            earlier += [None] * (hunk.old_end - hunk.old_start)
+            for heir in heirs[hunk.new_start : hunk.new_end]:
+                if heir >= 0:
+                    brought[heir] = version
+                    left -= 1
+            earlier += heirs[at : hunk.new_start] + _NONE * (hunk.old_end - hunk.old_start)
             at = hunk.new_end
         heirs, newer, version = earlier + heirs[at:], older, version + 1
     spans = []
     start = 1
-    for origin, run in groupby(brought.get(line, version) for line in range(total)):
-        spans.append(Span(start, sum(1 for _ in run), origin))
+    for origin, run in groupby(brought):
+        spans.append(Span(start, sum(1 for _ in run), version if origin < 0 else origin))
         start += spans[-1].lines
     return spans

@@ -8,6 +8,7 @@ from pygit2.enums import DiffOption
 
 from notestore.errors import TooLarge
 from notestore.text.lines import count_lines, split_lines
+from notestore.text.turns import turn_for
 
 NO_NEWLINE = "\\ No newline at end of file\n"
 _CONTEXT = 3
@@ -40,6 +41,11 @@ def hunks(old: bytes, new: bytes, *, max_cells: int) -> list[Hunk]:
         )
     if old_lines * new_lines <= 1:
         return [Hunk(skipped, skipped + old_lines, skipped, skipped + new_lines)]
+    with turn_for(old, new):
+        return _compared(old, new, skipped)
+
+
+def _compared(old: bytes, new: bytes, skipped: int) -> list[Hunk]:
     found = []
     for hunk in Patch.create_from(old, new, flag=DiffOption.FORCE_TEXT, context_lines=0).hunks:
         # A header counts from 1, except that an empty range names the line before it.
@@ -74,9 +80,8 @@ def unified_diff(old: str | None, new: str | None, *, old_file: str, new_file: s
             f"{mark} {name}\t\n" if " " in name else f"{mark} {name}\n"
             for mark, name in (("---", source), ("+++", target))
         )
-        old_lines, new_lines = split_lines(old), split_lines(new)
-        for group in _sharing_context(changes):
-            out += _printed(group, old_lines, new_lines)
+        with turn_for(old, new):
+            out += _printed_all(changes, split_lines(old), split_lines(new))
     return "".join(out)
 
 
@@ -119,6 +124,10 @@ def _sharing_context(changes: list[Hunk]) -> list[list[Hunk]]:
         else:
             groups.append([hunk])
     return groups
+
+
+def _printed_all(changes: list[Hunk], old: list[str], new: list[str]) -> list[str]:
+    return [piece for group in _sharing_context(changes) for piece in _printed(group, old, new)]
 
 
 def _printed(group: list[Hunk], old: list[str], new: list[str]) -> Iterator[str]:

@@ -13,6 +13,7 @@ from itertools import groupby
 from notestore.text.alignment import align
 from notestore.text.diff import Hunk, hunks
 from notestore.text.lines import close_last_lines, is_open, split_lines, without_end
+from notestore.text.turns import turn_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +39,11 @@ def undo(before: str, written: str, current: str, *, max_cells: int) -> Undone:
         return Undone(before, [])
     if before in (written, current):
         return Undone(current, [])
+    with turn_for(before, written, current):
+        return _merged(before, written, current, max_cells)
+
+
+def _merged(before: str, written: str, current: str, max_cells: int) -> Undone:
     closed = close_last_lines(before.encode(), written.encode(), current.encode())
     old, base, now = (split_lines(version.decode()) for version in closed)
     since = hunks(closed[1], closed[2], max_cells=max_cells)

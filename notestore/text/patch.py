@@ -10,6 +10,7 @@ from notestore.errors import TooLarge
 from notestore.text.edit import AnchorMismatch, occurrences
 from notestore.text.lines import is_open, line_end, split_lines, with_line_ends, without_end
 from notestore.text.patch_syntax import PatchHunk, invalid_patch, parse_patch
+from notestore.text.turns import turn_for
 
 _FEW_PLACES = 16
 _MAX_SCANNED_CHARS = 2**27
@@ -27,6 +28,11 @@ def apply_patch(text: str, patch: str, *, rebasing: bool) -> str:
     A hunk goes where its header says if its lines are there, and otherwise to the only place that
     has them. When `rebasing`, the patch was made from another text and its numbers count for nothing.
     """
+    with turn_for(text, patch):
+        return _patched(text, patch, rebasing)
+
+
+def _patched(text: str, patch: str, rebasing: bool) -> str:
     parsed = parse_patch(patch)
     if parsed.creates and text:
         raise AnchorMismatch("The patch creates the note, but the note already has text.")

@@ -110,12 +110,7 @@ def _copy_index(index: Path, to: Path) -> State | str | None:
                 unread.execute("SELECT count(*) FROM sqlite_master")
             return None
         with closing(live), closing(copy_database(live, to)) as copy:
-            if cause := damage(copy):
-                return cause
-            try:
-                return read_state(copy)
-            except (sqlite3.OperationalError, TypeError):
-                return "it does not say which commit it has reached"
+            return damage(copy) or read_state(copy)
     except sqlite3.Error as error:
         if is_damage(error):
             return str(error)

@@ -1,5 +1,7 @@
 """What a caller may change. Every step of every change passes here, by whatever way it came."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 
 from notestore.change import Blob, Op, Revision
@@ -69,15 +71,26 @@ def _check_path(view: View, file: str) -> None:
 
 
 def _check_fields(view: View, step: Step) -> None:
-    guarded = view.workspace.settings.read_only_fields
-    if not guarded or kind_of(step.file) != "note":
+    if not view.workspace.settings.read_only_fields or kind_of(step.file) != "note":
         return
-    old = front_matter.fields(view.text(step.live))
-    new = front_matter.fields(view.data(step.blob).decode()) if step.blob else {}
-    if changed := [field for field in front_matter.changed_keys(old, new) if field in guarded]:
+    old, new = (_guarded_values(view, blob) for blob in (step.live.blob if step.live else None, step.blob))
+    if changed := [field for field in old | new if old.get(field) != new.get(field)]:
         raise ReadOnly(
             f"The field {changed[0]} of {printed(step.file)} is read-only.",
             hint="Leave that field as it is, or ask someone with a master key.",
             path=printed(step.file),
             fields=changed,
         )
+
+
+def _guarded_values(view: View, blob: Blob | None) -> dict[str, bytes]:
+    """Remembered, since a batch of a thousand small steps may name the same large texts in each."""
+    if blob is None:
+        return {}
+    if blob not in view.guarded_values:
+        view.guarded_values[blob] = {
+            field: hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
+            for field, value in front_matter.fields(view.data(blob).decode()).items()
+            if field in view.workspace.settings.read_only_fields
+        }
+    return view.guarded_values[blob]

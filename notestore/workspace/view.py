@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import TypeVar
 
@@ -15,7 +16,8 @@ from notestore.git.objects import Objects
 from notestore.git.pack import blob_of
 from notestore.index.snapshot import NEWEST, Snapshot
 from notestore.paths import Kind
-from notestore.settings import Settings
+from notestore.settings import MIB, Settings
+from notestore.text.turns import TURN
 from notestore.times import format_time
 from notestore.workspace.caller import Caller, Context
 from notestore.workspace.sealing import unseal
@@ -23,6 +25,7 @@ from notestore.workspace.sealing import unseal
 Entry = TypeVar("Entry", bound=Revision | Remark)
 
 _GLANCE_BYTES = 16 * 1024
+_MUCH_STAGED = 32 * MIB
 
 
 class View:
@@ -47,6 +50,12 @@ class View:
         self._unwritten = {} if unwritten is None else unwritten
         self._staged: dict[str, bytes] = {}
         self._staged_bytes = 0
+        self.guarded_values: dict[Blob, dict[str, bytes]] = {}
+        """For the rules: digests of the read-only fields in each text that they have read."""
+        self.effort = 0
+        """Counted by work whose cost its request's size does not bound. One is about a line's worth."""
+        self.turn: ExitStack | None = None
+        """Held once much is staged, so that only one change at a time fills the process's memory."""
 
     def sees(self, file: str | None) -> bool:
         return paths.is_inside(file or "", self.caller.folder)
@@ -169,9 +178,18 @@ class View:
         if self._staged_bytes > (limit := self.settings.max_change_bytes):
             message = f"The change would write over {limit:,} bytes at once."
             raise TooLarge(message, hint="Make it as several smaller changes.", limit=limit)
+        if self._staged_bytes > _MUCH_STAGED and self.turn is None:
+            self.turn = ExitStack()
+            self.turn.enter_context(TURN)
         blob = blob_of(data)
         self._staged[blob.oid] = data
         return blob
+
+    def let_go(self) -> None:
+        """For whoever made the view. An error's traceback may keep the view itself alive for long."""
+        self._staged.clear()
+        if self.turn:
+            self.turn.close()
 
     def disk_bytes(self) -> int:
         return self._objects.disk_bytes()

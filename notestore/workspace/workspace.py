@@ -132,6 +132,7 @@ class Workspace:
             # A rewrite has switched the history since the snapshot began, and removed what it dropped.
             raise _Unusable(snapshot.connection) from error
         finally:
+            view.let_go()
             snapshot.close()
             self.index.give_back(snapshot.connection)
 

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -96,6 +97,8 @@ class Writer:
                 first = None
             if first:
                 self._write_group(first)
+                # It holds its request, which may be large, and the next may be a while coming.
+                del first
                 continue
             with self._guard:
                 if self._jobs.empty():
@@ -140,14 +143,15 @@ class Writer:
         base = ledger.state
         assert base.tip
         self._line.start_at(base.tip)
-        for job in group:
-            self._plan(job, ledger, record)
-            if job is group[-1] and len(group) < _GROUP_JOBS and self._line.pack.size < _GROUP_BYTES:
-                group.extend(self._next_waiting())
-        if (tip := ledger.state.tip) and tip != base.tip:
-            self._publish(tip, ledger, ledger.state.change - base.change)
-        else:
-            self._connection.rollback()
+        with ExitStack() as until_written:
+            for job in group:
+                self._plan(job, ledger, record, until_written)
+                if job is group[-1] and len(group) < _GROUP_JOBS and self._line.pack.size < _GROUP_BYTES:
+                    group.extend(self._next_waiting())
+            if (tip := ledger.state.tip) and tip != base.tip:
+                self._publish(tip, ledger, ledger.state.change - base.change)
+            else:
+                self._connection.rollback()
 
     def _next_waiting(self) -> list[_Job]:
         while not self._jobs.empty():
@@ -158,9 +162,10 @@ class Writer:
                 return [job]
         return []
 
-    def _plan(self, job: _Job, ledger: Ledger, record: WorkspaceRecord) -> None:
+    def _plan(self, job: _Job, ledger: Ledger, record: WorkspaceRecord, until_written: ExitStack) -> None:
         objects, now = self._repository.objects, self._clock()
         draft = Draft(ledger, self._line, objects, record, job.caller, self._settings, now)
+        until_written.callback(draft.let_go)
         ledger.connection.execute("SAVEPOINT draft")
         try:
             job.result, job.refusal = job.plan(draft), None
@@ -172,6 +177,7 @@ class Writer:
         finally:
             draft.index.close()
         if job.refusal or draft.is_empty:
+            draft.let_go()
             ledger.connection.execute("ROLLBACK TO draft")
         else:
             draft.commit()

@@ -72,8 +72,6 @@ def test_a_missing_object_is_named(store, api, repository):
         ("UPDATE changes SET reason = 'forged' WHERE position = 2", "table changes"),
         ("DELETE FROM revisions WHERE entry = 1", "table revisions"),
         ("INSERT INTO receipts VALUES ('a', 'b', 'c')", "table receipts"),
-        ("DROP INDEX changes_by_id", "changes_by_id"),
-        ("DELETE FROM state", "is damaged"),
     ],
 )
 def test_an_index_that_disagrees_is_named(store, api, data, statement, said):

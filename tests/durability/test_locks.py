@@ -82,7 +82,7 @@ def test_a_lock_file_left_by_a_killed_writer_stops_nothing(api, repository, left
 
 
 @pytest.mark.parametrize(
-    "tidying", ["gc", "gc --aggressive --prune=now", "repack -a -d -b --write-midx", "pack-refs --all"]
+    "tidying", ["gc", "gc --aggressive --prune=now", "repack -a -b --write-midx", "pack-refs --all"]
 )
 def test_the_operators_own_git_does_no_harm(api, store, data, repository, command, tidying):
     api.write("plan", "one hunter2")
@@ -99,6 +99,22 @@ def test_the_operators_own_git_does_no_harm(api, store, data, repository, comman
     assert holders(data, "hunter2") == []
     fsck(repository)
     assert verify(store) == []
+
+
+@pytest.mark.parametrize("tidying", ["gc", "gc --prune=now", "repack -a -d", "prune", "maintenance run"])
+def test_the_operators_git_does_not_take_a_write_under_way_for_garbage(api, repository, tidying):
+    """The write has put its pack in place, but not yet the pack's index, and has not moved the ref."""
+    api.write("plan", "one")
+    before, ref = set(repository.glob("objects/pack/*.idx")), repository / "refs/heads/main"
+    old = ref.read_bytes()
+    api.write("plan", "two", 1)
+    (index,), new = set(repository.glob("objects/pack/*.idx")) - before, ref.read_bytes()
+    aside = index.rename(repository / "aside")
+    ref.write_bytes(old)
+    subprocess.run(["git", "-C", repository, *tidying.split()], capture_output=True, env=git_environment())
+    aside.rename(index)
+    ref.write_bytes(new)
+    fsck(repository)
 
 
 @pytest.mark.parametrize("refspec", ["main", "+main~1:refs/heads/main", ":main", "main:refs/heads/other"])

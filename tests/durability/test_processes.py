@@ -107,7 +107,9 @@ def test_of_sixteen_writers_with_one_base_revision_in_two_processes_one_wins(ser
                 assert (note["revision"], note["content"]) == (base + 1, f"{winner} on {base}")
 
 
-@pytest.mark.parametrize("tidy", [repack, lambda path: git(path, "gc", "--quiet")], ids=["packing", "git gc"])
+@pytest.mark.parametrize(
+    "tidy", [repack, lambda path: git(path, "gc", "--prune=now")], ids=["packing", "git gc"]
+)
 def test_a_write_is_read_at_once_in_another_process_while_packs_come_and_go(
     serve, api, store, repository, tidy, long
 ):

@@ -128,6 +128,7 @@ def test_a_batch_is_one_change_in_which_each_operation_sees_the_last(api, reposi
     assert {(row["changeId"], row["commit"]) for row in rows} == {
         (reply["changeId"], git(repository, "rev-parse", "main").strip())
     }
+    git(repository, "config", "--unset", "extensions.preciousObjects")
     git(repository, "gc", "--quiet", "--prune=now")
     assert api.history("f/b", view="revision", seq=2)["content"] == "two\n"
     fsck(repository)

@@ -62,9 +62,11 @@ def nothing_written(repository, shared_store):
     @contextmanager
     def check():
         before = sorted(repository.rglob("*")), git(repository, "rev-parse", "main")
+        # The server keeps one for as long as it runs.
+        scratch = set(shared_store.data.glob("scratch/*"))
         yield
         assert (sorted(repository.rglob("*")), git(repository, "rev-parse", "main")) == before
-        assert list(shared_store.data.glob("scratch/*")) == []
+        assert set(shared_store.data.glob("scratch/*")) <= scratch
         fsck(repository)
 
     return check

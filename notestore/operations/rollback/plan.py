@@ -22,7 +22,7 @@ from notestore.paths import printed
 from notestore.store import Access
 from notestore.text.diff import unified_diff
 from notestore.times import format_time
-from notestore.workspace.draft import Draft
+from notestore.workspace.draft import Draft, checked_line
 from notestore.workspace.rules import check_step
 from notestore.workspace.view import View
 
@@ -91,6 +91,9 @@ def _selector(request: Rollback) -> str:
 
 
 def _plan(request: Rollback, view: View) -> tuple[Plan, list[Fate]]:
+    # The selector is logged, and padding would not keep a run from matching.
+    if request.run is not None:
+        checked_line(request.run, "run", view.settings.max_tag_chars)
     selection = select(request, view)
     fates = sorted(selection.fates, key=lambda fate: (_path(view, fate), fate.head.note))
     for fate in fates:

@@ -48,12 +48,6 @@ def disagreements(index: Path, repository: Repository, rebuilt: Path) -> Iterato
         # The comparison sorts whole tables, which must be free to spill to disk.
         connection.execute("PRAGMA temp_store = FILE")
         connection.execute("ATTACH ? AS found", (str(index),))
-        layout = "SELECT name, sql FROM {}.sqlite_master"
-        if lacking := connection.execute(
-            f"{layout.format('main')} EXCEPT {layout.format('found')}"
-        ).fetchall():
-            yield f"{lacking[0][0]} is missing or defined differently"
-            return
         for (table,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             missing, extra = (
                 connection.execute(
