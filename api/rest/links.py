@@ -4,6 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from api.http import inputs
+from api.http.bodies import read_body
 from api.http.callers import store_of
 from api.rest.endpoint import WORKSPACE, Endpoint, always, reply_response
 from api.running import run
@@ -18,7 +19,8 @@ def origin_of(request: Request) -> str:
 
 
 async def _create(request: Request, access: Access, fields: dict[str, object]) -> Response:
-    body = await inputs.read_body(request, access.store.settings.max_body_bytes)
+    body = await read_body(request, access.store.settings.max_body_bytes)
+    inputs.check_json_values(body, access.store.settings)
     for name, value in inputs.json_fields(body).items():
         inputs.add_field(fields, name, value)
     link = (await run(create_link, access, create_link.parse(fields))).reply
