@@ -78,8 +78,8 @@ def serve(command):
     """Starts real servers on the data folder, and kills those left at the end."""
     with ExitStack() as servers:
 
-        def start(*arguments, env=None):
-            server = Server(command, *arguments, env=env)
+        def start(*arguments, **options):
+            server = Server(command, *arguments, **options)
             servers.callback(server.kill)
             return server
 

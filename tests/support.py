@@ -189,9 +189,9 @@ class Command:
 class Server:
     """`notestore serve` on a free loopback port, in a process group of its own."""
 
-    def __init__(self, command, *arguments, env=None):
+    def __init__(self, command, *arguments, env=None, under=()):
         self.process = subprocess.Popen(
-            [*COMMAND, "serve", "--port", "0", *map(str, arguments)],
+            [*under, *COMMAND, "serve", "--port", "0", *map(str, arguments)],
             stdout=subprocess.PIPE,
             text=True,
             env=command.env | (env or {}),

@@ -3,7 +3,7 @@
 import os
 import resource
 import socket
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Annotated
 
 import typer
@@ -40,8 +40,9 @@ def serve(
             os.environ[f"NOTESTORE_{name}"] = str(value)
     settings = Settings()
     _allow_open_files()
-    with _listen(settings) as listener, Store(settings) as store, store.scratch() as counts:
-        os.environ[SHARED_FOLDER] = str(counts)
+    with _listen(settings) as listener, Store(settings) as store, ExitStack() as held:
+        if settings.operator_key:
+            os.environ[SHARED_FOLDER] = str(held.enter_context(store.scratch()))
         create_default(store)
         _greet(listener, store, first_key(store))
         config = uvicorn.Config(

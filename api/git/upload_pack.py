@@ -1,14 +1,14 @@
 """The git program's `upload-pack`, as a response that goes no faster than its reader."""
 
-import asyncio
 import os
 import signal
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
+import anyio
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
@@ -31,20 +31,21 @@ class UploadPack(StreamingResponse):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         process = await in_thread(self._start)
-        reader = asyncio.StreamReader(_CHUNK)
-        try:
-            pipe, _ = await asyncio.get_running_loop().connect_read_pipe(
-                lambda: asyncio.StreamReaderProtocol(reader), process.stdout
-            )
-            with closing(pipe):
-                self.body_iterator = self._output(reader)
+        assert process.stdout
+        with process.stdout as pipe:
+            try:
+                self.body_iterator = self._output(pipe.fileno())
                 await super().__call__(scope, receive, send)
-        finally:
-            await in_thread(_end, process)
+            finally:
+                await in_thread(_end, process)
 
-    async def _output(self, reader: asyncio.StreamReader) -> AsyncIterator[bytes]:
+    async def _output(self, pipe: int) -> AsyncIterator[bytes]:
+        """Not through a pipe transport: uvloop's closes the descriptor twice, by when it may be another's."""
         yield self._opening
-        while chunk := await reader.read(_CHUNK):
+        while True:
+            await anyio.wait_readable(pipe)
+            if not (chunk := os.read(pipe, _CHUNK)):
+                return
             yield chunk
 
     def _start(self) -> subprocess.Popen[bytes]:

@@ -1,5 +1,7 @@
 """New objects, gathered in memory and written as one pack: one file to sync, however many there are."""
 
+import binascii
+import errno
 import hashlib
 import os
 import struct
@@ -79,11 +81,14 @@ def pack_index(objects: Iterable[Placed], checksum: bytes) -> bytes:
     return index + hashlib.sha1(index).digest()
 
 
-def objects_in(pack: Path) -> list[str]:
-    """The ids in a pack, from its index."""
-    with pack.with_suffix(".idx").open("rb") as index:
-        *_, count = struct.unpack(_INDEX_HEADER, index.read(struct.calcsize(_INDEX_HEADER)))
-        return index.read(count * 20).hex(" ", 20).split()
+def object_list(pack: Path) -> bytes:
+    """The ids in a pack, a line each. Whoever replaces a pack trusts this, so it is checked."""
+    index = pack.with_suffix(".idx").read_bytes()
+    if hashlib.sha1(memoryview(index)[:-20]).digest() != index[-20:]:
+        raise OSError(errno.EIO, f"{pack.stem}.idx is damaged")
+    *_, count = struct.unpack_from(_INDEX_HEADER, index)
+    start = struct.calcsize(_INDEX_HEADER)
+    return binascii.hexlify(index[start : start + count * 20], b"\n", 20) + b"\n" if count else b""
 
 
 class PackBuilder:

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from notestore.durable import locked, sync_folder
-from notestore.git.pack import FRESH, objects_in
+from notestore.git.pack import FRESH, object_list
 from notestore.git.program import run_git
 from notestore.monitor import Monitor
 
@@ -92,7 +92,7 @@ def repack(repository: Path, *, hurried: bool = False) -> None:
 
 
 def _are_large(packs: list[Path]) -> bool:
-    count = sum(len(objects_in(pack)) for pack in packs)
+    count = sum(object_list(pack).count(b"\n") for pack in packs)
     return sum(pack.stat().st_size for pack in packs) > count * _LARGE_OBJECT
 
 
@@ -114,9 +114,11 @@ def _too_alike(packs: list[Path]) -> list[Path]:
 
 def _merge(repository: Path, lock: int, kind: str, packs: list[Path], *options: str, by_path: bool) -> None:
     folder = repository / "objects" / "pack"
-    names = [pack.name for pack in packs] if by_path else [oid for pack in packs for oid in objects_in(pack)]
-    arguments = ["pack-objects", "--delta-base-offset", "--quiet", *options, *["--stdin-packs"] * by_path]
-    stdin = "\n".join([*names, ""]).encode()
+    stdin = b"".join(map(object_list, packs))
+    arguments = ["pack-objects", "--delta-base-offset", "--quiet", *options]
+    if by_path:
+        stdin = "".join(f"{pack.name}\n" for pack in packs).encode()
+        arguments.append("--stdin-packs")
     made = run_git(repository, *arguments, str(folder / kind), stdin=stdin, holding=[lock]).decode().strip()
     # The operator's git may have left a summary of the packs, and fails on one that outlives them.
     for summary in folder.glob("multi-pack-index*"):

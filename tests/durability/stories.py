@@ -145,12 +145,13 @@ def retrying(story):
 
 
 def repacking(story):
-    """It compresses the fresh packs, and then merges the result with an older pack."""
+    """It compresses the fresh packs in a hurry, improves that, and merges it with an older pack."""
     with story.workspace() as access:
         repack(access.workspace.repository.path)
         for name in "ab":
             write(access, path=name, content=name, reason="test")
         story.begin({"default": PLAN | {"a": ["a"], "b": ["b"]}})
+        repack(access.workspace.repository.path, hurried=True)
         repack(access.workspace.repository.path)
 
 

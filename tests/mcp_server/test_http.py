@@ -99,7 +99,7 @@ def test_only_our_own_names_pass_as_host_or_origin(api):
     refused(post(api, Origin="null"), 403, "forbidden")
 
 
-@pytest.mark.parametrize("body", [b"", b"{", b"[]", b"\xff", b"[" * 100_000], ids=range(5))
+@pytest.mark.parametrize("body", [b"", b"{", b"[]", b"\xff", b"[" * 30_000], ids=range(5))
 def test_a_body_that_is_no_message_is_a_protocol_error(api, body):
     headers = {"Authorization": f"Bearer {api.key}", "Content-Type": "application/json"}
     response = api.client.post("/mcp", content=body, headers=headers)

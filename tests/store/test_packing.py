@@ -1,0 +1,28 @@
+from notestore.git.packing import FRESH_LIMIT, repack
+from notestore.operations.writing import write
+from notestore.transfer.verify import verify
+
+
+def kinds(repository):
+    return sorted(pack.name.partition("-")[0] for pack in repository.glob("objects/pack/*.pack"))
+
+
+def test_writes_are_packed_as_they_go_and_settled_by_a_full_run(access, store, repository):
+    for number in range(3 * FRESH_LIMIT):
+        write(access, path=f"n{number}", content=str(number), reason="test")
+    store.close()
+    assert "rough" in kinds(repository)
+    assert len(kinds(repository)) < 2 * FRESH_LIMIT + 3
+    repack(repository)
+    assert kinds(repository) == ["pack"]
+    assert verify(store) == []
+
+
+def test_large_objects_are_packed_against_one_another_in_a_hurry_too(access, store, repository):
+    text = "".join(f"{number * 7919 % 100_003:x} {number**3}\n" for number in range(40_000))
+    for base in range(10):
+        write(access, path="long", content=f"{text}{base}", base_revision=base, reason="test")
+    repack(repository, hurried=True)
+    (pack,) = repository.glob("objects/pack/*.pack")
+    assert pack.stat().st_size < len(text)
+    assert verify(store) == []
