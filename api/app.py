@@ -1,5 +1,6 @@
 """The ASGI application: every way in that speaks HTTP."""
 
+import gc
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
@@ -17,6 +18,7 @@ from api.mcp import routes as mcp
 from api.memory import tune_allocator
 from api.metrics import Counted, Metrics, serve_metrics
 from api.rest.openapi import openapi
+from api.rest.repeats import RepeatedReads
 from api.rest.routes import rest_routes
 from api.running import in_thread
 from api.web import routes as web
@@ -31,7 +33,10 @@ def served_app() -> Starlette:
     settings = Settings()
     # Without an operator's key no one could read the metrics, so none are kept.
     monitor = Metrics() if settings.operator_key else Monitor()
-    return create_app(Store(settings, monitor=monitor), LOOPS)
+    app = create_app(Store(settings, monitor=monitor), LOOPS)
+    # What has been imported stays, and need not be searched for garbage between requests.
+    gc.freeze()
+    return app
 
 
 def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
@@ -49,6 +54,8 @@ def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
         exception_handlers=HANDLERS,
         lifespan=_lifespan,
     )
+    if not store.settings.requests_per_minute:
+        app.add_middleware(RepeatedReads, store)
     if isinstance(store.monitor, Metrics):
         app.add_middleware(Counted, store.monitor)
     app.router.redirect_slashes = False

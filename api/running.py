@@ -33,6 +33,8 @@ async def run(operation: Operation[Door, Request, Reply], door: Door, request: R
         with suppress(NotQuick):
             return operation.glance(door, request)
     if isinstance(operation, Mutation) and operation.writes(request):
+        # The requests that arrived together are all parsed before the writer starts to want the GIL.
+        await asyncio.sleep(0)
         # Waiting here, not in a thread, lets any number of writers share one sync.
         return await written(door, operation.submit(door, request))
     # Nor may the readers of one workspace take every thread while its index is rebuilt.

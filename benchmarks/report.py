@@ -38,7 +38,7 @@ class Report:
             for name, rate in rates.items():
                 y += 24
                 width = max(1, 400 * rate / max(rates.values()))
-                colour = "#1f6feb" if name == "notestore" else "#8c959f"
+                colour = "#1f6feb" if name.startswith("notestore") else "#8c959f"
                 shapes += [
                     f'<text x="200" y="{y}" text-anchor="end">{escape(name)}</text>',
                     f'<rect x="210" y="{y - 13}" width="{width:.0f}" height="16" rx="2" fill="{colour}"/>',

@@ -20,7 +20,7 @@ from notestore.settings import Settings
 from notestore.store import Store
 
 _PAGES = {
-    "a read": "/notes/{path}",
+    "a read": "/notes/{path}?offset=0",
     "a history page": "/history?path={path}",
     "a list page": "/notes?limit=40",
     "an activity page": "/activity",

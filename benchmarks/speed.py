@@ -23,7 +23,11 @@ def speed(work: Path, installed: Path, report: Report) -> None:
         drive(server.port, notes.writes(), seconds=1)
         alone = drive(server.port, notes.writes(), seconds=SECONDS)
         together = drive(server.port, notes.writes(), clients=16, seconds=SECONDS)
+        # A search waits for the indexing that those writes left.
+        drive(server.port, [notes.request("GET", "/search?q=note")])
         reads = drive(server.port, notes.gets("/notes/{path}"), clients=16, seconds=SECONDS)
+        # With a query, no reply is given again from memory: as if every read came after a write.
+        first_reads = drive(server.port, notes.gets("/notes/{path}?offset=0"), clients=16, seconds=SECONDS)
 
     report.section(panel := "One writer, writes a second")
     report.timing("notestore", alone, panel)
@@ -51,5 +55,7 @@ def speed(work: Path, installed: Path, report: Report) -> None:
 
     report.section(panel := "16 readers, requests a second")
     report.timing("notestore", reads, panel)
+    report.timing("notestore, each a first read", first_reads, panel)
     report.timing("an empty Starlette route", empty, panel)
     report.at_least("share of the empty route's rate", reads.rate / empty.rate, 1 / 3)
+    report.at_least("the same for first reads", first_reads.rate / empty.rate, 1 / 3)

@@ -12,7 +12,7 @@ _OVERHEAD = 256
 
 
 class Cache(Generic[Key, Value]):
-    """The least recently used goes first. Nothing is ever invalidated: a key must decide its value."""
+    """The least recently used goes first."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
@@ -29,7 +29,9 @@ class Cache(Generic[Key, Value]):
 
     def put(self, key: Key, value: Value, size: int) -> None:
         with self._guard:
-            if size > self._capacity // 16 or key in self._held:
+            if replaced := self._held.pop(key, None):
+                self._size -= replaced[1]
+            if size > self._capacity // 16:
                 return
             self._held[key] = (value, size + _OVERHEAD)
             self._size += size + _OVERHEAD

@@ -27,7 +27,7 @@ from notestore.settings import Settings
 from notestore.times import Clock, system_clock
 from notestore.workspace.caller import MAINTENANCE, Caller, Context
 from notestore.workspace.draft import Draft
-from notestore.workspace.view import Glance, View
+from notestore.workspace.view import View
 from notestore.workspace.workspace import Workspace, repository_path
 
 T = TypeVar("T")
@@ -85,7 +85,14 @@ class Store:
                 record = self.workspaces.get(key.workspace)
                 if name in (None, record.name):
                     self.workspaces.note_use(record, now)
-                    return Access(self, record, Caller.of_key(key, context), is_use=True, admitted=now)
+                    return Access(
+                        self,
+                        record,
+                        Caller.of_key(key, context),
+                        is_use=True,
+                        admitted=now,
+                        expires=key.expires,
+                    )
         raise Unauthorized(
             "The key is missing, wrong, revoked, expired, or not for this workspace.",
             hint="Send Authorization: Bearer <key>. To get one: notestore key create --label NAME",
@@ -189,6 +196,8 @@ class Access:
     """Its reads and writes keep the workspace from expiring."""
     admitted: int = 0
     """When a key was checked, and its use noted."""
+    expires: int | None = None
+    """When that key stops working."""
 
     @property
     def workspace(self) -> Workspace:
@@ -200,12 +209,7 @@ class Access:
         except (OSError, sqlite3.Error) as error:
             raise storage_failure(error) from error
 
-    def tip(self) -> str:
-        """The commit that the branch points at now. Looking counts as a read."""
-        self._recent()
-        return self.workspace.repository.head.read()
-
-    def glance(self, look: Callable[[Glance], T]) -> T:
+    def glance(self, look: Callable[[View], T]) -> T:
         """Like `read`, for an event loop: raises NotQuick where that would take any time."""
         return self.workspace.glance(self._recent(), self.caller, look)
 

@@ -13,6 +13,7 @@ from api.http.bodies import read_body
 from api.http.callers import authenticate, authenticate_operator, bearer, store_of
 from api.http.errors import OPERATION
 from api.http.negotiation import JSON, MARKDOWN, NO_SNIFF, TEXT, preferred
+from api.rest import repeats
 from api.running import run
 from api.text_form import reply_text
 from notestore.operations.operation import Operation, OperatorAction, Outcome
@@ -69,6 +70,8 @@ class Endpoint:
             for name, value in (await self._body_fields(request)).items():
                 inputs.add_field(fields, name, value)
         parsed = self.operation.parse(fields)
+        if self.markdown and self.method == "GET":
+            repeats.offer(request, door)
         outcome = await run(self.operation, door, parsed)
         if self.markdown and self.method == "GET":
             return _conditional(request, self.operation, outcome)

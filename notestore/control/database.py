@@ -47,6 +47,15 @@ class Control:
         with connection:
             yield connection
 
+    def version(self) -> tuple[int, ...]:
+        """Equal to an earlier result only if nothing has been written since, by any process."""
+        connection = self.connection
+        return (
+            threading.get_ident(),
+            connection.total_changes,
+            *connection.execute("PRAGMA data_version").fetchone(),
+        )
+
     def empty_journal(self) -> None:
         """A deleted row is overwritten in the database, but its earlier pages stay in the journal."""
         (blocked, *_) = self.connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()

@@ -82,13 +82,14 @@ def repack(repository: Path, *, hurried: bool = False) -> None:
     with suppress(BlockingIOError), packing_lock(repository, wait=not hurried) as lock:
         _remove_leftovers(repository)
         merge = partial(_merge, repository, lock, kind)
+        effort = ["--window=4"] if hurried else []
         if fresh := _packs(repository, FRESH):
             # Large objects find their like by size alone, and large trees are what makes the walk slow.
-            merge(fresh, "--no-reuse-object", by_path=not (hurried and _are_large(fresh)))
+            merge(fresh, "--no-reuse-object", *effort, by_path=not (hurried and _are_large(fresh)))
         if not hurried and (rough := _packs(repository, _HURRIED)):
             merge(rough, by_path=True)
         if len(small := _too_alike(_packs(repository, kind))) > 1:
-            merge(small, by_path=not hurried)
+            merge(small, *effort, by_path=not hurried)
 
 
 def _are_large(packs: list[Path]) -> bool:
@@ -117,7 +118,11 @@ def _merge(repository: Path, lock: int, kind: str, packs: list[Path], *options: 
     stdin = b"".join(map(object_list, packs))
     arguments = ["pack-objects", "--delta-base-offset", "--quiet", *options]
     if by_path:
-        stdin = "".join(f"{pack.name}\n" for pack in packs).encode()
+        # Told of the other packs, git stops its walk where it meets them, not at the first commit.
+        others = set(_packs(repository, _HURRIED) + _packs(repository, _SETTLED)) - set(packs)
+        stdin = "".join(
+            [*(f"{pack.name}\n" for pack in packs), *(f"^{pack.name}\n" for pack in others)]
+        ).encode()
         arguments.append("--stdin-packs")
     made = run_git(repository, *arguments, str(folder / kind), stdin=stdin, holding=[lock]).decode().strip()
     # The operator's git may have left a summary of the packs, and fails on one that outlives them.

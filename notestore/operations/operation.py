@@ -11,15 +11,13 @@ from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
-from notestore.cache import Cache
 from notestore.control.keys import Role
 from notestore.errors import InvalidRequest
 from notestore.model import Model
 from notestore.operations.fields import Repeatable
-from notestore.settings import MIB
 from notestore.store import Access, Store
 from notestore.workspace.draft import Draft
-from notestore.workspace.view import Glance, View
+from notestore.workspace.view import View
 
 Door = TypeVar("Door")
 Request = TypeVar("Request", bound=Model)
@@ -91,25 +89,11 @@ class Query(Operation[Access, Request, Reply]):
 
 
 class QuickQuery(Query[Request, Reply]):
-    """Does next to nothing besides reading content, so an event loop may try it before it takes a thread.
-
-    Its reply must follow from the request, the commit and the caller's folder alone.
-    """
-
-    def __init__(self, function: Callable[[Request, View], Reply], name: str, role: Role) -> None:
-        super().__init__(function, name, role)
-        self._answered: Cache[tuple[object, ...], Outcome[Reply]] = Cache(16 * MIB)
+    """Does next to nothing besides reading content, so an event loop may try it before it takes a thread."""
 
     def glance(self, door: Access, request: Request) -> Outcome[Reply]:
         door.caller.require(self.role)
-        asked = (door.caller.folder, *request.__dict__.values())
-
-        def answer(view: Glance) -> Outcome[Reply]:
-            outcome = Outcome(self.function(request, view))
-            self._answered.put((view.index.state.tip, *asked), outcome, 2 * view.bytes_read + 2048)
-            return outcome
-
-        return self._answered.get((door.tip(), *asked)) or door.glance(answer)
+        return Outcome(door.glance(partial(self.function, request)))
 
 
 class Mutation(Operation[Access, Change, Reply]):

@@ -208,10 +208,10 @@ class NotQuick(Exception):
 class Glance(View):
     """A view for an event loop, which is spared the cost of a thread as long as little is read."""
 
-    bytes_read = 0
+    _bytes_read = 0
 
     def data(self, blob: Blob, *, keep: bool = True) -> bytes:
-        self.bytes_read += blob.size
-        if self.bytes_read > _GLANCE_BYTES:
+        self._bytes_read += blob.size
+        if self._bytes_read > _GLANCE_BYTES:
             raise NotQuick
         return super().data(blob, keep=keep)

@@ -26,7 +26,6 @@ from notestore.workspace.view import Glance, NotQuick, View
 from notestore.workspace.writer import Writer
 
 T = TypeVar("T")
-Seen = TypeVar("Seen", bound=View)
 
 _ATTEMPTS = 3
 
@@ -82,7 +81,7 @@ class Workspace:
                 self._discard(unusable.connection)
         raise busy()
 
-    def glance(self, record: WorkspaceRecord, caller: Caller, look: Callable[[Glance], T]) -> T:
+    def glance(self, record: WorkspaceRecord, caller: Caller, look: Callable[[View], T]) -> T:
         """Like `read`, but raises NotQuick instead of opening, waiting for or reading anything large."""
         objects = self.repository.objects
         with suppress(_Unusable):
@@ -118,7 +117,7 @@ class Workspace:
             View(snapshot, self.repository.objects, record, caller, self._settings, self._clock()), look
         )
 
-    def _look(self, view: Seen, look: Callable[[Seen], T]) -> T:
+    def _look(self, view: View, look: Callable[[View], T]) -> T:
         snapshot = view.index
         try:
             return look(view)

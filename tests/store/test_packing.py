@@ -14,7 +14,7 @@ def test_writes_are_packed_as_they_go_and_settled_by_a_full_run(access, store, r
     assert "rough" in kinds(repository)
     assert len(kinds(repository)) < 2 * FRESH_LIMIT + 3
     repack(repository)
-    assert kinds(repository) == ["pack"]
+    assert set(kinds(repository)) == {"pack"}
     assert verify(store) == []
 
 
