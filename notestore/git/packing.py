@@ -55,7 +55,7 @@ def try_repack(repository: Path) -> bool:
     try:
         repack(repository, hurried=True)
     except subprocess.CalledProcessError as error:
-        log.error("Packing %s failed: %s", repository.name, error.stderr.decode(errors="replace"))
+        log.error("Packing %s failed: %s", repository.name, error.stderr.decode(errors="replace") or error)
     except OSError as error:
         log.error("Packing %s failed: %s", repository.name, error)
     else:
