@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 class Connection(sqlite3.Connection):
-    """Closes with its last reference, since pools and threads let go of theirs at any time."""
+    """Close it when done: it refers to itself, so otherwise it stays open until the collector comes by."""
 
     inode: int
     """Of the file that was opened, for those who may find it replaced."""
@@ -15,6 +15,16 @@ class Connection(sqlite3.Connection):
         # A connection that failed to open has nothing to close, and says so by raising.
         with suppress(sqlite3.ProgrammingError):
             self.close()
+
+
+class Owned:
+    """Closes a connection with its owner, for owners that end unannounced, as a thread does."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    def __del__(self) -> None:
+        self.connection.close()
 
 
 def connect(path: Path) -> Connection:

@@ -51,6 +51,8 @@ class Store:
         self._open: OrderedDict[str, Workspace] = OrderedDict()
         self._guard = threading.Lock()
         self._background = ThreadPoolExecutor(2, thread_name_prefix="notestore-packer")
+        self._closer = ThreadPoolExecutor(1, thread_name_prefix="notestore-closer")
+        self._closing = threading.Semaphore(settings.open_workspaces)
         self._finish_deletions()
 
     def __enter__(self) -> Self:
@@ -63,6 +65,7 @@ class Store:
         """Finish the writes and the packing that are under way."""
         while self._open:
             self._open.popitem()[1].close()
+        self._closer.submit(lambda: None).result()
         self._background.shutdown()
 
     def access(self, name: str, caller: Caller | None = None) -> "Access":
@@ -142,10 +145,17 @@ class Store:
                     self.monitor,
                 )
                 if len(self._open) > self.settings.open_workspaces:
-                    # It closes when those who are using it have finished.
-                    self._open.popitem(last=False)
+                    self._let_go(self._open.popitem(last=False)[1])
             self._open.move_to_end(record.id)
             return self._open[record.id]
+
+    def _let_go(self, workspace: Workspace) -> None:
+        """Closing writes to the disk, so an event loop hands it over. Whoever still uses it can go on.
+
+        While the closer is behind, the workspace closes with its last reference instead.
+        """
+        if self._closing.acquire(blocking=False):
+            self._closer.submit(workspace.close).add_done_callback(lambda _: self._closing.release())
 
     def create_workspace(self, name: str, plan: Plan = "pro", org: str | None = None) -> WorkspaceRecord:
         """A repository of that name that no workspace owns is adopted, never written over."""

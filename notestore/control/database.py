@@ -8,7 +8,7 @@ from pathlib import Path
 
 from notestore.durable import locked, sync_folder
 from notestore.errors import Busy, Corrupt
-from notestore.sqlite import Connection, connect, is_damage
+from notestore.sqlite import Connection, Owned, connect, is_damage
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -28,14 +28,15 @@ class Control:
     @property
     def connection(self) -> Connection:
         """This thread's own. Outside `transaction`, each statement commits by itself."""
-        connection: Connection | None = getattr(self._local, "connection", None)
-        if connection is None:
-            connection = self._local.connection = connect(self.path)
-            connection.executescript(
+        owned: Owned | None = getattr(self._local, "owned", None)
+        if owned is None:
+            owned = Owned(connect(self.path))
+            owned.connection.executescript(
                 "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;"
                 " PRAGMA secure_delete = ON"
             )
-        return connection
+            self._local.owned = owned
+        return owned.connection
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:

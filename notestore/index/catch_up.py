@@ -9,8 +9,10 @@ from notestore.sqlite import Connection
 def catch_up(index: IndexFile, repository: Repository, connection: Connection | None = None) -> Connection:
     """Return a connection to an index that is level with git. The caller holds the workspace's lock."""
     tip = repository.head.read()
-    if connection is None or not index.is_current(connection):
-        connection = index.connect()
+    if connection and not index.is_current(connection):
+        connection.close()
+        connection = None
+    connection = connection or index.connect()
     reached = read_state(connection).tip if connection else None
     if connection and reached == tip:
         return connection
@@ -19,6 +21,8 @@ def catch_up(index: IndexFile, repository: Repository, connection: Connection | 
     repository.head.sync()
     commits = repository.line(tip, after=reached)
     if connection is None or commits is None:
+        if connection:
+            connection.close()
         index.create()
         return catch_up(index, repository)
     connection.execute("BEGIN IMMEDIATE")

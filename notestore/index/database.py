@@ -19,6 +19,9 @@ class IndexFile:
         self._idle: list[Connection] = []
         self._usable = True
 
+    def __del__(self) -> None:
+        self.close_idle()
+
     def connect(self) -> Connection | None:
         """None unless there is an index of this version."""
         with self._steady(fcntl.LOCK_SH):
@@ -61,9 +64,13 @@ class IndexFile:
         connection.rollback()
         if len(self._idle) < _IDLE_READERS:
             self._idle.append(connection)
+        else:
+            connection.close()
 
     def close_idle(self) -> None:
-        self._idle.clear()
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def remove(self) -> None:
         """The caller holds the workspace's lock, here as for `replace` and `create`."""

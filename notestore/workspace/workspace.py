@@ -148,6 +148,7 @@ class Workspace:
             connection.rollback()
             publishing = head.is_publishing()
             if not self.index.is_current(connection):
+                connection.close()
                 self.index.close_idle()
                 return None
             if publishing:

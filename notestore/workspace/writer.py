@@ -70,6 +70,9 @@ class Writer:
         self._guard = threading.Lock()
         self._thread: threading.Thread | None = None
 
+    def __del__(self) -> None:
+        self._reset()
+
     def submit(self, caller: Caller, plan: Callable[[Draft], T]) -> Future[T]:
         """Plans run in order. The future is done once the change is durable; cancel it to withdraw."""
         job = _Job(caller, plan, Future())
@@ -81,13 +84,15 @@ class Writer:
         return job.future
 
     def close(self) -> None:
-        """Finish what has been submitted."""
+        """Finish what has been submitted, and let go of the files. A later plan opens them again."""
         with self._guard:
             if thread := self._thread:
                 self._jobs.put(None)
         if thread:
             thread.join()
-        self._connection = None
+        with self._guard:
+            if self._thread is None:
+                self._reset()
 
     def _serve(self) -> None:
         while True:
