@@ -1,14 +1,9 @@
 """A data folder. Any number of processes may have the same one open."""
 
-import fcntl
-import shutil
 import sqlite3
-import tempfile
-import threading
-from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,10 +18,12 @@ from notestore.durable import locked, sync_folder
 from notestore.errors import NotFound, Unauthorized, storage_failure
 from notestore.git.repository import create_repository
 from notestore.monitor import Monitor
+from notestore.scratch import scratch_folder, sweep
 from notestore.settings import Settings
 from notestore.times import Clock, system_clock
 from notestore.workspace.caller import MAINTENANCE, Caller, Context
 from notestore.workspace.draft import Draft
+from notestore.workspace.pool import Pool
 from notestore.workspace.view import View
 from notestore.workspace.workspace import Workspace, repository_path
 
@@ -48,11 +45,8 @@ class Store:
         self.workspaces = Workspaces(self.control)
         self.orgs = Orgs(self.control)
         self.keys = Keys(self.control)
-        self._open: OrderedDict[str, Workspace] = OrderedDict()
-        self._guard = threading.Lock()
+        self._pool = Pool(settings.open_workspaces)
         self._background = ThreadPoolExecutor(2, thread_name_prefix="notestore-packer")
-        self._closer = ThreadPoolExecutor(1, thread_name_prefix="notestore-closer")
-        self._closing = threading.Semaphore(settings.open_workspaces)
         self._finish_deletions()
 
     def __enter__(self) -> Self:
@@ -63,9 +57,7 @@ class Store:
 
     def close(self) -> None:
         """Finish the writes and the packing that are under way."""
-        while self._open:
-            self._open.popitem()[1].close()
-        self._closer.submit(lambda: None).result()
+        self._pool.close()
         self._background.shutdown()
 
     def access(self, name: str, caller: Caller | None = None) -> "Access":
@@ -107,55 +99,21 @@ class Store:
         per_minute = self.settings.requests_per_minute
         return RateLimit(self.data / "rates.sqlite", per_minute) if per_minute else None
 
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
+    def scratch(self) -> AbstractContextManager[Path]:
         """A private folder on the same file system as the workspaces, removed afterwards."""
-        self.sweep_scratch()
-        with ExitStack() as held:
-            with locked(self._scratch_root(), fcntl.LOCK_SH):
-                folder = Path(tempfile.mkdtemp(dir=self.data / "scratch"))
-                held.enter_context(locked(folder))
-            held.callback(shutil.rmtree, folder, ignore_errors=True)
-            yield folder
+        return scratch_folder(self.data / "scratch")
 
     def sweep_scratch(self) -> None:
-        """Remove what killed processes left. A folder that is in use is locked."""
-        with locked(root := self._scratch_root()):
-            for folder in root.iterdir():
-                with (
-                    suppress(BlockingIOError, FileNotFoundError),
-                    locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB),
-                ):
-                    shutil.rmtree(folder)
-
-    def _scratch_root(self) -> Path:
-        (root := self.data / "scratch").mkdir(mode=0o700, exist_ok=True)
-        return root
+        """Remove what killed processes left."""
+        sweep(self.data / "scratch")
 
     def open(self, record: WorkspaceRecord) -> Workspace:
-        with self._guard:
-            if record.id not in self._open:
-                self._open[record.id] = Workspace(
-                    self.data,
-                    record,
-                    self.workspaces,
-                    self.settings,
-                    self.clock,
-                    self._background,
-                    self.monitor,
-                )
-                if len(self._open) > self.settings.open_workspaces:
-                    self._let_go(self._open.popitem(last=False)[1])
-            self._open.move_to_end(record.id)
-            return self._open[record.id]
+        return self._pool.get(record, self._open)
 
-    def _let_go(self, workspace: Workspace) -> None:
-        """Closing writes to the disk, so an event loop hands it over. Whoever still uses it can go on.
-
-        While the closer is behind, the workspace closes with its last reference instead.
-        """
-        if self._closing.acquire(blocking=False):
-            self._closer.submit(workspace.close).add_done_callback(lambda _: self._closing.release())
+    def _open(self, record: WorkspaceRecord) -> Workspace:
+        return Workspace(
+            self.data, record, self.workspaces, self.settings, self.clock, self._background, self.monitor
+        )
 
     def create_workspace(self, name: str, plan: Plan = "pro", org: str | None = None) -> WorkspaceRecord:
         """A repository of that name that no workspace owns is adopted, never written over."""
@@ -177,8 +135,7 @@ class Store:
                     return False
                 # Every later writer finds this mark before it touches a file.
                 self.workspaces.mark_deleting(record.id)
-        with self._guard:
-            self._open.pop(record.id, None)
+        self._pool.forget(record)
         self._finish_deletions()
         return True
 

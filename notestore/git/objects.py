@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -37,7 +38,8 @@ class Objects:
         self._database: pygit2.Odb | None = None
         self._sizes: dict[str, int] = {}
         self._checked = float("-inf")
-        self._may_have_shrunk = False
+        self._wary = threading.local()
+        """Each thread's own, so that a long read does not look again for every other request."""
 
     def blob(self, oid: str) -> bytes:
         if (data := recent.get(oid)) is None:
@@ -67,7 +69,7 @@ class Objects:
 
     def check(self) -> None:
         """Notice damaged and removed packs. Cheap enough to call for every request."""
-        self._may_have_shrunk = True
+        self._wary.due = True
         if not self.is_checked():
             self._check_packs()
             self._checked = time.monotonic()
@@ -90,7 +92,7 @@ class Objects:
         return size
 
     def _open(self) -> pygit2.Odb:
-        if self._may_have_shrunk:
+        if getattr(self._wary, "due", False):
             self._require_unshrunk()
         if (database := self._database) is None:
             database = self._database = pygit2.Odb(str(self._folder.parent))
@@ -107,7 +109,7 @@ class Objects:
                 if os.stat(f"{stem}.pack").st_size + os.stat(f"{stem}.idx").st_size < size:
                     self._checked = float("-inf")
                     raise self._damaged(name)
-        self._may_have_shrunk = False
+        self._wary.due = False
 
     def _name_lost_half(self, oid: str) -> None:
         """A crash may leave half a pair too, so that counts as a loss only when an object is missing."""

@@ -20,6 +20,7 @@ FRESH_LIMIT = 64
 
 _HURRIED, _SETTLED = "rough", "pack"
 _LARGE_OBJECT = 16 * 1024
+_LARGE_PACK = 8 * 1024 * 1024
 _GROWTH = 2
 _ABANDONED_SECONDS = 3600
 
@@ -88,7 +89,11 @@ def repack(repository: Path, *, hurried: bool = False) -> None:
             merge(fresh, "--no-reuse-object", *effort, by_path=not (hurried and _are_large(fresh)))
         if not hurried and (rough := _packs(repository, _HURRIED)):
             merge(rough, by_path=True)
-        if len(small := _too_alike(_packs(repository, kind))) > 1:
+        # Fresh packs pile up during a long merge, and git slows down with their number.
+        alike = [
+            pack for pack in _packs(repository, kind) if not hurried or pack.stat().st_size < _LARGE_PACK
+        ]
+        if len(small := _too_alike(alike)) > 1:
             merge(small, *effort, by_path=not hurried)
 
 
