@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
+from api.web.prose.unlinked import PICTURE
 from notestore.operations.browsing import Item
+from notestore.operations.links import shows_picture
 from notestore.operations.targets import Target
 from notestore.paths import folders_of, is_inside
 
@@ -59,6 +61,10 @@ class Addresses:
             return self.folder(target.path)
         return self.file(target.path) if target.kind == "attachment" else self.note(target.path)
 
+    def image(self, path: str, mark: str) -> str | None:
+        """`mark` names the image within the note that embeds it."""
+        return self.file(path)
+
     def _of(self, route: str, path: str) -> str:
         return address(f"/{route}/{path}")
 
@@ -81,3 +87,15 @@ class SharedAddresses(Addresses):
 
     def _of(self, route: str, path: str) -> str:
         return self.link + super()._of(route, path.removeprefix(f"{self.top}/"))
+
+
+@dataclass(frozen=True)
+class SharedNoteAddresses(SharedAddresses):
+    """For the visitor of a link to one note, whose file is the top. Only its pictures have an address."""
+
+    def target(self, target: Target) -> None:
+        return None
+
+    def image(self, path: str, mark: str) -> str | None:
+        shown = PICTURE.search(path) and shows_picture(self.top, path)
+        return f"{self.link}/images/{mark}" if shown else None

@@ -5,11 +5,10 @@ import logging
 import re
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
@@ -18,7 +17,7 @@ from api.http import inputs
 from api.http.callers import context_of, metered, store_of
 from api.http.errors import STATUS, as_refusal, error_headers
 from api.web.addresses import Addresses, address, name_of
-from api.web.forms import form_token, read_form, require_same_origin, require_token
+from api.web.forms import Sent, Upload, form_token, require_same_origin, require_token
 from api.web.prose.document import Document, document
 from api.web.templating import HEADERS, html
 from notestore.control.keys import Role
@@ -44,7 +43,7 @@ class Visit:
     request: Request
     fields: dict[str, str] = field(default_factory=dict)
     """From the path, the query and the form."""
-    uploads: list[UploadFile] = field(default_factory=list)
+    uploads: list[Upload] = field(default_factory=list)
     admitted: Access | None = None
     to: Addresses = field(default_factory=Addresses)
     shared: bool = False
@@ -149,33 +148,38 @@ def page(
 ) -> Route:
     """With no role, anyone may come, and a form needs no token."""
 
+    async def receive(visit: Visit, sent: Sent) -> None:
+        require_same_origin(visit.request)
+        # Another form is read first, to give its text back. Files would only fill the disk.
+        if files and role:
+            if not visit.admitted:
+                raise _signed_out()
+            visit.access.caller.require(role)
+        await sent.read(visit.request, files=files)
+        visit.fields, visit.uploads = visit.fields | sent.fields, sent.uploads
+        if role:
+            # Sending a form can take long, and the key may have been revoked meanwhile.
+            visit.admitted = None
+            door(visit)
+            if not visit.admitted:
+                raise _signed_out()
+            require_token(visit.cookie, visit["csrf"])
+
     async def serve(visit: Visit) -> Response:
         request, posted = visit.request, visit.request.method == "POST"
         given = inputs.query_fields(request) | inputs.path_fields(request)
         visit.fields = {name: str(value) for name, value in given.items()}
         door(visit)
-        form = FormData()
-        if posted:
-            require_same_origin(request)
-            form = await read_form(request, files=files and bool(visit.admitted))
-        try:
-            visit.fields |= {name: value for name, value in form.items() if isinstance(value, str)}
-            visit.uploads = [each for each in form.getlist("files") if isinstance(each, UploadFile)]
+        async with AsyncExitStack() as held:
+            if posted:
+                await receive(visit, await held.enter_async_context(aclosing(Sent())))
             if role:
-                # Sending a form can take long, and the key may have been revoked meanwhile.
-                if posted:
-                    visit.admitted = None
-                    door(visit)
                 if not visit.admitted:
-                    return await _call(_ask_to_sign_in, visit)
-                if posted:
-                    require_token(visit.cookie, visit["csrf"])
+                    return _ask_to_sign_in(visit)
                 (await metered(visit.access)).caller.require(role)
             handler = post if posted else get
             assert handler
             return await _call(handler, visit)
-        finally:
-            await form.close()
 
     async def respond(request: Request) -> Response:
         visit = Visit(request)
@@ -185,6 +189,9 @@ def page(
             error = as_refusal(cause)
             if isinstance(error, Corrupt) and error is not cause:
                 log.exception("A page failed")
+            if visit.shared and isinstance(error, Corrupt):
+                # It names the workspace and its files.
+                error = Corrupt("The server cannot show this now.", hint="Tell whoever sent you the link.")
             response = await _call(lambda visit: visit.page("error", error), visit)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
@@ -199,8 +206,10 @@ async def _call(handler: Handler, visit: Visit) -> Response:
     return answer if isinstance(answer, Response) else await answer
 
 
+def _signed_out() -> Unauthorized:
+    return Unauthorized("You are not signed in any more, so nothing was changed.", hint="Sign in again.")
+
+
 def _ask_to_sign_in(visit: Visit) -> Response:
-    if visit.request.method == "POST":
-        raise Unauthorized("You are not signed in any more, so nothing was changed.", hint="Sign in again.")
     wanted = visit.here()
     return visit.redirect(address("/sign-in", next=None if wanted == "/" else wanted))

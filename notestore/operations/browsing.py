@@ -26,7 +26,7 @@ _CHANGES = tuple(op for op in OPS if op != "correct")
 class Children(Model):
     folder: str | None = None
     after: str = ""
-    """The `after` of the page before."""
+    """The `after` of the page before: a name in the folder, which tells nothing of the folders above."""
     limit: Annotated[Positive, Field(le=1000)] = 500
     details: bool = True
     """Say who last changed each, when and why."""
@@ -55,7 +55,8 @@ class Contents(Model):
 def children(request: Children, view: View) -> Contents:
     """List what is directly in a folder. On each page, folders come first."""
     folder = view.scope(request.folder)
-    found = browsing.children(view.index, folder, request.after)
+    prefix = f"{folder}/" if folder else ""
+    found = browsing.children(view.index, folder, request.after and prefix + request.after)
     page = list(islice(found, request.limit))
     # A note and an attachment can share a path, and the next page starts after both.
     following = next(found, None)
@@ -64,7 +65,7 @@ def children(request: Children, view: View) -> Contents:
         following = next(found, None)
     items = [_item(view, child, request.details) for child in page]
     items.sort(key=lambda item: (item.kind != "folder", item.path.casefold()))
-    return Contents(folder=folder, items=items, after=page[-1].path if following else None)
+    return Contents(folder=folder, items=items, after=page[-1].path[len(prefix) :] if following else None)
 
 
 def _item(view: View, child: browsing.Child, details: bool) -> Item:

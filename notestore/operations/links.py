@@ -1,6 +1,7 @@
 """View links: addresses that show a note's or a folder's current text to anyone who has them."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -12,7 +13,7 @@ from notestore.errors import InvalidRequest, NotFound
 from notestore.model import Model
 from notestore.operations.fields import Instant, Nothing, Time
 from notestore.operations.operation import action
-from notestore.paths import printed
+from notestore.paths import is_inside, printed
 from notestore.store import Access, Store
 from notestore.times import format_time
 from notestore.workspace.caller import Caller
@@ -58,7 +59,7 @@ class ViewLinks(Model):
 
 class CreateLink(Model):
     path: str | None = None
-    """The note to show, for as long as it is at this path."""
+    """The note to show, for as long as it is at this path, with the pictures it embeds from its folder."""
     folder: str | None = None
     """The folder to show, with its attachments and whatever is put in it later."""
     expires_at: Instant | None = None
@@ -131,6 +132,19 @@ def linked_text(link: LinkRecord, view: View) -> str:
     if head is None or head.note != link.note or head.tombstone:
         raise dead_link()
     return view.text(head)
+
+
+def for_pictures(access: Access) -> Access:
+    """Finds a linked note's pictures as its writers find them. `shows_picture` says which may be sent."""
+    return replace(access, caller=access.caller._replace(folder=""))
+
+
+def shows_picture(note_file: str, picture: str) -> bool:
+    """Only in or below the note's folder, which whoever can write the note can read anyway.
+
+    Otherwise a key for that folder could get any picture by embedding it, and then opening the link.
+    """
+    return is_inside(picture, note_file.rpartition("/")[0])
 
 
 def dead_link() -> NotFound:

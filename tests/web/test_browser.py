@@ -87,6 +87,24 @@ def test_an_edit_is_previewed_meets_a_conflict_and_is_merged_with_every_byte_kep
     assert api.activity()[0]["actor"]["kind"] == "user"
 
 
+def test_text_that_the_browser_brings_back_is_not_saved_over_a_later_edit(page, api):
+    api.write("plan", "one\ntwo\n")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.goto("/edit/plan")
+    page.get_by_label("Text").press("Control+End")
+    page.keyboard.type("mine")
+    press(page, "Activity")
+    api.edit("plan", 1, expect="one", replace="theirs")
+    page.go_back()
+    expect(page.get_by_label("Text")).to_have_value("one\ntwo\nmine")
+    page.get_by_label("Reason").fill("my part")
+    press(page, "Save")
+    assert api.text("plan") == "theirs\ntwo\n"
+    press(page, "Merge their edits in")
+    press(page, "Save")
+    assert api.text("plan") == "theirs\ntwo\nmine"
+
+
 def test_revisions_are_compared_and_one_is_restored(page, api):
     for base, day in enumerate(("Monday", "Tuesday", "Friday")):
         note = api.write("plan", f"We sail on {day} at dawn.\n", base)

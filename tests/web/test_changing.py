@@ -1,3 +1,6 @@
+import asyncio
+import tempfile
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -73,6 +76,15 @@ def test_an_edit_follows_a_move_and_never_lands_on_a_successor(api, owner):
     assert api.notes() == {"b": "successor", "c": "mine again"}
 
 
+def test_an_edit_of_a_note_that_was_deleted_meanwhile_keeps_its_bytes_as_a_new_note(api, owner):
+    api.write("a", "one\x00\r\ntwo\r\n")
+    editor = owner.open("/edit/a")
+    api.remove("a", 1)
+    assert "has been deleted since" in owner.open(str(editor.response.url)).text
+    editor.submit("/edit", content="one\ufffd\nmine\n", reason="r", status=409).submit("/edit")
+    assert api.notes() == {"a": "one\x00\r\nmine\r\n"}
+
+
 @pytest.mark.settings(max_note_bytes=20)
 @pytest.mark.parametrize(
     ("fields", "status"),
@@ -135,3 +147,48 @@ def test_uploads_become_notes_and_attachments_and_replace_only_when_told(api, ow
     assert api.text("a/n") == "one\r\n"
     form.submit("/upload", files=again, reason="r", replace="1")
     assert (api.notes(), api.get("/files/a/p.bin").content) == ({"a/n": "two"}, b"new")
+
+
+def test_an_upload_waits_in_the_data_folder_and_leaves_nothing_there(api, owner, data, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(data / "no-such-folder"))
+    large = bytes(range(256)) * 8000
+    owner.open("/upload").submit("/upload", files=[("p.bin", large), ("empty.txt", b"")], reason="r")
+    assert [api.get(f"/files/{name}").content for name in ("p.bin", "empty.txt")] == [large, b""]
+    assert list((data / "scratch").iterdir()) == []
+
+
+def test_an_upload_goes_to_the_top_of_the_keys_folder_and_says_when_the_sign_in_has_ended(api, client):
+    limited = api.with_key("limited", folder="team")
+    form = Visitor(client).sign_in(limited.key).open("/upload")
+    form.submit("/upload", files=[("n.md", b"text")], folder="", reason="r")
+    many = [(f"{number}.md", b"") for number in range(101)]
+    assert "at most 100 files" in form.submit("/upload", files=many, reason="r", status=400).text
+    ok(api.delete(f"/keys/{limited.prefix}"))
+    assert "not signed in" in form.submit("/upload", files=[("m.md", b"")], reason="r", status=401).text
+    assert api.notes() == {"team/n": "text"}
+
+
+@pytest.mark.settings(busy_seconds=0.2)
+def test_a_large_edit_waits_its_turn_among_the_large_bodies(api, owner, client):
+    async def fill_the_room(task_status):
+        await client.app.state.room.take(2**40)
+        task_status.started()
+        await asyncio.Event().wait()
+
+    editor, large = owner.open("/new"), "x" * 2_000_000
+    filling, _ = client.portal.start_task(fill_the_room)
+    editor.submit("/edit", path="small", content="x", reason="r")
+    editor.submit("/edit", path="large", content=large, reason="r", status=503)
+    filling.cancel()
+    assert api.paths() == ["small"]
+
+
+def test_a_form_that_is_cut_short_saves_nothing(api, owner):
+    api.write("a", "text")
+    fields = owner.open("/edit/a").form("/edit")[1] | {"reason": "r"}
+    del fields["content"]
+    part = '--b\r\nContent-Disposition: form-data; name="{}"\r\n\r\n{}\r\n'
+    body = "".join(part.format(*each) for each in (*fields.items(), ("content", "te")))
+    headers = {"Content-Type": "multipart/form-data; boundary=b"}
+    assert owner.client.post("/edit", content=body, headers=headers).status_code == 400
+    assert api.text("a") == "text"

@@ -154,6 +154,24 @@ def test_a_plan_is_applied_only_while_it_stands(api, owner):
     assert api.text("a") == "one\ntwo\nthree\n"
 
 
+def test_a_plan_that_has_grown_or_shrunk_at_the_same_revision_is_out_of_date(api, client):
+    for path in ("a", "b", "c"):
+        api.write(path, "good")
+    api.write("a", "bad", 1, run="night")
+    api.write("c", "bad", 1, run="night")
+    api.remove("b", 1, run="night")
+    api.write("b", "successor")
+    plan = Visitor(client).sign_in(api.with_key("w").key).open("/undo?run=night&on_conflict=skip")
+    api.remove("b", 3)
+    grown = plan.submit("/undo", status=409)
+    ok(api.patch("/settings", {"readOnlyPaths": ["c"]}))
+    shrunk = grown.submit("/undo", status=409)
+    assert ["out of date" in page.text for page in (grown, shrunk)] == [True, True]
+    assert api.notes() == {"a": "bad", "c": "bad"}
+    shrunk.submit("/undo")
+    assert api.notes() == {"a": "good", "b": "good", "c": "bad"}
+
+
 def test_a_conflict_in_a_plan_is_shown_and_needs_a_choice(api, owner):
     api.write("a", "before\n")
     change = api.write("a", "written\n", 1)["changeId"]

@@ -1,4 +1,5 @@
 import re
+from itertools import product
 
 import pytest
 
@@ -159,6 +160,20 @@ def test_no_page_fails_on_junk(api, owner):
         ("", b"%ff=\xff"),
     ]:
         assert owner.client.post("/edit", content=body, headers={"Content-Type": kind}).status_code == 400
+
+
+def test_no_page_fails_on_an_attachment_or_on_what_is_deleted(api, owner, attach):
+    picture, gone = attach("p.png", b"\xff\x00")["id"], api.write("gone", "text")["id"]
+    api.remove("gone", 1)
+    token = owner.open("/").form("/sign-out")[1]["csrf"]
+    for route, (id_, seq) in product(PRIVATE, [(picture, "1"), (gone, "2")]):
+        address = re.sub(r"\{.*?\}", "p.png", route.path.replace("{id}", id_).replace("{seq}", seq))
+        fields = {"id": id_, "path": "p.png", "reason": "r", "text": "t", "csrf": token}
+        fields |= dict.fromkeys(("seq", "base", "started", "merge"), seq)
+        if "GET" in route.methods and address != "/activity/live":
+            assert owner.client.get(address, params=fields).status_code < 500, address
+        if "POST" in route.methods:
+            assert owner.client.post(address, data=fields).status_code < 500, address
 
 
 def test_an_unknown_address_is_a_page_for_a_browser_and_json_for_the_api(owner, client):

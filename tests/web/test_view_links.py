@@ -47,15 +47,56 @@ def test_a_folder_link_reaches_all_of_the_folder_and_nothing_else(api, stranger,
 def test_a_note_link_reaches_no_neighbour_and_no_successor(api, stranger, attach):
     attach("p.png", b"png")
     api.write("b", "neighbour")
-    api.write("a", "[[b]] ![](p.png)")
+    api.write("a", "[[b]] [p](p.png) ![](b.md)")
     url = link(api, path="a")["url"]
     page = stranger.open(url)
-    assert (page.link("b"), page.values("img", "src")[1:]) == (None, [])
+    assert (page.link("b"), page.link("p"), page.values("img", "src")[1:]) == (None, None, [])
     stranger.open(f"{url}/notes/b", 404)
+    stranger.open(f"{url}/files/p.png", 404)
     api.move("a", "private/a", 1)
     stranger.open(url, 404)
     api.write("a", "successor")
-    stranger.open(url, 404)
+    assert stranger.open(url, 404).html == stranger.open("/view/guess", 404).html
+
+
+def test_a_note_link_shows_the_pictures_that_the_note_embeds_for_as_long_as_it_does(api, stranger, attach):
+    attach("secret-folder/one.png", b"one")
+    attach("secret-folder/secret-pictures/two.png", b"old")
+    attach("secret-folder/secret-pictures/two.png", b"two", 1)
+    api.write("secret-folder/a", "![](/secret-folder/one.png)\n\n" + "word " * 50_000 + "![[two.png]]")
+    made = link(api, path="secret-folder/a")
+    first = stranger.open(made["url"])
+    second = first.follow("Next part")
+    one, two = (page.values("img", "src")[1] for page in (first, second))
+    replies = [stranger.client.get(f"{src}?seq=1") for src in (one, two)]
+    assert [each.content for each in replies] == [b"one", b"two"]
+    assert "secret-" not in first.html + second.html + str([each.headers for each in replies])
+    api.write("secret-folder/a", "![](/secret-folder/one.png) <!-- ![[two.png]] -->", 1)
+    assert [stranger.client.get(src).status_code for src in (one, two)] == [200, 404]
+    ok(api.delete(f"/links/{made['id']}"))
+    stranger.open(one, 404)
+
+
+def test_embedding_gets_a_note_links_visitor_nothing_but_pictures_of_its_folder(api, stranger, attach):
+    for path in ("hr/pay.png", "team/report.pdf", "team/sub/p.png", "p.png"):
+        attach(path, b"bytes")
+    text = "![](/hr/pay.png) ![](/team/report.pdf) ![[p.png]]"
+    api.write("top", text)
+    api.with_key("limited", folder="team").write("team/a", text)
+    top, url = link(api, path="top")["url"], link(api, path="team/a")["url"]
+    assert stranger.open(url).values("img", "src")[1:] == []
+    marks = [src.rpartition("/")[2] for src in stranger.open(top).values("img", "src")[1:]]
+    assert len(marks) == 2
+    for mark in (*marks, "0-" + "0" * 16, "x"):
+        stranger.open(f"{url}/images/{mark}", 404)
+
+
+def test_the_pages_of_a_shared_folder_do_not_name_the_folders_above(api, stranger):
+    steps = [{"op": "write", "path": f"secret-parent/f/n{number:03}", "content": ""} for number in range(501)]
+    ok(api.post("/batch", {"operations": steps, "reason": "fill"}))
+    page = stranger.open(link(api, folder="secret-parent/f")["url"])
+    assert "secret-" not in page.html
+    assert page.follow("More in this folder").inside("li")[0] == "n500"
 
 
 def test_a_revoked_an_expired_and_an_unknown_link_look_the_same(api, stranger, clock):

@@ -1,5 +1,6 @@
 """Writing a note. Whatever goes wrong, the typed text comes back in the form."""
 
+import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -25,10 +26,12 @@ class Form(NamedTuple):
     base: int = 0
     started: int = 0
     """After a conflict, the revision that the typed text still comes from."""
+    lost: str = ""
+    """For a new note, the id/seq of the revision that was being edited when its note went."""
 
 
 def _editor(visit: Visit, form: Form, error: NotestoreError | None = None, **more: object) -> Response:
-    blank = {"head": None, "table": None, "clashes": None}
+    blank = {"head": None, "table": None, "clashes": None, "newer": None}
     return visit.page("edit", error, form=form._replace(content=as_shown(form.content)), **blank | more)
 
 
@@ -38,19 +41,26 @@ def _new(visit: Visit) -> Response:
 
 
 def _edit(visit: Visit) -> Response:
-    note = read(visit.access, path=visit["path"])
-    diffs.require_few_lines(as_shown(note.content))
+    """Its address names the revision.
+
+    A browser that comes back to the page loads it afresh, and puts the typed text back in. Paired with
+    a newer revision, that text would be saved over someone's edit with no conflict.
+    """
+    if not visit["id"]:
+        note = read(visit.access, path=visit["path"])
+        return visit.redirect(visit.here(id=note.id, base=note.revision))
+    of = locate(visit.access, id=visit["id"], seq=visit.number("base", 0) or None)
+    text = text_of(visit, of.id, of.moment.seq)
+    diffs.require_few_lines(as_shown(text))
     # Better to hear that it is read-only before typing than after.
-    visit.access.read(
-        lambda view: check_step(view, Step(head := view.find_id(note.id), head.file, head.blob))
-    )
-    return _editor(visit, Form(note.path, note.content, note.id, note.revision))
+    visit.access.read(lambda view: check_step(view, Step(head := view.find_id(of.id), head.file, head.blob)))
+    newer = of.head if of.head.seq != of.moment.seq else None
+    return _editor(visit, Form(of.moment.path, text, of.id, of.moment.seq), newer=newer)
 
 
 def _sent(visit: Visit) -> Form:
-    return Form(
-        visit["path"], visit["content"], visit["id"], visit.number("base", 0), visit.number("started", 0)
-    )
+    base, started = visit.number("base", 0), visit.number("started", 0)
+    return Form(visit["path"], visit["content"], visit["id"], base, started, visit["lost"])
 
 
 def _text(visit: Visit, form: Form, original: str) -> str:
@@ -59,8 +69,13 @@ def _text(visit: Visit, form: Form, original: str) -> str:
 
 
 def _original(visit: Visit, form: Form) -> str:
+    if not form.id:
+        note, _, seq = form.lost.partition("/")
+        with suppress(NotFound, Thinned):
+            return text_of(visit, note, int(seq)) if re.fullmatch("[0-9]{1,15}", seq) else ""
+        return ""
     try:
-        return text_of(visit, form.id, form.base) if form.id else ""
+        return text_of(visit, form.id, form.base)
     except (NotFound, Thinned):
         raise Conflict("The revision that you edited is gone.", hint="") from None
 
@@ -89,7 +104,7 @@ def _conflict(visit: Visit, form: Form) -> Response:
     if (head := _live_head(visit, form.id)) is None:
         hint = "Your text is below. Save it as a new note, or restore the old one from the trash first."
         error = Conflict("The note was deleted or moved away while you were editing.", hint=hint)
-        return _editor(visit, Form(form.path, form.content), error)
+        return _editor(visit, Form(form.path, form.content, lost=f"{form.id}/{form.base}"), error)
     current = text_of(visit, form.id, head.seq)
     if (text := _text(visit, form, current)) == current:
         return visit.redirect(visit.to.note(head.path), "unchanged")

@@ -73,16 +73,14 @@ def _resolve(visit: Visit) -> Response:
 
 def _upload(visit: Visit) -> Response:
     """Each file is a change of its own, and one that is refused does not stop the rest."""
-    folder, uploads = visit["folder"].strip("/"), [each for each in visit.uploads if each.filename]
-    if not uploads:
+    folder = visit["folder"].strip("/") or visit.to.top
+    if not visit.uploads:
         return _form("upload", visit, InvalidRequest("No file was chosen.", hint="Choose one or more."))
     stored: list[Written] = []
     refused: list[tuple[str, NotestoreError]] = []
-    for upload in uploads:
-        # A browser writes a quotation mark in a file's name this way.
-        name = (upload.filename or "").replace("%22", '"')
+    for name, file in visit.uploads:
         try:
-            stored.append(_store(visit, f"{folder}/{name}" if folder else name, upload.file))
+            stored.append(_store(visit, f"{folder}/{name}" if folder else name, file))
         except Exists as error:
             replaceable = "head" in error.details
             refused.append((name, Exists(error.message, hint=_REPLACE) if replaceable else error))

@@ -1,18 +1,23 @@
 """What a view link shows: current text, and nothing about who wrote it or what lies around it."""
 
+from collections.abc import Awaitable
+from dataclasses import replace
 from functools import partial
 
 from starlette.responses import Response
 
 from api.http.callers import store_of
 from api.rest.files import serve_attachment
-from api.web.addresses import SharedAddresses, parent_of
+from api.web.addresses import SharedAddresses, SharedNoteAddresses, parent_of
 from api.web.pages import browsing
+from api.web.prose.document import embedded
 from api.web.visit import Visit, page
+from notestore.control.links import LinkRecord
 from notestore.errors import InvalidPath, NotFound
-from notestore.operations.links import VIEW_LINKS, dead_link, linked_text, open_link
+from notestore.operations.links import VIEW_LINKS, dead_link, for_pictures, linked_text, open_link
 from notestore.operations.reading import read
 from notestore.paths import printed
+from notestore.store import Access
 
 _LINK = VIEW_LINKS + "/{token}"
 
@@ -20,9 +25,10 @@ _LINK = VIEW_LINKS + "/{token}"
 def _by_link(visit: Visit) -> None:
     visit.shared = True
     link, access = open_link(store_of(visit.request), visit["token"])
-    if link.note and "inside" in visit.request.path_params:
+    if ("inside" if link.note else "mark") in visit.request.path_params:
         raise dead_link()
-    visit.admitted, visit.to = access, SharedAddresses(link.place, f"{VIEW_LINKS}/{visit['token']}")
+    addresses = SharedNoteAddresses if link.note else SharedAddresses
+    visit.admitted, visit.to = access, addresses(link.place, f"{VIEW_LINKS}/{visit['token']}")
 
 
 def _path(visit: Visit) -> str:
@@ -39,8 +45,27 @@ def _top(visit: Visit) -> Response:
     if not link.note:
         visit.fields["folder"] = link.place
         return browsing.folder(visit)
-    path, text = printed(link.place), visit.access.read(partial(linked_text, link))
-    return visit.page("shared_note", path=path, document=visit.document(text, path), tree=None)
+    path, text = printed(link.place), _text(visit, link)
+    document = replace(visit, admitted=for_pictures(visit.access)).document(text, path)
+    return visit.page("shared_note", path=path, document=document, tree=None)
+
+
+def _text(visit: Visit, link: LinkRecord) -> str:
+    try:
+        return visit.access.read(partial(linked_text, link))
+    except NotFound:
+        # So that the page is the very one that a wrong address gets.
+        visit.admitted = None
+        raise
+
+
+def _image(visit: Visit) -> Awaitable[Response]:
+    link, _ = open_link(visit.access.store, visit["token"])
+    access = for_pictures(visit.access)
+    path = embedded(_text(visit, link), link.place, access, visit["mark"])
+    if not (path and visit.to.image(path, visit["mark"])):
+        raise _absent()
+    return _attachment(visit, access, path)
 
 
 def _folder(visit: Visit) -> Response:
@@ -63,8 +88,12 @@ def _note(visit: Visit) -> Response:
 
 
 async def _file(visit: Visit) -> Response:
+    return await _attachment(visit, visit.access, _path(visit))
+
+
+async def _attachment(visit: Visit, access: Access, path: str) -> Response:
     try:
-        response = await serve_attachment(visit.request, visit.access, {"path": _path(visit)})
+        response = await serve_attachment(visit.request, access, {"path": path})
     except (NotFound, InvalidPath):
         raise _absent() from None
     del response.headers["Note-Id"], response.headers["Note-Revision"]
@@ -73,6 +102,7 @@ async def _file(visit: Visit) -> Response:
 
 ROUTES = [
     page(_LINK, _top, door=_by_link),
+    page(_LINK + "/images/{mark}", _image, door=_by_link),
     page(_LINK + "/folders/{inside:any}", _folder, door=_by_link),
     page(_LINK + "/notes/{inside:any}", _note, door=_by_link),
     page(_LINK + "/files/{inside:any}", _file, door=_by_link),

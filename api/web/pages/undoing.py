@@ -1,12 +1,15 @@
 """A rollback's plan, and applying exactly that plan."""
 
+import hashlib
+
 from starlette.responses import Response
 
 from api.web import diffs
 from api.web.visit import Visit, page
 from notestore.errors import Conflict, Guardrail, InvalidRequest, NotestoreError
-from notestore.operations.rollback.models import Planned
+from notestore.operations.rollback.models import Plan, Planned, RolledBack
 from notestore.operations.rollback.plan import rollback
+from notestore.workspace.draft import Draft
 
 _NOTES_SHOWN = 500
 _ROWS_OF_A_NOTE = 200
@@ -30,15 +33,34 @@ def _plan(visit: Visit, error: NotestoreError | None = None) -> Response:
         table = diffs.table(note.diff, rows=_ROWS_OF_A_NOTE) if note.diff is not None and room > 0 else None
         room -= len(table.rows) if table else 0
         notes.append((note, table))
-    return visit.page("undo", error, plan=plan, notes=notes, selector=selector, shown=_NOTES_SHOWN)
+    return visit.page(
+        "undo", error, plan=plan, digest=_digest(plan), notes=notes, selector=selector, shown=_NOTES_SHOWN
+    )
+
+
+def _digest(plan: Plan) -> str:
+    """A plan keeps its revision when a path is freed or taken, a rule is changed or history is thinned."""
+    return hashlib.sha256(plan.model_dump_json().encode()).hexdigest()
+
+
+def _roll_back(visit: Visit) -> RolledBack:
+    fields = _selector(visit) | visit.given("expected_revision", "force") | {"reason": visit["reason"]}
+    request = rollback.parse(fields, python_names=True)
+
+    def as_shown(draft: Draft) -> RolledBack:
+        done = rollback.plan(request, draft).reply
+        if _digest(done.plan) != visit["digest"]:
+            raise Conflict("The plan is not the one that was shown.", hint="", reason="stale")
+        return done
+
+    return visit.access.write(as_shown)
 
 
 def _apply(visit: Visit) -> Response:
     if not visit["expected_revision"]:
         raise InvalidRequest("The form names no plan.", hint="Look at the plan, and apply it from there.")
-    fields = _selector(visit) | visit.given("expected_revision", "force")
     try:
-        done = rollback(visit.access, reason=visit["reason"], **fields)
+        done = _roll_back(visit)
     except Conflict as error:
         if error.details.get("reason") != "stale":
             return _plan(visit, Conflict(error.message, hint="Choose below what to do about them."))

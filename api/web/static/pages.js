@@ -118,13 +118,18 @@ function runEditor(form) {
 
   for (const tab of tabs) tab.addEventListener("click", () => show(tab));
   text.addEventListener("input", () => (unsaved = true));
-  form.addEventListener("submit", () => (unsaved = false));
+  // After the guard against a double click, which may have stopped it.
+  addEventListener("submit", (event) => {
+    if (event.target === form && !event.defaultPrevented) unsaved = false;
+  });
   form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
       event.preventDefault();
       form.querySelector("button.primary").click();
     }
   });
+  // The browser may have put back what was typed on an earlier visit.
+  addEventListener("pageshow", () => (unsaved ||= text.value !== text.defaultValue));
   addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 }
 all("[data-editor]").forEach(runEditor);
