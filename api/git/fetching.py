@@ -1,7 +1,7 @@
 """Clone and fetch. Git would hand out any object whose id it is given, so each request is vetted first."""
 
 import re
-from collections.abc import Sequence
+from contextlib import ExitStack
 from io import BytesIO
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from notestore.errors import TooLarge
 from notestore.git.reach import reached
 from notestore.settings import MIB
 from notestore.store import Access
+from notestore.transfer.pinning import read_pinned
+from notestore.transfer.push.advice import advice_for
 
 _BODY_BYTES = 4 * MIB
 """Room for 80,000 commits in one round of negotiation."""
@@ -25,10 +27,6 @@ _NAMED = re.compile(rb"(?:want|have|shallow) ([0-9a-f]{40})(?:[ \n].*)?", re.DOT
 _COMMANDS = (b"command=ls-refs", b"command=fetch")
 _TAGS_TOO = b"include-tag"
 _UNKNOWN = b"f" * 40
-_REWRITTEN = [
-    "The workspace's history was rewritten since this clone last had it. Do not merge the two.",
-    "git pull --rebase keeps your unpushed commits and lets go of the old history.",
-]
 
 
 class _Line(NamedTuple):
@@ -63,18 +61,24 @@ def _version(request: Request) -> int:
 
 def _vetted(access: Access, version: int, body: bytes) -> Response:
     lines = _parse(body)
-    repository = access.workspace.repository
-    known = reached(repository.path, repository.head.read(), {line.oid for line in lines if line.oid})
-    strangers = [line for line in lines if line.oid and line.oid not in known]
-    if wanted := next((line.oid for line in strangers if line.text.startswith(b"want")), None):
-        return Response(packet(f"ERR {wanted} is not a commit of main. Fetch main.".encode()))
-    opening = b""
-    if any(line.text.rstrip() == b"sideband-all" for line in lines) and _any_retired(access, strangers):
-        # Some versions of git drop the last line break here, and then never print that line.
-        opening = banded(MESSAGES, as_text([*_REWRITTEN, ""]))
-    return UploadPack(
-        repository.path, version, b"".join(_harmless(line, known) for line in lines), opening=opening
-    )
+    with ExitStack() as held:
+        repository = access.workspace.repository
+        if any(line.text.startswith(b"want") for line in lines):
+            _, repository = held.enter_context(read_pinned(access, lambda view: None))
+        known = reached(repository.path, repository.head.read(), {line.oid for line in lines if line.oid})
+        strangers = (line for line in lines if line.oid and line.oid not in known)
+        if wanted := next((line.oid for line in strangers if line.text.startswith(b"want")), None):
+            cure = "Fetch main, or try again if it was just rewritten."
+            return Response(packet(f"ERR {wanted} is not a commit of main. {cure}".encode()))
+        held_there = {line.oid for line in lines if line.oid and not line.text.startswith(b"want")}
+        opening = b""
+        if any(line.text.rstrip() == b"sideband-all" for line in lines) and (
+            advice := advice_for(access, repository, held_there & known, held_there - known)
+        ):
+            # Some versions of git drop the last line break here, and then never print that line.
+            opening = banded(MESSAGES, as_text([*advice, ""]))
+        request = b"".join(_harmless(line, known) for line in lines)
+        return UploadPack(repository.path, version, request, opening=opening, held=held.pop_all())
 
 
 def _parse(body: bytes) -> list[_Line]:
@@ -98,9 +102,3 @@ def _harmless(line: _Line, known: set[str]) -> bytes:
         # We make no tags, and those that an operator makes are not ours to hand out.
         return b"" if line.text.startswith(_TAGS_TOO) else packet(line.text.replace(_TAGS_TOO, b"-"))
     return line.length + line.text
-
-
-def _any_retired(access: Access, lines: Sequence[_Line]) -> bool:
-    """The one chance to speak to a clone whose own git will refuse to push before it has pulled."""
-    oids = [line.oid for line in lines if line.oid]
-    return bool(oids) and access.read(lambda view: any(view.index.is_retired(oid, None) for oid in oids))

@@ -5,39 +5,50 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import anyio
 from starlette.responses import StreamingResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from api.running import in_thread
 from notestore.git.head import BRANCH
 from notestore.git.program import git_environment
 
 _CHUNK = 256 * 1024
+_STALLED_SECONDS = 300
 _SETTINGS = ("uploadpack.hideRefs=refs", f"uploadpack.hideRefs=!{BRANCH}", "uploadpack.allowSidebandAll=true")
 
 
 class UploadPack(StreamingResponse):
     def __init__(
-        self, repository: Path, version: int, request: bytes | None, *, opening: bytes = b""
+        self,
+        repository: Path,
+        version: int,
+        request: bytes | None,
+        *,
+        opening: bytes = b"",
+        held: ExitStack | None = None,
     ) -> None:
-        """With no request, git advertises what it has. `opening` is sent first."""
+        """With no request, git advertises what it has. `opening` is sent first, and `held` closed last."""
         self._repository, self._version, self._request = repository, version, request
         self._opening = opening
+        self._held = held or ExitStack()
         super().__init__(())
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        process = await in_thread(self._start)
-        assert process.stdout
-        with process.stdout as pipe:
-            try:
-                self.body_iterator = self._output(pipe.fileno())
-                await super().__call__(scope, receive, send)
-            finally:
-                await in_thread(_end, process)
+        async def send_in_time(message: Message) -> None:
+            # A reader that has stalled must not keep packs that a redaction has removed.
+            with anyio.fail_after(_STALLED_SECONDS):
+                await send(message)
+
+        try:
+            self.body_iterator = self._output(await in_thread(self._start))
+            with suppress(TimeoutError):
+                await super().__call__(scope, receive, send_in_time)
+        finally:
+            await in_thread(self._held.close)
 
     async def _output(self, pipe: int) -> AsyncIterator[bytes]:
         """Not through a pipe transport: uvloop's closes the descriptor twice, by when it may be another's."""
@@ -48,7 +59,8 @@ class UploadPack(StreamingResponse):
                 return
             yield chunk
 
-    def _start(self) -> subprocess.Popen[bytes]:
+    def _start(self) -> int:
+        """Return the pipe that git writes to."""
         command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting))]
         command += ["upload-pack", "--strict", "--stateless-rpc"]
         if self._request is None:
@@ -57,7 +69,7 @@ class UploadPack(StreamingResponse):
         with tempfile.TemporaryFile() as request:
             request.write(self._request or b"")
             request.seek(0)
-            return subprocess.Popen(
+            process = subprocess.Popen(
                 [*command, str(self._repository)],
                 stdin=request,
                 stdout=subprocess.PIPE,
@@ -65,6 +77,9 @@ class UploadPack(StreamingResponse):
                 env=git_environment() | {"GIT_PROTOCOL": f"version={self._version}"},
                 process_group=0,
             )
+        self._held.callback(_end, process)
+        assert process.stdout
+        return self._held.enter_context(process.stdout).fileno()
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

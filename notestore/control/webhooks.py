@@ -71,6 +71,10 @@ class Webhooks:
     def postpone(self, id_: str, error: str, until: int) -> None:
         self._set(id_, "settled = NULL, failures = failures + 1, error = ?, retry = ?", error, until)
 
+    def unsettle_all(self) -> None:
+        """Have each look at its log again, though no branch has moved."""
+        self._control.connection.execute("UPDATE webhooks SET settled = NULL")
+
     def hasten(self, id_: str) -> None:
         self._set(id_, "retry = NULL")
 

@@ -1,5 +1,6 @@
 """Which of the ids that a client names are part of a history."""
 
+import subprocess
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -19,6 +20,15 @@ def reached(repository: Path, tip: str, oids: Collection[str]) -> set[str]:
         outside = run_git(repository, "rev-list", "--stdin", stdin=as_lines([*commits, f"^{tip}"]))
         commits -= set(outside.decode().split())
     return commits | {tip}.intersection(oids)
+
+
+def descends(repository: Path, commit: str, ancestor: str) -> bool:
+    """Also False where the ancestor is not even there, as after a rewrite or in a shallow fetch."""
+    try:
+        run_git(repository, "merge-base", "--is-ancestor", ancestor, commit)
+    except subprocess.CalledProcessError:
+        return False
+    return True
 
 
 def as_lines(values: Iterable[str]) -> bytes:

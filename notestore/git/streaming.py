@@ -78,7 +78,7 @@ def read_blob(repository: Repository, blob: Blob, span: range | None = None) -> 
         yield repository.objects.read(blob.oid)[start:stop]
         return
     # libgit2 can only read a packed object whole.
-    with closing(_output(repository.path, "cat-file", "blob", blob.oid)) as output:
+    with closing(stream_git(repository.path, "cat-file", "blob", blob.oid)) as output:
         offset = 0
         for piece in _checked(output, blob, repository.path):
             if offset + len(piece) > start:
@@ -93,7 +93,7 @@ def read_bundle(repository: Repository, tip: str) -> Pieces:
     repository.objects.verify_packs()
     header = f"# v2 git bundle\n{tip} {BRANCH}\n{tip} HEAD\n\n".encode()
     arguments = ("pack-objects", "--revs", "--stdout", "--delta-base-offset", "--quiet")
-    with closing(_output(repository.path, *arguments, stdin=f"{tip}\n".encode())) as output:
+    with closing(stream_git(repository.path, *arguments, stdin=f"{tip}\n".encode())) as output:
         yield header + next(output)
         yield from output
 
@@ -115,7 +115,8 @@ def _checked(pieces: Iterable[bytes], blob: Blob, repository: Path) -> Iterator[
     yield piece
 
 
-def _output(repository: Path, *arguments: str, stdin: bytes = b"") -> Pieces:
+def stream_git(repository: Path, *arguments: str, stdin: bytes = b"") -> Pieces:
+    """Git's output as it comes. If git fails, its words are logged and Corrupt is raised."""
     with (
         # A pipe that nobody reads would stop git once it was full.
         tempfile.TemporaryFile(dir=repository) as complaints,

@@ -5,7 +5,7 @@ mistaken for damage. Nothing is repaired.
 """
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -22,19 +22,13 @@ from notestore.transfer.checks.history import Replay
 from notestore.transfer.checks.objects import check_objects
 from notestore.transfer.checks.problem import Problem
 from notestore.transfer.pinning import pin
+from notestore.transfer.progress import Progress, unwatched
 from notestore.workspace.workspace import index_path, repository_path
-
-Progress = Callable[[str, int, int | None], None]
-"""Told what is being done, how much of it is, and how much there is, if that is known."""
 
 MAX_PROBLEMS = 50
 """For one workspace. One lost pack can mean a million missing objects."""
 
 _COMMITS_A_STEP = 500
-
-
-def unwatched(doing: str, done: int, total: int | None) -> None:
-    """The progress of a job that nobody is looking at."""
 
 
 def verify(store: Store, progress: Progress = unwatched) -> list[Problem]:

@@ -4,11 +4,10 @@ from contextlib import closing
 
 import pytest
 
-from notestore.errors import Busy
 from notestore.forgetting.maintenance import maintain
 from notestore.transfer.export.archive import Archive
 from notestore.transfer.export.contents import Export
-from tests.support import ok, refused
+from tests.support import holders, ok, refused
 
 pytestmark = pytest.mark.settings(retention_days=30)
 
@@ -44,9 +43,26 @@ def test_the_rest_can_be_asked_for_and_says_what_it_lacks(api, command, then, tm
     assert done.stderr.splitlines()[1:] == ["lost", "lost.png"]
 
 
-def test_an_export_that_a_redaction_overtakes_fails(api, access):
+def unzipped(archive):
+    with zipfile.ZipFile(io.BytesIO(b"".join(archive))) as opened:
+        return {name: opened.read(name) for name in opened.namelist()}
+
+
+def test_an_export_that_redactions_overtake_is_whole_and_leaves_nothing(api, access, data):
     made = ok(api.put("/files/a.bin", content=b"secret" * 200_000, reason="test"))
+    api.write("plan", "hunter2")
     with closing(Archive(access, Export())) as archive:
         ok(api.post("/redact", {"noteId": made["id"], "reason": "test"}))
-        with pytest.raises(Busy, match="rewritten"):
-            list(archive)
+        ok(api.post("/redact", {"text": "hunter2", "reason": "test"}))
+        assert unzipped(archive) == {"a.bin": b"secret" * 200_000, "plan.md": b"hunter2"}
+    assert holders(data, "hunter2") == holders(data, "secretsecret") == []
+
+
+def test_an_export_of_the_past_outlasts_its_thinning(api, access, store, clock):
+    api.write("plan", "first")
+    request = Export(at=clock.mark())
+    api.write("plan", "second", 1)
+    clock.advance(days=31)
+    with closing(Archive(access, request)) as archive:
+        assert maintain(store, access.record).removed == 1
+        assert unzipped(archive) == {"plan.md": b"first"}

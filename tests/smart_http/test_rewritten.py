@@ -115,7 +115,7 @@ def test_a_rewrite_after_the_checks_refuses_it_too(api, access, clone, leak, rep
 
         def push_up_to_the_lock(draft):
             pushing = pool.submit(mine.refused)
-            while not (pushing.done() or any(access.store.data.glob("scratch/*/push.git/pack-*.idx"))):
+            while not (pushing.done() or any(access.store.data.glob("scratch/*/push.git/fresh-*.idx"))):
                 time.sleep(0.01)
             return pushing
 

@@ -10,8 +10,12 @@ from api.background import running
 from notestore.forgetting.maintenance import maintain
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import write
+from notestore.settings import Settings
 from notestore.store import Store
 from notestore.times import parse_time
+from notestore.transfer.backup.destination import open_destination
+from notestore.transfer.backup.recovery import recover
+from notestore.transfer.backup.saving import back_up
 from notestore.transfer.webhooks.delivery import deliver
 from notestore.transfer.webhooks.receivers import add_webhook, list_webhooks, remove_webhook, retry_webhook
 from tests.support import git, ok
@@ -251,6 +255,44 @@ def test_purged_entries_are_told_as_a_resync_and_the_rest_follow(
         resync, event = receiver.take(2)
     assert (resync.payload["type"], resync.payload["data"]["resumesAfter"]) == ("workspace.resync", 2)
     assert event.entry == 3
+
+
+@pytest.mark.parametrize(("folder", "owed"), [(None, [1, 3, 4]), ("own", [1, 4])])
+def test_kept_entries_before_a_removed_one_are_still_delivered(
+    api, access, receiver, delivering, folder, owed
+):
+    add_webhook(access, url=receiver.url, folder=folder)
+    api.write("own/first", "text")
+    removed = api.write("own/removed", "secret")
+    api.write("other", "text")
+    api.write("own/second", "text")
+    api.write("own/removed", "more", 1)
+    api.write("own/last", "text")
+    ok(api.post("/redact", {"noteId": removed["id"], "reason": "test"}))
+    with delivering():
+        *kept, resync, event = receiver.take(len(owed) + 2)
+    assert entries(kept) == owed
+    assert (resync.payload["type"], resync.payload["data"]["resumesAfter"]) == ("workspace.resync", 5)
+    assert event.entry == 6
+
+
+def test_a_recovery_is_told_once_as_a_resync_after_what_was_owed(api, access, store, listen, tmp_path):
+    level, behind, new = listen(), listen(), listen()
+    add_webhook(access, url=behind.url)
+    api.write("saved", "text")
+    add_webhook(access, url=level.url)
+    back_up(store, backup := open_destination(str(tmp_path / "backup")))
+    recover(backup, settings := Settings(data=tmp_path / "fresh"))
+    with Store(settings) as fresh, running(fresh, [deliver]):
+        add_webhook(again := fresh.access("default"), url=new.url)
+        assert entries(behind.take(1)) == [1]
+        for receiver in (level, behind):
+            told = receiver.take(1)[0].payload
+            assert (told["type"], told["data"]["resumesAfter"]) == ("workspace.resync", 1)
+        once(again, lambda hook: hook.position > 1)
+        write(again, path="since", content="text", reason="test")
+        for receiver in (level, behind, new):
+            assert receiver.take(1)[0].payload["data"]["path"] == "since"
 
 
 def test_a_retry_does_not_carry_what_was_redacted_meanwhile(api, access, clock, receiver, delivering):

@@ -8,13 +8,14 @@ from pathlib import Path
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import Corrupt
 from notestore.git.head import BRANCH, Head
-from notestore.git.program import git_environment, run_git
+from notestore.git.program import run_git
+from notestore.git.reach import descends
 from notestore.store import Store
 from notestore.transfer.backup.destination import Destination
 from notestore.transfer.backup.pieces import send
 from notestore.transfer.backup.snapshots import Bundle, History, stamp
 from notestore.transfer.pinning import pin
-from notestore.transfer.verify import Progress
+from notestore.transfer.progress import Progress
 from notestore.workspace.workspace import repository_path
 
 MAX_BUNDLES = 24
@@ -36,7 +37,7 @@ def extend_chain(
     progress(f"Bundling {record.name}", 0, None)
     with store.scratch() as scratch:
         pinned = pin(live, scratch)
-        if before and _is_ancestor(pinned.path, before.bundles[-1].tip):
+        if before and descends(pinned.path, BRANCH, before.bundles[-1].tip):
             chain, kept = before.chain, _built_on(before.bundles)
         else:
             chain, kept = f"{stamp(at)}-{secrets.token_hex(4)}", ()
@@ -44,12 +45,6 @@ def extend_chain(
         piece = send(destination, file, f"workspaces/{record.name}/{chain}/{stamp(at)}-", ".bundle", progress)
         bundle = Bundle(**piece.model_dump(), tip=pinned.head.read())
     return History(name=record.name, id=record.id, chain=chain, bundles=(*kept, bundle))
-
-
-def _is_ancestor(repository: Path, commit: str) -> bool:
-    """After a rewrite the commit is not even there, which git counts as a failure rather than a no."""
-    command = ["git", f"--git-dir={repository}", "merge-base", "--is-ancestor", commit, BRANCH]
-    return subprocess.run(command, capture_output=True, env=git_environment()).returncode == 0
 
 
 def _built_on(bundles: tuple[Bundle, ...]) -> tuple[Bundle, ...]:

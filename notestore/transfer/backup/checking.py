@@ -11,7 +11,7 @@ from notestore.transfer.backup.loading import load_control, load_repository
 from notestore.transfer.backup.pieces import receive
 from notestore.transfer.backup.snapshots import Snapshot, read_snapshots, require_snapshots, snapshot_names
 from notestore.transfer.checks.problem import Problem
-from notestore.transfer.verify import Progress, unwatched
+from notestore.transfer.progress import Progress, unwatched
 
 
 def verify_backup(source: Destination, progress: Progress = unwatched) -> list[Problem]:

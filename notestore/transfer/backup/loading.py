@@ -1,6 +1,7 @@
 """Turning a snapshot's pieces back into a database and repositories, checking each on the way."""
 
 import gzip
+import os
 import shutil
 import subprocess
 import zlib
@@ -11,13 +12,13 @@ from notestore.control.workspaces import Workspaces
 from notestore.durable import sync_folder
 from notestore.errors import Corrupt
 from notestore.git.program import run_git
-from notestore.git.repository import Repository
+from notestore.git.repository import Repository, empty_repository
 from notestore.transfer.backup.destination import Destination
 from notestore.transfer.backup.pieces import receive_file
 from notestore.transfer.backup.snapshots import DAMAGE_HINT, History, Snapshot, damaged
 from notestore.transfer.checks.databases import check_control
-from notestore.transfer.pinning import empty_repository
-from notestore.transfer.verify import Progress, check_repository
+from notestore.transfer.progress import Progress
+from notestore.transfer.verify import check_repository
 
 
 def load_control(source: Destination, snapshot: Snapshot, folder: Path, progress: Progress) -> Control:
@@ -53,7 +54,8 @@ def load_repository(source: Destination, history: History, folder: Path, progres
         # Git takes the next bundle only if a ref reaches what that builds on.
         repository.head.advance(bundle.tip)
         file.unlink()
-    sync_folder(repository.path / "objects" / "pack")
+    for inner, _, _ in os.walk(repository.path):
+        sync_folder(inner)
     if problem := next(check_repository(repository, progress), None):
         chain = f"workspaces/{history.name}/{history.chain}"
         raise Corrupt(f"{chain} in the backup is damaged. {problem.message}", hint=DAMAGE_HINT, file=chain)

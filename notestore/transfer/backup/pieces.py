@@ -7,7 +7,7 @@ from pathlib import Path
 from notestore.transfer.backup.destination import Destination
 from notestore.transfer.backup.folder import chunks_of
 from notestore.transfer.backup.snapshots import Piece, damaged
-from notestore.transfer.verify import Progress
+from notestore.transfer.progress import Progress
 
 
 def send(destination: Destination, file: Path, start: str, end: str, progress: Progress) -> Piece:

@@ -16,7 +16,7 @@ from notestore.transfer.backup.snapshots import (
     snapshot_names,
     time_of,
 )
-from notestore.transfer.verify import Progress
+from notestore.transfer.progress import Progress
 
 _DAY = 86_400_000
 _OURS = re.compile(rf"(?:{PIECE_FILE}|{SNAPSHOT_FILE})(?:{PARTIAL})?")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from notestore.control.webhooks import Webhooks
 from notestore.control.workspaces import Workspaces
 from notestore.index.catch_up import catch_up
 from notestore.index.database import IndexFile
@@ -18,7 +19,7 @@ from notestore.transfer.backup.destination import Destination
 from notestore.transfer.backup.loading import load_control, load_repository
 from notestore.transfer.backup.snapshots import choose_snapshot, read_snapshot, time_of
 from notestore.transfer.backup.switching import require_unused, switch
-from notestore.transfer.verify import Progress, unwatched
+from notestore.transfer.progress import Progress, unwatched
 from notestore.workspace.workspace import index_path
 
 _ENTRIES_A_MILLISECOND = 1000
@@ -60,6 +61,7 @@ def recover(
                         last_entries[history.id] = read_state(index).entry
                 records = Workspaces(control)
                 with control.transaction():
+                    Webhooks(control).unsettle_all()
                     for record in records.all():
                         highest = max(record.entry_floor, last_entries[record.id])
                         records.save(record._replace(entry_floor=_floor(highest, time_of(name), clock())))

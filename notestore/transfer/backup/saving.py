@@ -30,7 +30,7 @@ from notestore.transfer.backup.snapshots import (
 from notestore.transfer.backup.turns import announced, own_turn
 from notestore.transfer.checks.databases import check_control, copy_database
 from notestore.transfer.checks.problem import Problem
-from notestore.transfer.verify import Progress, unwatched
+from notestore.transfer.progress import Progress, unwatched
 
 
 class Saved(Model):

@@ -16,7 +16,7 @@ from pathlib import Path
 from notestore.durable import opened
 from notestore.errors import Busy, NotestoreError
 from notestore.transfer.backup.destination import Destination
-from notestore.transfer.verify import Progress
+from notestore.transfer.progress import Progress
 
 RUNNING = "running"
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from pathlib import Path
+from functools import partial
+from tempfile import TemporaryFile
 
+from notestore.git.repository import Repository
 from notestore.git.streaming import Pieces, read_bundle
 from notestore.store import Access
-from notestore.transfer.export.contents import Export, Manifest, export
+from notestore.transfer.export.contents import Export, Manifest, export, manifest_of
 from notestore.transfer.export.zip_writer import ZipWriter, gathered
+from notestore.transfer.pinning import read_pinned
 
 Progress = Callable[[int, int | None], None]
 """Told how many bytes are done, and of how many if that is known."""
@@ -23,13 +26,13 @@ class Archive:
     def __init__(self, access: Access, request: Export, progress: Progress = unwatched) -> None:
         with ExitStack() as held:
             if request.format == "bundle":
-                self.contents = export.run(access, request).reply
-                pieces = _bundle(access, self.contents.commit, progress)
+                settled = read_pinned(access, partial(export.function, request))
+                self.contents, repository = held.enter_context(settled)
+                pieces = _bundle(repository, self.contents.commit, progress)
             else:
-                scratch = held.enter_context(access.store.scratch())
-                manifest = Manifest(access, request, scratch)
+                manifest = held.enter_context(manifest_of(access, request))
                 self.contents = manifest.contents
-                pieces = _zip(manifest, scratch, progress)
+                pieces = _zip(manifest, progress)
             self._pieces = held.enter_context(closing(pieces))
             self._held = held.pop_all()
 
@@ -43,23 +46,26 @@ class Archive:
         self._held.close()
 
 
-def _bundle(access: Access, commit: str | None, progress: Progress) -> Pieces:
+def _bundle(repository: Repository, commit: str | None, progress: Progress) -> Pieces:
     assert commit
     done = 0
-    with closing(read_bundle(access.workspace.repository, commit)) as pieces:
+    with closing(read_bundle(repository, commit)) as pieces:
         for piece in pieces:
             progress(done := done + len(piece), None)
             yield piece
 
 
-def _zip(manifest: Manifest, scratch: Path, progress: Progress) -> Pieces:
+def _zip(manifest: Manifest, progress: Progress) -> Pieces:
     def parts(writer: ZipWriter) -> Pieces:
         done = 0
-        for file in manifest:
+        for file in manifest.files():
             with closing(manifest.read(file)) as pieces:
                 yield from writer.add(file.name, file.time, file.blob.size, pieces)
             progress(done := done + file.blob.size, manifest.contents.size)
         yield from writer.finish()
 
-    with (scratch / "directory").open("w+b") as directory, closing(parts(ZipWriter(directory))) as small:
+    with (
+        TemporaryFile(dir=manifest.listing.parent) as directory,
+        closing(parts(ZipWriter(directory))) as small,
+    ):
         yield from gathered(small)

@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
 from pydantic import model_validator
 
 from notestore.change import Blob, Revision
-from notestore.errors import Busy, Corrupt, Forbidden, NotFound, Thinned
+from notestore.errors import Forbidden, NotFound, Thinned
+from notestore.git.repository import Repository
 from notestore.git.streaming import Pieces, read_blob
 from notestore.index.snapshot import NEWEST
 from notestore.model import Model
 from notestore.operations.fields import Instant
 from notestore.operations.operation import query
 from notestore.store import Access
+from notestore.transfer.pinning import read_pinned
 from notestore.workspace.view import View
 
 _NAMED = 5
@@ -113,41 +116,38 @@ def _thinned(count: int, paths: list[str]) -> Thinned:
 class File(NamedTuple):
     name: str
     time: int
-    entry: int
     blob: Blob
 
 
-class Manifest:
+class Manifest(NamedTuple):
     """The files of one export, listed on disk: neither memory nor the index is held for a slow reader."""
 
-    def __init__(self, access: Access, request: Export, scratch: Path) -> None:
-        self._access = access
-        self._repository = access.workspace.repository
-        self._list = scratch / "manifest"
-        self.contents = access.read(lambda view: self._record(request, view))
+    contents: Contents
+    listing: Path
+    repository: Repository
 
-    def __iter__(self) -> Iterator[File]:
-        with self._list.open() as lines:
-            for name, time, entry, blob in map(json.loads, lines):
-                yield File(name, time, entry, Blob(*blob))
+    def files(self) -> Iterator[File]:
+        with self.listing.open() as lines:
+            for name, time, blob in map(json.loads, lines):
+                yield File(name, time, Blob(*blob))
 
     def read(self, file: File) -> Pieces:
-        # A slow export must not keep reading from packs that a redaction has removed.
-        self._repository.objects.check()
-        try:
-            yield from read_blob(self._repository, file.blob)
-        except Corrupt:
-            now = self._access.read(lambda view: view.index.entry(file.entry))
-            if now and now.blob == file.blob:
-                raise
-            message = "The history was rewritten while it was being exported."
-            raise Busy(message, hint="Export it again.", retryAfter=1) from None
+        self.repository.objects.check()
+        return read_blob(self.repository, file.blob)
 
-    def _record(self, request: Export, view: View) -> Contents:
+
+@contextmanager
+def manifest_of(access: Access, request: Export) -> Iterator[Manifest]:
+    def record(view: View) -> Contents:
         contents = export.function(request, view)
-        with self._list.open("w") as lines:
+        with listing.open("w") as lines:
             for revision in _revisions(request, view):
                 if revision.blob:
-                    file = File(revision.file, view.header(revision).time, revision.entry, revision.blob)
+                    file = File(revision.file, view.header(revision).time, revision.blob)
                     lines.write(json.dumps(file) + "\n")
         return contents
+
+    with access.store.scratch() as scratch:
+        listing = scratch / "manifest"
+        with read_pinned(access, record) as (contents, repository):
+            yield Manifest(contents, listing, repository)

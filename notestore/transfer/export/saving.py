@@ -11,7 +11,7 @@ from notestore.durable import sync_folder
 from notestore.errors import Exists, InvalidRequest
 from notestore.store import Access
 from notestore.transfer.export.archive import Archive, Progress, unwatched
-from notestore.transfer.export.contents import Contents, Export, Manifest, export
+from notestore.transfer.export.contents import Contents, Export, Manifest, export, manifest_of
 
 _OTHER_ARCHIVES = (".7z", ".bz2", ".gz", ".rar", ".tar", ".tgz", ".xz", ".zst")
 
@@ -53,26 +53,25 @@ def _save_folder(access: Access, request: Export, destination: Path, progress: P
     filling = os.path.lexists(destination)
     if filling and (not destination.is_dir() or any(destination.iterdir())):
         raise _taken(destination)
-    with access.store.scratch() as scratch:
-        manifest = Manifest(access, request, scratch)
-        with _staging(destination, destination if filling else destination.parent) as stage:
-            _write_files(manifest, tree := stage / "export", progress)
-            if filling:
-                if list(destination.iterdir()) != [stage]:
-                    raise _taken(destination)
-                for name in os.listdir(tree):
-                    (tree / name).rename(destination / name)
-            elif os.path.lexists(destination):
+    beside = destination if filling else destination.parent
+    with manifest_of(access, request) as manifest, _staging(destination, beside) as stage:
+        _write_files(manifest, tree := stage / "export", progress)
+        if filling:
+            if list(destination.iterdir()) != [stage]:
                 raise _taken(destination)
-            else:
-                tree.rename(destination)
+            for name in os.listdir(tree):
+                (tree / name).rename(destination / name)
+        elif os.path.lexists(destination):
+            raise _taken(destination)
+        else:
+            tree.rename(destination)
     return manifest.contents
 
 
 def _write_files(manifest: Manifest, tree: Path, progress: Progress) -> None:
     tree.mkdir()
     done = 0
-    for file in manifest:
+    for file in manifest.files():
         path = tree / file.name
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,15 +1,15 @@
 """Reading a fetched repository: its first-parent line, its trees and its files."""
 
-import subprocess
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import pygit2
 
-from notestore.errors import InvalidRequest
-from notestore.git.program import git_environment, run_git
+from notestore.errors import Corrupt, InvalidRequest
+from notestore.git.streaming import stream_git
 from notestore.transfer.importing.content import too_large
 from notestore.transfer.importing.entries import Entry
 
@@ -40,13 +40,6 @@ class Clone:
     def line(self, tip: str) -> list[str]:
         """Oldest first."""
         return list(self._fields("rev-list", "--first-parent", "--reverse", tip, end=b"\n"))
-
-    def descends(self, tip: str, ancestor: str) -> bool:
-        try:
-            run_git(self._repository, "merge-base", "--is-ancestor", ancestor, tip)
-        except subprocess.CalledProcessError:
-            return False
-        return True
 
     def subject(self, commit: str) -> str:
         return _text(*self._fields("log", "-1", "-z", "--format=%s", commit))
@@ -110,20 +103,14 @@ class Clone:
 
     def _fields(self, *arguments: str, end: bytes = b"\0") -> Iterator[str]:
         """Git's output as it comes, so that a long history is never held whole."""
-        with subprocess.Popen(
-            ["git", f"--git-dir={self._repository}", *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=git_environment(),
-        ) as process:
-            assert process.stdout
-            rest = b""
-            while more := process.stdout.read(1 << 16):
-                *whole, rest = (rest + more).split(end)
-                yield from (field.decode(errors="surrogateescape") for field in whole)
-        if process.returncode:
-            raise _damaged()
+        rest = b""
+        try:
+            with closing(stream_git(self._repository, *arguments)) as pieces:
+                for piece in pieces:
+                    *whole, rest = (rest + piece).split(end)
+                    yield from (field.decode(errors="surrogateescape") for field in whole)
+        except Corrupt:
+            raise _damaged() from None
 
 
 def _text(field: str) -> str:

@@ -20,7 +20,7 @@ from notestore.transfer.importing.entries import Entry, as_seen, file_for, prece
 from notestore.transfer.importing.landing import Claim, Landing, Parcel, Tally
 from notestore.transfer.importing.parcels import Loader, Shipment
 from notestore.transfer.importing.pipeline import Pipeline
-from notestore.transfer.importing.report import Progress
+from notestore.transfer.progress import Progress
 from notestore.workspace.draft import Draft
 from notestore.workspace.view import View
 

@@ -19,7 +19,8 @@ from notestore.transfer.importing.oddities import odd_names
 from notestore.transfer.importing.opening import Opened, opened
 from notestore.transfer.importing.parcels import Loader, Shipment
 from notestore.transfer.importing.pipeline import Pipeline, lock_file
-from notestore.transfer.importing.report import LeftOut, Notice, Progress, Report, unwatched
+from notestore.transfer.importing.report import LeftOut, Notice, Report
+from notestore.transfer.progress import Progress, unwatched
 from notestore.workspace.draft import Draft
 from notestore.workspace.sealing import digest
 

@@ -14,7 +14,8 @@ from notestore.transfer.importing.disk import Folder, single_file
 from notestore.transfer.importing.entries import Entry, Selection, file_for, select
 from notestore.transfer.importing.history import History
 from notestore.transfer.importing.remote import Remote
-from notestore.transfer.importing.report import Notice, Progress
+from notestore.transfer.importing.report import Notice
+from notestore.transfer.progress import Progress
 
 _BUNDLE_STARTS = (b"# v2 git bundle\n", b"# v3 git bundle\n")
 

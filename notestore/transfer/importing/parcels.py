@@ -13,7 +13,8 @@ from notestore.store import Access
 from notestore.transfer.importing.content import Content, load
 from notestore.transfer.importing.entries import Entry
 from notestore.transfer.importing.landing import Arrival, Parcel
-from notestore.transfer.importing.report import Problem, Progress, unwatched
+from notestore.transfer.importing.report import Problem
+from notestore.transfer.progress import Progress, unwatched
 
 _FILES = 5000
 _BYTES = 16 * MIB

@@ -14,7 +14,7 @@ from notestore.change import one_line
 from notestore.errors import InvalidRequest
 from notestore.git.program import run_git
 from notestore.transfer.importing.address import PROTOCOLS, Address
-from notestore.transfer.importing.report import Progress, unwatched
+from notestore.transfer.progress import Progress, unwatched
 
 _FETCHED = "refs/heads/fetched"
 _REACHING = ("GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NO")

@@ -1,17 +1,9 @@
 """What an import did, and what it left."""
 
-from collections.abc import Callable
 from typing import Self
 
 from notestore.errors import NotestoreError
 from notestore.model import Model
-
-Progress = Callable[[str, int, int | None], None]
-"""Is told the task, how much of it is done, and its total if that is known."""
-
-
-def unwatched(task: str, done: int, total: int | None) -> None:
-    pass
 
 
 class Notice(Model):

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import shutil
 import subprocess
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -10,9 +9,11 @@ from typing import BinaryIO, NamedTuple
 
 from notestore.durable import opened, sync
 from notestore.git.commits import parse_commit
-from notestore.git.objects import Objects
+from notestore.git.pack import FRESH
 from notestore.git.program import git_environment, run_git
 from notestore.git.reach import as_lines
+from notestore.git.repository import empty_repository
+from notestore.git.streaming import SMALL_BYTES
 from notestore.git.trailers import CHANGE
 from notestore.settings import Settings
 from notestore.transfer.push.refusals import malformed
@@ -34,14 +35,10 @@ class PushedCommit(NamedTuple):
 class Quarantine:
     def __init__(self, path: Path, repository: Path) -> None:
         self.path = path
-        for folder in ("objects/pack", "objects/info", "refs"):
-            (path / folder).mkdir(parents=True)
         # Our configuration is what bounds git's memory.
-        for name in ("HEAD", "config"):
-            shutil.copyfile(repository / name, path / name)
+        self.objects = empty_repository(path).objects
         ours = os.path.relpath(repository / "objects", path / "objects")
         (path / "objects/info/alternates").write_text(f"{ours}\n")
-        self.objects = Objects(path)
 
     def git(self, *arguments: str, lines: Iterable[str] = ()) -> bytes:
         return run_git(self.path, *arguments, stdin=as_lines(lines))
@@ -88,15 +85,6 @@ class Quarantine:
             for oid, *parents in map(str.split, rows.decode().splitlines())
         ]
 
-    def descends(self, commit: str, ancestor: str) -> bool:
-        try:
-            self.git("merge-base", "--is-ancestor", ancestor, commit)
-        except subprocess.CalledProcessError as error:
-            if error.returncode != 1:
-                raise
-            return False
-        return True
-
     def sizes(self, oids: Iterable[str]) -> dict[str, int]:
         rows = self.git("cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)", lines=oids)
         return {oid: int(size) for oid, size in map(str.split, rows.decode().splitlines())}
@@ -105,10 +93,13 @@ class Quarantine:
         """A synced pack of what `pushed` needs beyond `tip`, without whatever else the client sent."""
         arguments = ["pack-objects", "--revs", "--delta-base-offset", "--quiet", str(self.path / "pack")]
         name = self.git(*arguments, lines=[pushed, f"^{tip}"]).decode().strip()
-        for suffix in ("pack", "idx"):
-            with opened(self.path / f"pack-{name}.{suffix}") as descriptor:
+        made = self.path / f"pack-{name}.pack"
+        # Beside writes only fresh packs are merged, and a day's small pushes would slow every read.
+        pack = made.with_stem(f"{FRESH}-{name}") if made.stat().st_size <= SMALL_BYTES else made
+        for suffix in (".pack", ".idx"):
+            with opened(made.with_suffix(suffix).rename(pack.with_suffix(suffix))) as descriptor:
                 sync(descriptor)
-        return self.path / f"pack-{name}.pack"
+        return pack
 
 
 def _explain(complaint: str) -> Exception:

@@ -10,7 +10,7 @@ from notestore.change import Op
 from notestore.errors import Exists, InvalidRequest, NotestoreError, ReadOnly
 from notestore.git.commits import parse_commit
 from notestore.git.head import BRANCH
-from notestore.git.reach import commits_among, reached
+from notestore.git.reach import commits_among, descends, reached
 from notestore.store import Access
 from notestore.transfer.push import refusals
 from notestore.transfer.push.applying import holding_contents, plan_steps, read_only_problems, reason_for
@@ -91,7 +91,7 @@ def _new_commits(
         raise refusals.malformed(f"{update.new} is not a commit that the push holds.")
     commits = quarantine.commits(update.new, tip)
     access.read(lambda view: refuse_retired(view, commits))
-    if not quarantine.descends(update.new, update.old):
+    if not descends(quarantine.path, update.new, update.old):
         raise refusals.forced()
     for commit in commits:
         if commit.oid in cut_at and parse_commit(quarantine.objects.read(commit.oid)).parents:

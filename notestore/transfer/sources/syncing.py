@@ -17,6 +17,7 @@ from notestore.change import Actor, Header
 from notestore.control.sources import SourceRecord, Sources, no_such_source
 from notestore.durable import locked
 from notestore.errors import Conflict, Corrupt, NotestoreError, storage_failure
+from notestore.git.reach import descends
 from notestore.model import Model
 from notestore.store import Access, Store
 from notestore.transfer.importing.address import Address
@@ -27,7 +28,8 @@ from notestore.transfer.importing.landing import Claim, Landing, Parcel, Tally
 from notestore.transfer.importing.parcels import Loader, Shipment
 from notestore.transfer.importing.pipeline import Pipeline, lock_file
 from notestore.transfer.importing.remote import Ref, Remote, Unreachable
-from notestore.transfer.importing.report import Problem, Progress, unwatched
+from notestore.transfer.importing.report import Problem
+from notestore.transfer.progress import Progress, unwatched
 from notestore.workspace.caller import Caller, Context
 from notestore.workspace.draft import Draft
 from notestore.workspace.view import View
@@ -140,7 +142,7 @@ def _fetch_onward(remote: Remote, ref: Ref, source: SourceRecord) -> str:
     assert source.tip
     for depth in (_RECENT_COMMITS, None):
         tip = remote.fetch(ref, depth)
-        if Clone(remote.repository).descends(tip, source.tip):
+        if descends(remote.repository, tip, source.tip):
             return tip
     raise Conflict(
         f"The source was force-pushed: it no longer has the commit {source.tip[:10]}. Nothing was changed.",

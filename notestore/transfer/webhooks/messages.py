@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 from notestore.change import Actor
 from notestore.control.webhooks import WebhookRecord
-from notestore.errors import Resync
 from notestore.index.ledger import THINNED
 from notestore.model import Model
 from notestore.operations.activity import OPS, Follow, folder_scope, follow
-from notestore.operations.entries import Event
+from notestore.operations.entries import Event, describe_event
 from notestore.operations.fields import Time
 from notestore.store import Access, Store
 from notestore.times import format_time
@@ -21,7 +20,9 @@ class Gap(Model):
     """The entry that the receiver had come to."""
     resumes_after: int
     """The entry from which events go on."""
-    hint: str = "Some events are lost. List the notes again, and apply the events after that list's asOf."
+    hint: str = (
+        "Events were lost or undone. List the notes again, and apply the events after that list's asOf."
+    )
 
 
 class Payload(Model):
@@ -53,13 +54,31 @@ def read_backlog(store: Store, hook: WebhookRecord) -> Backlog:
 
 
 def _read(view: View, hook: WebhookRecord) -> Backlog:
-    try:
-        page = follow.function(Follow(after=hook.position), view)
-    except Resync:
-        resync = _resync(view, hook)
-        return Backlog([resync], resync.position, None)
+    position, floor, scope = hook.position, view.workspace.entry_floor, folder_scope(hook.folder)
+    # A recovery raises the floor. The receiver may have been told of writes that it has undone.
+    gap = max(floor, next(view.index.entry_ids(scope, [THINNED], after=position), 0))
+    if position < gap:
+        # Whatever is kept is still owed, so one resync follows it, for all that is missing on the way.
+        owed = map(
+            view.index.entry, view.index.entry_ids(scope, OPS, after=position, before=gap, newest_first=False)
+        )
+        kept = next((entry for entry in owed if entry and view.sees_entry(entry)), None)
+        return _only(_announce(describe_event(view, kept), hook) if kept else _resync(view, hook, gap))
+    known = _last_up_to(view, position)
+    if position not in (known, floor):
+        # The branch was put back by hand.
+        return _only(_resync(view, hook, max(known, floor)))
+    page = follow.function(Follow(after=known), view)
     messages = [_announce(event, hook) for event in page.items]
-    return Backlog(messages, page.after, None if page.more else page.commit)
+    return Backlog(messages, max(page.after, floor), None if page.more else page.commit)
+
+
+def _only(message: Message) -> Backlog:
+    return Backlog([message], message.position, None)
+
+
+def _last_up_to(view: View, position: int) -> int:
+    return next(view.index.entry_ids("", (*OPS, THINNED), before=position + 1), 0)
 
 
 def _announce(event: Event, hook: WebhookRecord) -> Message:
@@ -68,12 +87,8 @@ def _announce(event: Event, hook: WebhookRecord) -> Message:
     return Message(f"{hook.id}_{event.id}", payload, event.id)
 
 
-def _resync(view: View, hook: WebhookRecord) -> Message:
-    """Go on from the earliest place that leaves no further gap."""
-    # The position is past the last entry that is known here if it was issued by a machine since lost.
-    known = next(view.index.entry_ids("", (*OPS, THINNED), before=hook.position + 1), 0)
-    resumed = next(view.index.entry_ids(folder_scope(hook.folder), [THINNED], after=known), known)
-    gap = Gap(after=hook.position, resumes_after=resumed)
+def _resync(view: View, hook: WebhookRecord, position: int) -> Message:
+    gap = Gap(after=hook.position, resumes_after=_last_up_to(view, position))
     now = format_time(view.now)
     payload = Payload(type="workspace.resync", timestamp=now, workspace=hook.workspace_name, data=gap)
-    return Message(f"{hook.id}_resync_{hook.position}_{resumed}", payload, resumed)
+    return Message(f"{hook.id}_resync_{hook.position}_{position}", payload, position)

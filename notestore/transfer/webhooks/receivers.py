@@ -54,7 +54,8 @@ def add_webhook(request: AddWebhook, access: Access) -> NewWebhook:
     """Send every later event to an address."""
     url, store = _checked(request.url), access.store
     folder, state = access.read(lambda view: (view.scope(request.folder), view.index.state))
-    added = Webhooks(store.control).add(access.record.id, url, folder, state.entry, state.tip, store.clock())
+    position = max(state.entry, access.record.entry_floor)
+    added = Webhooks(store.control).add(access.record.id, url, folder, position, state.tip, store.clock())
     if added is None:
         raise Exists(
             "That address already gets these events.", hint="For a new secret, remove its webhook first."
