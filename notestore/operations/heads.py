@@ -9,6 +9,9 @@ from notestore.workspace.view import View
 def conflict(view: View, head: Revision, message: str, reason: str) -> Conflict:
     if head.tombstone:
         hint = f"It is deleted. To bring it back, restore an earlier revision with baseRevision {head.seq}."
+    elif reason == "replaced":
+        # Offering its revision would invite writing one note's text over another's.
+        hint = "Read what is there now before you change it. The activity shows what became of yours."
     else:
         hint = f"Read it again, redo your change on what it says now, and send baseRevision {head.seq}."
     return Conflict(message, hint=hint, reason=reason, head=view.describe(head))

@@ -57,7 +57,7 @@ def _apply(request: Rollback, draft: Draft) -> RolledBack:
         )
     if plan.guardrails and not request.force:
         widths = " and ".join(
-            f"{each.rule} {each.count} notes, over {each.limit}" for each in plan.guardrails
+            f"{each.rule} {each.count:,} notes (over {each.limit})" for each in plan.guardrails
         )
         raise Guardrail(
             f"This rollback {widths}.",
