@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from api.cli.options import AsJson, Data
-from api.cli.output import print_json, print_problem, print_table, visible
+from api.cli.options import AsJson, Data, examples, settings_for
+from api.cli.output import counted, print_json, print_problem, print_table, visible
 from api.cli.progress import progress_bar
 from api.cli.times import TIME_HELP, instant
 from notestore.errors import InvalidRequest, NotFound
 from notestore.model import Model
-from notestore.settings import Settings
 from notestore.store import Store
 from notestore.times import parse_time
 from notestore.transfer.checks.problem import Problem
@@ -30,7 +29,11 @@ class Verdict(Model):
     problems: list[Problem]
 
 
-@app.command()
+@app.command(
+    epilog=examples(
+        "notestore backup /mnt/backup", "notestore backup s3://bucket/notes --prune --keep-days 90"
+    )
+)
 def backup(
     dest: Annotated[str, typer.Argument(help=_WHERE)],
     list_: Annotated[bool, typer.Option("--list", help="Only list the snapshots that are there.")] = False,
@@ -46,7 +49,7 @@ def backup(
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add a snapshot of every workspace, key and setting to a backup, beside live writes."""
+    """Add a snapshot to a backup. It holds every workspace, key and setting. Writes may go on."""
     from notestore.transfer.backup.destination import open_destination
     from notestore.transfer.backup.saving import back_up
 
@@ -71,11 +74,14 @@ def backup(
         raise typer.Exit(1)
 
 
-@app.command()
+@app.command(
+    epilog=examples("notestore recover /mnt/backup --data ./drill", "notestore recover /mnt/backup --at 3d")
+)
 def recover(
     source: Annotated[str, typer.Argument(help=_WHERE)],
     at: Annotated[
-        str | None, typer.Option(help=f"Take the last snapshot at or before a time, {TIME_HELP}.")
+        str | None,
+        typer.Option(metavar="TIME", help=f"Take the last snapshot at or before a time, {TIME_HELP}."),
     ] = None,
     data: Data = None,
     as_json: AsJson = False,
@@ -86,11 +92,11 @@ def recover(
 
     latest = parse_time(typed) if (typed := instant(at)) else None
     with progress_bar() as show:
-        recovered = recovery.recover(open_destination(source), _settings(data), at=latest, progress=show)
+        recovered = recovery.recover(open_destination(source), settings_for(data), at=latest, progress=show)
     if as_json:
         print_json(recovered)
     else:
-        what = _count(len(recovered.workspaces), "workspace")
+        what = counted(len(recovered.workspaces), "workspace")
         print(visible(f"Recovered {what} into {recovered.data} from the snapshot of {recovered.at}."))
         print("Keys are as they were then: revoke again any that were revoked since.")
     for name in recovered.failed:
@@ -98,7 +104,7 @@ def recover(
         print_problem(f"{name} could not be read when this snapshot was made, and is {state}.")
 
 
-@app.command()
+@app.command(epilog=examples("notestore verify", "notestore verify --backup /mnt/backup"))
 def verify(
     source: Annotated[
         str | None,
@@ -107,7 +113,7 @@ def verify(
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check objects, trailers and the index against one another, and name what is damaged."""
+    """Name what is damaged. It checks objects, trailers and the index against one another."""
     from notestore.transfer import verify as checks
     from notestore.transfer.backup.checking import verify_backup
     from notestore.transfer.backup.destination import open_destination
@@ -123,18 +129,16 @@ def verify(
         print_json(Verdict(ok=not problems, problems=problems))
     else:
         _print_problems(problems)
-        print(visible(f"Found {_count(len(problems), 'problem')} in {where}."))
+        print(
+            visible(f"Found {counted(len(problems), 'problem') if problems else 'no problems'} in {where}.")
+        )
     if problems:
         raise typer.Exit(1)
 
 
-def _settings(data: Path | None) -> Settings:
-    return Settings() if data is None else Settings(data=data)
-
-
 def _existing_store(data: Path | None) -> Store:
     """A mistyped --data must not pass for a store that is safe and sound."""
-    settings = _settings(data)
+    settings = settings_for(data)
     if not (settings.data.expanduser() / "control.sqlite").exists():
         raise NotFound(
             f"{settings.data} has no control.sqlite, so it is not a data folder, or no longer a whole one.",
@@ -156,13 +160,14 @@ def _list(source: str, as_json: bool) -> None:
 
 
 def _describe(saved: "Saved", destination: str) -> None:
-    what, size = _count(len(saved.workspaces), "workspace"), _size(saved.bytes_written)
+    what, size = counted(len(saved.workspaces), "workspace"), _size(saved.bytes_written)
     print(visible(f"Backed up {what} to {destination} as the snapshot of {saved.at}, writing {size}."))
     if saved.new_chains:
         rest = "" if saved.pruned else " The older ones keep their text until you run this with --prune."
         print(f"Started a new chain for {', '.join(saved.new_chains)}.{rest}")
     if pruned := saved.pruned:
-        print(f"Pruned {_count(pruned.snapshots, 'snapshot')}, removing {_size(pruned.bytes_removed)}.")
+        snapshots = counted(pruned.snapshots, "snapshot") if pruned.snapshots else "no snapshots"
+        print(f"Pruned {snapshots}, removing {_size(pruned.bytes_removed)}.")
         if names := ", ".join(pruned.deleted_workspaces):
             print(
                 f"Older snapshots still hold these deleted workspaces, until --keep-days ends them: {names}."
@@ -174,10 +179,6 @@ def _print_problems(problems: Sequence[Problem]) -> None:
     hints = [problem.hint for problem in problems]
     for problem, following in zip(problems, [*hints[1:], None], strict=False):
         print_problem(problem.message, None if problem.hint == following else problem.hint)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number or 'no'} {noun}{'' if number == 1 else 's'}"
 
 
 def _size(size: int) -> str:

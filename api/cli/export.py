@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from api.cli.options import AsJson, Data, WorkspaceName, open_store
-from api.cli.output import print_json, print_problem, visible
+from api.cli.options import AsJson, Data, WorkspaceName, examples, open_store
+from api.cli.output import counted, print_json, print_problem, visible
 from api.cli.progress import progress_bar
 from api.cli.times import TIME_HELP, instant
 from notestore.operations.workspaces import DEFAULT
@@ -15,12 +15,16 @@ from notestore.operations.workspaces import DEFAULT
 app = typer.Typer()
 
 
-@app.command()
+@app.command(
+    epilog=examples("notestore export ~/notes", "notestore export notes.zip --folder projects --at 3d")
+)
 def export(
     destination: Annotated[
         Path, typer.Argument(metavar="DEST", help="A new or empty folder, a new .zip or a new .bundle.")
     ],
-    at: Annotated[str | None, typer.Option(help=f"The workspace as it was then, {TIME_HELP}.")] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help=f"The workspace as it was then, {TIME_HELP}.")
+    ] = None,
     folder: Annotated[str | None, typer.Option(help="Only this folder. Paths stay whole.")] = None,
     skip_thinned: Annotated[
         bool, typer.Option("--skip-thinned", help="With --at, leave out what the history no longer holds.")
@@ -29,7 +33,7 @@ def export(
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """Save the notes and attachments as plain files, or their history as a git bundle."""
+    """Save the notes as plain files, or their history as a git bundle."""
     from notestore.transfer.export.saving import save_export
 
     # A mistyped --data must not pass for a workspace with no notes, so none is created here.
@@ -39,12 +43,8 @@ def export(
     if as_json:
         print_json(saved)
         return
-    what = f"{_counted(saved.notes, 'note')} and {_counted(saved.attachments, 'attachment')}"
+    what = f"{counted(saved.notes, 'note')} and {counted(saved.attachments, 'attachment')}"
     print(visible(f"Exported {what}{', with the history,' if saved.commit else ''} to {destination}."))
     if saved.thinned:
-        message = f"Left out {_counted(saved.thinned, 'file')} that the history no longer holds:"
+        message = f"Left out {counted(saved.thinned, 'file')} that the history no longer holds:"
         print_problem(message, "\n".join(saved.thinned_paths))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,4 +1,8 @@
-"""Refusals in the command line's words. Operations speak of JSON fields; here those are options."""
+"""Refusals in the command line's words. Operations speak of JSON fields; here those are options.
+
+Hints are known by their wording. tests/commands/test_hints.py holds the table below against every hint in the
+library, so one that is reworded or added fails there.
+"""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +23,7 @@ _OPTIONS = {
 """The fields whose option is not just their name with hyphens."""
 
 _DELETED = "It is deleted. To bring it back, use notestore restore."
-_HINTS = {
+REWORDED = {
     r"To replace it, read it and send baseRevision (\d+)\.": (
         r"To replace that revision, add --base \1; to replace whatever is there, --force."
     ),
@@ -30,6 +34,7 @@ _HINTS = {
     r"List the notes to see if it has moved\..*": (
         "See notestore activity for where it went. To create one here, use write without --base."
     ),
+    r"List the notes to find its id\.": "Find it with notestore ls --json, or notestore activity --json.",
     r"List the notes to find its (\w+)\.": r"Find its \1 with notestore ls, or notestore search.",
     r"Its history lists (.*)": r"notestore history lists \1",
     r"(It is there already\. )?Send another path as to\.": r"\1Give another destination.",
@@ -47,6 +52,9 @@ _HINTS = {
     r"Try again, with the same idempotency key if you sent one\. (.*)": r"Try again. \1",
     r"(.*)Without fresh, (.*)": r"\1Without --fresh, \2",
     r"(.*) with skipThinned=true \((.*)\)\.": r"\1 with \2.",
+    r"Use /notes for it, .*": "Give the attachment a name that does not end in .md.",
+    r"(Redact that whole attachment first), with noteId (.*)": r"\1, with --note-id \2",
+    r"Send a list as noteId, with (\S+) in it too, (.*)": r"Add --note-id \1, \2",
     r"Send ((?:an?|the) .*)": r"Give \1",
 }
 
@@ -63,10 +71,14 @@ def for_command_line(error: NotestoreError, app: typer.Typer, words: Sequence[st
     message, field = error.message, error.details.get("field")
     if isinstance(field, str) and message.startswith(f"{field} "):
         message = _option(field, _invoked(app, words)[1]) + message.removeprefix(field)
-    for pattern, wording in _HINTS.items():
-        if found := re.fullmatch(pattern, error.hint):
-            return message, found.expand(wording)
-    return message, error.hint
+    return message, reworded(error.hint)
+
+
+def reworded(hint: str) -> str:
+    for pattern, wording in REWORDED.items():
+        if found := re.fullmatch(pattern, hint):
+            return found.expand(wording)
+    return hint
 
 
 def _invoked(app: typer.Typer, words: Sequence[str]) -> tuple[str, set[str]]:

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from api.cli.options import AsJson, Data, WorkspaceName, open_workspace
-from api.cli.output import print_json, print_problem, visible
+from api.cli.hints import reworded
+from api.cli.options import AsJson, Data, WorkspaceName, examples, open_workspace
+from api.cli.output import counted, print_json, print_problem, visible
 from api.cli.progress import progress_bar
 from notestore.change import one_line
 from notestore.operations.workspaces import DEFAULT
@@ -24,7 +25,12 @@ Encoding = Annotated[
 _LISTED = 20
 
 
-@app.command("import")
+@app.command(
+    "import",
+    epilog=examples(
+        "notestore import ~/vault", "notestore import old.zip --folder old --encoding windows-1252"
+    ),
+)
 def import_(
     source: Annotated[str, typer.Argument(help="A file, folder, zip, git repository, bundle or git URL.")],
     folder: Annotated[str | None, typer.Option(help="Put everything in this folder.")] = None,
@@ -50,22 +56,22 @@ def import_(
 
 def print_problems(problems: Sequence[Problem]) -> None:
     for problem in problems:
-        print_problem(one_line(f"{problem.path} did not go in. {problem.cause}"), problem.hint)
+        print_problem(one_line(f"{problem.path} did not go in. {problem.cause}"), reworded(problem.hint))
 
 
 def _lines(report: Report, workspace: str) -> Iterator[str]:
-    held = f"{_count(report.notes, 'note')} and {_count(report.attachments, 'attachment')}"
+    held = f"{counted(report.notes, 'note')} and {counted(report.attachments, 'attachment')}"
     yield f"{workspace} holds {held} from {one_line(report.source)}."
     if report.run is None:
         yield "Nothing was written."
     else:
-        commits = f"{_count(report.commits, 'commit')} replayed; " if report.commits else ""
+        commits = f"{counted(report.commits, 'commit')} replayed; " if report.commits else ""
         yield (
             f"{commits}{report.added:,} added, {report.updated:,} updated, {report.moved:,} moved,"
             f" {report.deleted:,} deleted, as the run {report.run}."
         )
     if report.dates_moved:
-        yield f"{_count(report.dates_moved, 'date')} had to move, since time in a history only runs forward."
+        yield f"{counted(report.dates_moved, 'date')} had to move, since time in a history only runs forward."
     left = report.left_out
     counts = {
         "dot-file": left.dot_files,
@@ -75,7 +81,7 @@ def _lines(report: Report, workspace: str) -> Iterator[str]:
         "special file": left.special_files,
     }
     if any(counts.values()):
-        yield f"Left out: {', '.join(_count(number, what) for what, number in counts.items() if number)}."
+        yield f"Left out: {', '.join(counted(number, what) for what, number in counts.items() if number)}."
     yield from _listed("Worth knowing:", report.notices)
     yield from _listed("Left as they are; --update takes the source's text instead:", report.kept)
 
@@ -87,7 +93,3 @@ def _listed(heading: str, notices: Sequence[Notice]) -> Iterator[str]:
         yield "  " + one_line(f"{notice.path}: {notice.cause}")
     if len(notices) > _LISTED:
         yield f"  and {len(notices) - _LISTED:,} more, which --json lists."
-
-
-def _count(number: int, what: str) -> str:
-    return f"{number:,} {what}{'' if number == 1 else 's'}"

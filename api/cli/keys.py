@@ -4,29 +4,39 @@ from typing import Annotated
 
 import typer
 
-from api.cli.options import AsJson, Data, WorkspaceName, open_workspace
+from api.cli.options import AsJson, Data, WorkspaceName, examples, open_workspace
 from api.cli.output import print_json, print_table, visible
+from api.cli.times import DEADLINE_HELP, deadline
 from notestore.control.keys import Role
 from notestore.operations import keys
 from notestore.operations.workspaces import DEFAULT
 
-app = typer.Typer(help="Create, list and revoke a workspace's keys.", no_args_is_help=True)
+app = typer.Typer(name="key", help="Create, list and revoke a workspace's keys.", no_args_is_help=True)
 
 
-@app.command()
+@app.command(
+    epilog=examples(
+        "notestore key create --label planner",
+        "notestore key create --label guest --role read --folder handbook --expires 30d",
+    )
+)
 def create(
     label: Annotated[str, typer.Option(help="Who or what will use it, as history will show.")],
-    role: Role = "write",
+    role: Annotated[Role, typer.Option(help="What it may do.")] = "write",
     folder: Annotated[str | None, typer.Option(help="The only folder that it can see.")] = None,
     owner: Annotated[str | None, typer.Option(help="The person who answers for it.")] = None,
-    expires: Annotated[str | None, typer.Option(help="When it stops working, such as 2030-01-31.")] = None,
+    expires: Annotated[
+        str | None, typer.Option(metavar="TIME", help=f"When it stops working, {DEADLINE_HELP}.")
+    ] = None,
     workspace: WorkspaceName = DEFAULT,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """Create a key, and print it."""
     with open_workspace(data, workspace) as access:
-        made = keys.create_key(access, label=label, role=role, folder=folder, owner=owner, expires_at=expires)
+        made = keys.create_key(
+            access, label=label, role=role, folder=folder, owner=owner, expires_at=deadline(expires)
+        )
     if as_json:
         print_json(made)
     else:

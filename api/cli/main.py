@@ -37,8 +37,6 @@ MODULES = {
 }
 """Each module of this package that has an `app`, and its commands. A command loads only its own."""
 
-_GROUPS = {"workspaces": "workspace", "keys": "key", "orgs": "org", "webhooks": "webhook"}
-
 
 def _before_any_command(
     data: Annotated[Path | None, typer.Option(help="The data folder, for any command.")] = None,
@@ -59,11 +57,8 @@ def create_app(command: str | None = None) -> typer.Typer:
     )
     app.callback()(_before_any_command)
     for name in [name for name, commands in MODULES.items() if command in commands] or MODULES:
-        module = import_module(f"api.cli.{name}")
-        if name == "serve":
-            app.command()(module.serve)
-        else:
-            app.add_typer(module.app, name=_GROUPS.get(name))
+        # An app with a name is a group. One without adds its commands at the top.
+        app.add_typer(import_module(f"api.cli.{name}").app)
     return app
 
 

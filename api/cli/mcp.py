@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from api.cli.options import Data, WorkspaceName, open_workspace
+from api.cli.options import Data, WorkspaceName, examples, open_workspace
+from api.cli.output import print_notice
 from notestore.operations.workspaces import DEFAULT
 from notestore.paths import parse_folder
 from notestore.workspace.draft import checked_line
@@ -14,7 +15,12 @@ from notestore.workspace.draft import checked_line
 app = typer.Typer()
 
 
-@app.command()
+@app.command(
+    epilog=examples(
+        "claude mcp add notestore -- notestore mcp",
+        "claude mcp add handbook -- notestore mcp --role read --folder handbook",
+    )
+)
 def mcp(
     label: Annotated[
         str | None, typer.Option(help="The agent's name in the history.", show_default="the client's name")
@@ -26,9 +32,7 @@ def mcp(
 ) -> None:
     """Serve an agent over MCP on standard input and output. No server is needed.
 
-    \b
-    An MCP client starts this command. For Claude Code:
-      claude mcp add notestore -- notestore mcp
+    An MCP client starts this command.
     """
     with open_workspace(data, workspace) as user:
         settings = user.store.settings
@@ -37,7 +41,7 @@ def mcp(
         # The SDK reads in a thread that nothing can interrupt. A change survives a kill whole, or not at all.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         if sys.stdin.isatty():
-            print("Waiting for an MCP client to speak. Ctrl-C ends this; --help says more.", file=sys.stderr)
+            print_notice("Waiting for an MCP client to speak. Ctrl-C ends this; --help says more.")
 
         import asyncio
 

@@ -8,7 +8,7 @@ import typer
 from api.cli.options import AsJson, Base, Data, Reason, Run, WorkspaceName, examples, open_workspace
 from api.cli.output import counted, print_json, print_notice, print_table, print_text, visible
 from api.cli.progress import progress_bar
-from api.cli.targets import Folder, Target, complete_folder, find_head, names_folder, short_change
+from api.cli.targets import Folder, Target, complete_folder, find_head, names_folder, undo_command
 from api.cli.times import TIME_HELP, instant
 from notestore.change import Revision
 from notestore.errors import InvalidRequest, NotFound
@@ -197,9 +197,7 @@ def delete(
     if as_json:
         print_json(deleted)
     elif what and deleted.change_id:
-        where = "" if workspace == DEFAULT else f" -w {workspace}"
-        undo = f"notestore rollback{where} --change {short_change(deleted.change_id)}"
-        print(visible(f"Deleted {what}. To undo: {undo}"))
+        print(visible(f"Deleted {what}. To undo: {undo_command(workspace, deleted.change_id)}"))
     else:
         print(visible(f"{path} is deleted already."))
 

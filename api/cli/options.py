@@ -28,6 +28,8 @@ Reason = Annotated[str, typer.Option("--reason", "-m", help="Why, in a line. It 
 Run = Annotated[
     str | None, typer.Option("--run", help="A tag for one job, so that its changes can be undone together.")
 ]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Base = Annotated[int | None, typer.Option("--base", help="Refuse unless the note is still at this revision.")]
 
 
@@ -36,8 +38,17 @@ def examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  {line}" for line in lines)
 
 
+def or_none(value: str) -> str | None:
+    """For an option that `none` unsets."""
+    return None if value.lower() == "none" else value
+
+
+def settings_for(data: Path | None) -> Settings:
+    return Settings() if data is None else Settings(data=data)
+
+
 def open_store(data: Path | None) -> Store:
-    return Store(Settings() if data is None else Settings(data=data))
+    return Store(settings_for(data))
 
 
 @contextmanager

@@ -4,16 +4,18 @@ from typing import Annotated
 
 import typer
 
-from api.cli.options import AsJson, Data, open_store
+from api.cli.options import AsJson, Data, DryRun, open_store, or_none
 from api.cli.output import print_json, print_table
-from api.cli.workspaces import DryRun, or_none, print_will_remove
+from api.cli.workspaces import print_will_remove
 from notestore.operations import orgs
 
-app = typer.Typer(help="Show and set what all workspaces of an org share.", no_args_is_help=True)
+app = typer.Typer(name="org", help="Show and set what all workspaces of an org share.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(help="The org.")]
 
 
 @app.command()
-def show(name: str, data: Data = None, as_json: AsJson = False) -> None:
+def show(name: Name, data: Data = None, as_json: AsJson = False) -> None:
     """Show an org's retention and its workspaces."""
     with open_store(data) as store:
         org = orgs.get_org(store, org=name)
@@ -27,7 +29,7 @@ def show(name: str, data: Data = None, as_json: AsJson = False) -> None:
 
 @app.command("set")
 def set_(
-    name: str,
+    name: Name,
     retention_days: Annotated[
         str, typer.Option(metavar="DAYS|none", help="For workspaces that set none themselves.")
     ],

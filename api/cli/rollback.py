@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 
 import typer
 
-from api.cli.options import AsJson, Data, Reason, WorkspaceName, examples, open_workspace
+from api.cli.options import AsJson, Data, Reason, WorkspaceName, Yes, examples, open_workspace
 from api.cli.output import counted, print_diff, print_json, print_table, styled
-from api.cli.targets import Folder, complete_path, find_head, full_change, short_change
+from api.cli.targets import Folder, complete_path, find_head, full_change, undo_command
 from api.cli.times import TIME_HELP, instant
 from notestore.errors import Conflict, InvalidRequest, NotFound
 from notestore.operations.rollback import plan as planning
@@ -74,7 +74,7 @@ def rollback(
         ),
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: Yes = False,
     expect: Annotated[
         int | None, typer.Option(help="Refuse unless the plan still has this revision, from a dry run.")
     ] = None,
@@ -129,8 +129,7 @@ def rollback(
     if as_json:
         print_json(done)
     elif done.change_id:
-        where = "" if workspace == DEFAULT else f" -w {workspace}"
-        undo = f"notestore rollback{where} --change {short_change(done.change_id)}"
+        undo = undo_command(workspace, done.change_id)
         print(f"Rolled back {counted(len(plan.notes), 'note')}. To undo: {undo}")
     elif dry_run and (plan.notes or plan.conflicts):
         print(f"This was a dry run. The plan is at revision {plan.revision}.")

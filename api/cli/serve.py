@@ -8,16 +8,21 @@ from typing import Annotated
 
 import typer
 
-from api.cli.options import Data
+from api.cli.options import Data, examples
 from notestore.errors import InvalidRequest
 from notestore.operations.workspaces import DEFAULT, create_default, first_key
 from notestore.settings import Settings
 from notestore.store import Store
 
+app = typer.Typer()
+
 _OPEN_FILES = 8192
 _SHUTDOWN_SECONDS = 30
 
 
+@app.command(
+    epilog=examples("notestore serve", "notestore serve --port 8471 --workers 2 --data ~/notes-data")
+)
 def serve(
     host: Annotated[
         str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")
@@ -91,5 +96,6 @@ def _greet(listener: socket.socket, store: Store, key: str | None) -> None:
             f"  curl -X PUT {address}/api/v0/workspaces/{DEFAULT}/notes/hello \\",
             f"    -H 'Authorization: Bearer {key}' \\",
             """    -d '{"content": "# Hello\\n", "reason": "first note"}'\n""",
+            f"Or open {address} in a browser, and sign in with the key.",
         ]
     print("\n".join(lines), flush=True)

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from api.cli.hints import reworded
 from api.cli.importing import Encoding, print_problems
-from api.cli.options import AsJson, Data, WorkspaceName, open_workspace
+from api.cli.options import AsJson, Data, WorkspaceName, examples, open_workspace
 from api.cli.output import print_json, print_problem, print_table, visible
 from api.cli.progress import progress_bar
 from notestore.control.sources import Sources
@@ -17,12 +18,10 @@ from notestore.operations.workspaces import DEFAULT
 if TYPE_CHECKING:
     from notestore.transfer.sources.registry import Source
 
-app = typer.Typer()
-commands = typer.Typer(help="Keep folders in step with git repositories.", no_args_is_help=True)
-app.add_typer(commands, name="source")
+app = typer.Typer(name="source", help="Keep folders in step with git repositories.", no_args_is_help=True)
 
 
-@commands.command()
+@app.command(epilog=examples("notestore source add handbook https://example.com/handbook.git --every 1h"))
 def add(
     folder: Annotated[str, typer.Argument(help="An empty folder. It becomes read-only to everyone else.")],
     url: Annotated[str, typer.Argument(help="A git URL, or the path of a repository.")],
@@ -60,7 +59,7 @@ def add(
     print_problems(added.problems)
 
 
-@commands.command("list")
+@app.command("list")
 def list_(workspace: WorkspaceName = DEFAULT, data: Data = None, as_json: AsJson = False) -> None:
     """List the sources, and how the last sync of each went."""
     from notestore.transfer.sources.registry import list_sources
@@ -92,7 +91,7 @@ def _state(source: "Source") -> str:
     )
 
 
-@commands.command("sync")
+@app.command("sync")
 def sync_(
     name: Annotated[str | None, typer.Argument(help="A source or its folder.", show_default="all")] = None,
     force: Annotated[bool, typer.Option("--force", help="Follow it even if it was force-pushed.")] = False,
@@ -117,7 +116,7 @@ def sync_(
                 with progress_bar() as show:
                     result = sync(store, source, "manual", force=force, progress=show)
             except NotestoreError as error:
-                print_problem(f"{source.name}: {error.message}", error.hint)
+                print_problem(f"{source.name}: {error.message}", reworded(error.hint))
                 failed = True
                 continue
             results.append(result)
@@ -136,7 +135,7 @@ def sync_(
         raise typer.Exit(1)
 
 
-@commands.command()
+@app.command()
 def remove(
     name: Annotated[str, typer.Argument(help="A source or its folder.")],
     workspace: WorkspaceName = DEFAULT,

@@ -1,5 +1,6 @@
 """From what a person typed to the note, attachment or change that it names."""
 
+import os
 import re
 import sys
 from contextlib import suppress
@@ -8,13 +9,12 @@ from typing import Annotated, get_args
 
 import typer
 
-from api.cli.options import open_store
+from api.cli.options import open_store, settings_for
 from notestore.change import Revision
 from notestore.errors import InvalidPath, InvalidRequest, NotestoreError, NotFound
 from notestore.index.snapshot import NEWEST
 from notestore.operations.workspaces import DEFAULT
 from notestore.paths import Kind, folders_of
-from notestore.settings import Settings
 from notestore.store import Access
 from notestore.times import parse_time
 from notestore.workspace.view import View
@@ -56,6 +56,12 @@ def short_change(change: str) -> str:
     return change[:_SHORT_CHANGE] if sys.stdout.isatty() else change
 
 
+def undo_command(workspace: str, change: str) -> str:
+    usual = os.environ.get("NOTESTORE_WORKSPACE") or DEFAULT
+    where = "" if workspace == usual == DEFAULT else f" -w {workspace}"
+    return f"notestore rollback{where} --change {short_change(change)}"
+
+
 def full_change(access: Access, typed: str) -> str:
     """The change id that starts with these digits. What starts none is left for the operation to refuse."""
     if not re.fullmatch("[0-9a-f]{4,}", typed):
@@ -76,7 +82,7 @@ def complete_path(ctx: typer.Context, incomplete: str) -> list[str]:
 
     data = ctx.params.get("data") or ctx.find_root().params.get("data")
     with suppress(NotestoreError, OSError, ValueError):
-        folder = (Settings() if data is None else Settings(data=data)).data.expanduser()
+        folder = settings_for(data).data.expanduser()
         if (folder / "control.sqlite").exists():
             with open_store(folder) as store:
                 found = store.access(ctx.params.get("workspace") or DEFAULT).read(paths)

@@ -5,10 +5,19 @@ from typing import Annotated
 
 import typer
 
-from api.cli.options import AsJson, Data, WorkspaceName, open_store, open_workspace
+from api.cli.options import (
+    AsJson,
+    Data,
+    DryRun,
+    Reason,
+    WorkspaceName,
+    Yes,
+    examples,
+    open_store,
+    open_workspace,
+)
 from api.cli.output import print_json, print_problem, print_table
 from api.cli.progress import progress_bar
-from api.cli.workspaces import DryRun
 from notestore.errors import InvalidRequest
 from notestore.forgetting import maintenance, redaction
 from notestore.model import Model
@@ -17,7 +26,9 @@ from notestore.operations.workspaces import DEFAULT
 app = typer.Typer()
 
 
-@app.command()
+@app.command(
+    epilog=examples("notestore redact --dry-run", "notestore redact --yes -m 'leaked token' < token.txt")
+)
 def redact(
     text: Annotated[
         str | None,
@@ -29,19 +40,14 @@ def redact(
         list[str] | None,
         typer.Option("--note-id", help="Remove this note's whole history instead. Repeatable."),
     ] = None,
-    reason: Annotated[str, typer.Option("--reason", "-m", help="Why, for the activity log.")] = "redacted",
+    reason: Reason = "redacted",
     dry_run: DryRun = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    yes: Yes = False,
     workspace: WorkspaceName = DEFAULT,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """Remove a text, or a whole note, from every revision and from the disk. This cannot be undone.
-
-    \b
-    notestore redact --dry-run
-    notestore redact --yes --reason 'leaked token' < token.txt
-    """
+    """Remove a text, or a whole note, for good. It goes from every revision and from the disk."""
     if text is None and not note_id:
         text = (
             typer.prompt("Text", hide_input=True, err=True)
@@ -84,9 +90,9 @@ class _Report(Model):
     items: list[maintenance.Maintained]
 
 
-@app.command()
+@app.command(epilog=examples("notestore maintain --dry-run"))
 def maintain(dry_run: DryRun = False, data: Data = None, as_json: AsJson = False) -> None:
-    """Run the periodic jobs once: idle expiry, retention, thinning and packing. serve runs them by itself."""
+    """Run the periodic jobs once. Idle expiry, retention, thinning and packing: serve runs them daily."""
     with open_store(data) as store, progress_bar() as show:
         records = store.workspaces.all()
         done: list[maintenance.Maintained] = []

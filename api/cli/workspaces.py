@@ -5,22 +5,25 @@ from typing import Annotated
 
 import typer
 
-from api.cli.options import AsJson, Data, open_store
+from api.cli.options import AsJson, Data, DryRun, Yes, examples, open_store, or_none
 from api.cli.output import print_json, print_table
 from notestore.control.workspaces import Plan
 from notestore.errors import InvalidRequest
 from notestore.operations import retention, workspaces
 
-app = typer.Typer(help="Create, list, change and delete workspaces.", no_args_is_help=True)
+app = typer.Typer(name="workspace", help="Create, list, change and delete workspaces.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="Lowercase letters, digits and hyphens.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
+
+_PLANS = "pro keeps everything; free thins old revisions, and expires when idle."
 
 
-@app.command()
+@app.command(
+    epilog=examples("notestore workspace create team", "notestore workspace create trial --plan free")
+)
 def create(
     name: Name,
-    plan: Plan = "pro",
+    plan: Annotated[Plan, typer.Option(help=_PLANS)] = "pro",
     org: Annotated[str | None, typer.Option(help="The org that it belongs to.")] = None,
     data: Data = None,
     as_json: AsJson = False,
@@ -45,10 +48,16 @@ def list_(data: Data = None, as_json: AsJson = False) -> None:
         _print_summaries(found.items)
 
 
-@app.command("set")
+@app.command(
+    "set",
+    epilog=examples(
+        "notestore workspace set team --retention-days 90 --dry-run",
+        "notestore workspace set team --storage-cap-bytes none",
+    ),
+)
 def set_(
     name: Name,
-    plan: Plan | None = None,
+    plan: Annotated[Plan | None, typer.Option(help=_PLANS)] = None,
     org: Annotated[str | None, typer.Option(help="The org that it belongs to; '' for none.")] = None,
     retention_days: Annotated[
         str | None, typer.Option(metavar="DAYS|none", help="How long a replaced revision is kept.")
@@ -85,10 +94,6 @@ def reactivate(name: Name, data: Data = None, as_json: AsJson = False) -> None:
         print(f"{name} is active.")
 
 
-def or_none(value: str) -> str | None:
-    return None if value.lower() == "none" else value
-
-
 def print_will_remove(count: int, *, dry_run: bool) -> None:
     print(f"Revisions that the next maintenance {'would' if dry_run else 'will'} remove: {count:,}")
 
@@ -109,7 +114,7 @@ def _print_summaries(summaries: list[workspaces.Summary]) -> None:
 @app.command()
 def delete(
     name: Name,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    yes: Yes = False,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:

@@ -21,6 +21,7 @@ from notestore.operations import writing
 from notestore.operations.fields import Written
 from notestore.operations.heads import current_head
 from notestore.operations.workspaces import DEFAULT
+from notestore.paths import kind_of
 from notestore.store import Access
 from notestore.text.diff import unified_diff
 from notestore.workspace.draft import Draft, checked_line
@@ -103,6 +104,18 @@ def _check_early(order: _Order, view: View) -> None:
     if order.live_head(view) is None and not order.base:
         require_portable(view, view.file(order.path))
         require_no_twin(view, view.file(order.path))
+        _require_no_attachment(order.path, view)
+
+
+def _require_no_attachment(path: str, view: View) -> None:
+    """A note of the same name would pass for the attachment's new revision, and hide it from `read`."""
+    if kind_of(path) == "attachment":
+        head = view.index.at_file(view.file(path, "attachment"))
+        if head and not head.tombstone:
+            raise InvalidRequest(
+                f"{head.path} is an attachment, and write makes notes.",
+                hint=f"To replace it, use notestore import --update. For a note, write {head.path}.md.",
+            )
 
 
 def _from_input(order: _Order, file: Path | None, encoding: str | None, force: bool, append: bool) -> Written:

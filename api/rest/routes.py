@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from api.rest import export, files, links, search, sources
+from api.rest import export, files, links, sources
 from api.rest.endpoint import WORKSPACE, WORKSPACES, Endpoint, always
 from api.rest.events import stream_events
 from notestore.forgetting.redaction import redact
@@ -21,6 +21,7 @@ from notestore.operations import (
     reading,
     restoring,
     retention,
+    search,
     settings,
     workspaces,
     writing,
@@ -51,7 +52,7 @@ ENDPOINTS = [
         "GET", WORKSPACE + "/events", activity.follow, handler=stream_events, gives=("text/event-stream",)
     ),
     Endpoint("POST", WORKSPACE + "/rollback", rollback),
-    *search.ENDPOINTS,
+    Endpoint("GET", WORKSPACE + "/search", search.search),
     *files.ENDPOINTS,
     *export.ENDPOINTS,
     *sources.ENDPOINTS,

@@ -174,3 +174,20 @@ def test_search_answers_as_the_route_does(api, command):
     found = command.json("search", "inspect*", "harbour", "--folder", "a")
     assert found == ok(api.get("/search", q="inspect* harbour", folder="a"))
     assert [item["path"] for item in found["items"]] == ["a/x"]
+
+
+def test_a_write_meant_for_a_note_that_moved_away_is_not_told_to_overwrite_its_successor(api, command):
+    api.write("plan", "mine")
+    api.move("plan", "old-plan", 1)
+    api.write("plan", "theirs")
+    said = command("write", "plan", "--base", 1, stdin="mine, edited", status=1).stderr
+    assert "plan is not the note that you read.\nRead what is there now" in said
+    assert "--base" not in said
+
+
+def test_the_undo_that_a_delete_prints_works_whatever_workspace_the_environment_names(api, command):
+    api.write("plan", "text")
+    env = {"NOTESTORE_WORKSPACE": "other"}
+    undo = command("delete", "plan", "-w", "default", env=env).stdout.partition("To undo: notestore")[2]
+    command(*undo.split(), "--yes", env=env)
+    assert api.text("plan") == "text"

@@ -3,27 +3,32 @@ import socket
 
 import pytest
 import typer
+from typer.core import TyperGroup
 
 from api.cli.main import MODULES, create_app
-from api.cli.times import instant
+from api.cli.times import deadline, instant
 from notestore.errors import InvalidRequest
 from notestore.times import parse_time, system_clock
 from tests.support import Api, refused
 
-EVERYDAY = "ls read write move delete history diff restore search activity rollback"
+COMMANDS = [name for names in MODULES.values() for name in names]
 
 
 def test_help_lists_the_commands_that_the_table_of_modules_names(command):
-    listed = re.findall(r"^  ([a-z]+)  ", command("--help").stdout.partition("Commands:")[2], re.MULTILINE)
-    assert set(EVERYDAY.split()) < set(listed) <= {name for names in MODULES.values() for name in names}
+    listed = command("--help").stdout.partition("Commands:")[2]
+    assert sorted(re.findall(r"^  ([a-z]+)  ", listed, re.MULTILINE)) == sorted(COMMANDS)
+    assert "..." not in listed
 
 
-@pytest.mark.parametrize("name", EVERYDAY.split())
-def test_every_example_uses_only_options_that_its_command_has(name):
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_option_has_help_and_every_example_uses_only_options_of_its_command(name):
     found = typer.main.get_command(create_app(name)).commands[name]
-    assert f"notestore {name}" in found.epilog
-    options = {option for parameter in found.params for option in parameter.opts}
-    assert set(re.findall(r" (--?[a-z][a-z-]*)", found.epilog)) <= options
+    if not isinstance(found, TyperGroup):
+        assert f"notestore {name}" in found.epilog
+    for each in found.commands.values() if isinstance(found, TyperGroup) else [found]:
+        assert [parameter.name for parameter in each.params if not parameter.help] == []
+        options = {option for parameter in each.params for option in parameter.opts}
+        assert set(re.findall(r" (--?[a-z][a-z-]*)", each.epilog or "")) <= options
 
 
 def test_a_command_loads_neither_the_server_nor_the_other_commands(command):
@@ -39,7 +44,11 @@ def test_a_command_loads_neither_the_server_nor_the_other_commands(command):
             "search a --limit 101",
             "--limit: Input should be less than or equal to 100.\nSee: notestore search --help",
         ),
-        ("key create --label a --expires soon", "--expires: this is not a time"),
+        (
+            "key create --label a --expires soon",
+            "Cannot use 'soon': this is not a time.\nGive a time such as 12h",
+        ),
+        ("ls --at 2026-09-09T14:02", "Cannot use '2026-09-09T14:02': this time has no offset.\n"),
         ("key create --label a --expires 2001-01-01", "--expires has passed.\nGive a time in the future."),
         ("rollback --at 2h --folder=", "--folder is empty."),
         ("ls -w nowhere", "There is no workspace nowhere."),
@@ -60,6 +69,14 @@ def test_a_mistake_gets_one_message_in_the_words_of_the_command_line(command, ar
 def test_a_span_means_that_long_ago(typed, seconds):
     earliest = system_clock()
     assert earliest <= parse_time(instant(typed)) + seconds * 1000 <= system_clock()
+
+
+def test_for_an_expiry_a_span_means_that_long_from_now():
+    earliest = system_clock()
+    assert earliest <= parse_time(deadline("30d")) - 30 * 86_400_000 <= system_clock()
+    assert deadline("999999999w") == "9999-01-01T00:00:00.000Z"
+    with pytest.raises(InvalidRequest):
+        deadline("30d ago")
 
 
 @pytest.mark.parametrize("typed", ["", "2", "2y", "yesterday", "2026-09-09T14:02"])

@@ -116,3 +116,11 @@ def test_an_editor_that_fails_writes_nothing_and_its_text_is_kept(api, terminal,
     screen.type("\n")
     assert kept(screen.finish(1)) == "typed"
     assert api.notes() == {}
+
+
+def test_writing_to_an_attachments_path_makes_no_note_that_would_hide_it(api, command):
+    assert api.put("/files/data.csv", content=b"a,b\n", reason="test").status_code == 201
+    assert "data.csv is an attachment" in command("write", "data.csv", stdin="c,d\n", status=1).stderr
+    assert api.paths() == []
+    command("write", "data.csv.md", stdin="About the data.")
+    assert api.notes() == {"data.csv": "About the data."}
