@@ -33,7 +33,7 @@ def export(
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """Save the notes as plain files, or their history as a git bundle."""
+    """Save the notes as files, or their history as a git bundle."""
     from notestore.transfer.export.saving import save_export
 
     # A mistyped --data must not pass for a workspace with no notes, so none is created here.
