@@ -69,11 +69,16 @@ class Clone:
         if commit:
             yield commit
 
-    def differences(self, repository: Path, tree: str, commit: str) -> Iterator[Difference]:
-        """From a tree in another repository. Nothing may be fetched afterwards."""
-        (self._repository / "objects/info/alternates").write_bytes(bytes(repository / "objects"))
-        fields = self._fields("diff-tree", *_DIFFERENCES, tree, commit)
-        return (self._difference(field, fields) for field in fields)
+    def differences(self, repository: Path, tree: str, commit: str) -> list[Difference]:
+        """From a tree in another repository, whose objects are borrowed for the while."""
+        (alternates := self._repository / "objects/info/alternates").write_bytes(
+            bytes(repository / "objects")
+        )
+        try:
+            fields = self._fields("diff-tree", *_DIFFERENCES, tree, commit)
+            return [self._difference(field, fields) for field in fields]
+        finally:
+            alternates.unlink()
 
     def _difference(self, row: str, names: Iterator[str]) -> Difference:
         _, mode, _, oid, status = row.split()

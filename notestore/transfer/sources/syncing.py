@@ -29,6 +29,7 @@ from notestore.transfer.importing.parcels import Loader, Shipment
 from notestore.transfer.importing.pipeline import Pipeline, lock_file
 from notestore.transfer.importing.remote import Ref, Remote, Unreachable
 from notestore.transfer.importing.report import Problem
+from notestore.transfer.pinning import read_pinned
 from notestore.transfer.progress import Progress, unwatched
 from notestore.workspace.caller import Caller, Context
 from notestore.workspace.draft import Draft
@@ -156,9 +157,7 @@ def _mirror(
 ) -> tuple[Tally, list[Problem]]:
     settings, folder = access.store.settings, source.folder
     selection = select(clone.entries(tip), folder, settings)
-    commit, held = access.read(
-        lambda view: (view.index.state.tip, {head.file: head.blob for head in view.index.descendants(folder)})
-    )
+    held = access.read(lambda view: {head.file: head.blob for head in view.index.descendants(folder)})
     files = {
         file: entry
         for file, entry in selection.files.items()
@@ -168,7 +167,9 @@ def _mirror(
     origins: dict[str, str] = {}
     # Git compares the folder's own tree with the source's, so a rename needs none of the source's history.
     if gone and (new := {entry.name: file for file, entry in files.items() if file not in held}):
-        for name, come in clone.differences(access.workspace.repository.path, f"{commit}:{folder}", tip):
+        with read_pinned(access, lambda view: view.index.state.tip) as (commit, ours):
+            differences = clone.differences(ours.path, f"{commit}:{folder}", tip)
+        for name, come in differences:
             if name and come and come.name in new and f"{folder}/{name}" in gone:
                 origins[new[come.name]] = f"{folder}/{name}"
     reason = fitted(f"sync to {tip[:10]}: {clone.subject(tip)}", settings.max_reason_chars)
