@@ -96,7 +96,7 @@ class Visit:
             to=self.to,
             top=name_of(self.to.top) or (self.admitted and self.admitted.record.name),
             me=caller,
-            writer=bool(caller and caller.may("write")),
+            writer=bool(caller and caller.may("write") and not self.access.record.expired),
             csrf=form_token(self.cookie),
             done=done and done.groups(),
             error=error,

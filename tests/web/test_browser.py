@@ -149,6 +149,21 @@ def test_awkward_names_are_each_reached_by_pages_and_by_links(page, api):
         assert f"I am {name}" in page.request.get(ok(api.post("/links", {"path": f"f/{name}"}))["url"]).text()
 
 
+def test_a_picture_is_uploaded_and_seen_through_a_link_to_its_note(page, api):
+    picture = b'<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>'
+    files = {"café; 1.svg": picture, "n.md": "![[café; 1.svg]]\r\n".encode()}
+    page.goto("/upload")
+    page.get_by_label("Files", exact=True).set_input_files(
+        [{"name": name, "mimeType": "text/plain", "buffer": content} for name, content in files.items()]
+    )
+    page.get_by_label("Reason").fill("add")
+    press(page, "Upload")
+    assert api.notes() == {"n": "![[café; 1.svg]]\r\n"}
+    page.context.clear_cookies()
+    page.goto(ok(api.post("/links", {"path": "n"}))["url"])
+    expect(page.locator("article img")).to_have_js_property("naturalWidth", 7)
+
+
 def test_times_are_typed_and_shown_in_the_readers_zone(page):
     page.goto("/activity")
     page.get_by_label("From").fill("2026-01-01T09:00")

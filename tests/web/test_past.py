@@ -172,6 +172,15 @@ def test_a_plan_that_has_grown_or_shrunk_at_the_same_revision_is_out_of_date(api
     assert api.notes() == {"a": "good", "b": "good", "c": "bad"}
 
 
+def test_a_plan_says_where_a_note_comes_from_when_it_moves_it(api, owner):
+    api.write("first", "one")
+    api.move("first", "second", 1, run="night")
+    api.write("second", "two", 2, run="night")
+    planned = owner.open("/undo?run=night").inside("summary")[-1]
+    assert planned.startswith("first")
+    assert "from second" in planned
+
+
 def test_a_conflict_in_a_plan_is_shown_and_needs_a_choice(api, owner):
     api.write("a", "before\n")
     change = api.write("a", "written\n", 1)["changeId"]

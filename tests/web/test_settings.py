@@ -74,5 +74,6 @@ def test_pages_keep_a_workspace_alive_view_links_do_not_and_a_master_reactivates
     stranger.open(url, 404)
     page = Visitor(client).sign_in(api.key).open("/")
     assert "read-only, because it was idle" in page.text
+    assert "New note" not in page.text
     assert "because it was idle" not in page.submit("/settings/reactivate").text
     stranger.open(url)

@@ -135,3 +135,11 @@ def test_a_link_has_the_public_address_and_a_rate_limit_of_its_own(api, stranger
     api.write("a", "text")
     address = link(api, path="a")["url"].removeprefix("https://notes.example.com")
     assert [stranger.client.get(address).status_code for _ in range(3)] == [200, 200, 429]
+
+
+def test_a_link_to_a_damaged_workspace_names_none_of_its_files(api, stranger, repository):
+    api.write("a", "text")
+    url = link(api, path="a")["url"]
+    (repository / "refs" / "heads" / "main").write_bytes(bytes(41))
+    assert "default" in refused(api.get("/notes/a"), 500, "corrupt")["message"]
+    assert "default" not in stranger.open(url, 500).html

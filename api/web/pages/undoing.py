@@ -33,9 +33,9 @@ def _plan(visit: Visit, error: NotestoreError | None = None) -> Response:
         table = diffs.table(note.diff, rows=_ROWS_OF_A_NOTE) if note.diff is not None and room > 0 else None
         room -= len(table.rows) if table else 0
         notes.append((note, table))
-    return visit.page(
-        "undo", error, plan=plan, digest=_digest(plan), notes=notes, selector=selector, shown=_NOTES_SHOWN
-    )
+    now_at = visit.access.read(lambda view: {note.id: view.find_id(note.id).path for note, _ in notes})
+    listed = {"notes": notes, "now_at": now_at, "shown": _NOTES_SHOWN}
+    return visit.page("undo", error, plan=plan, digest=_digest(plan), selector=selector, **listed)
 
 
 def _digest(plan: Plan) -> str:
