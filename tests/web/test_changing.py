@@ -177,9 +177,11 @@ def test_a_large_edit_waits_its_turn_among_the_large_bodies(api, owner, client):
 
     editor, large = owner.open("/new"), "x" * 2_000_000
     filling, _ = client.portal.start_task(fill_the_room)
-    editor.submit("/edit", path="small", content="x", reason="r")
-    editor.submit("/edit", path="large", content=large, reason="r", status=503)
-    filling.cancel()
+    try:
+        editor.submit("/edit", path="small", content="x", reason="r")
+        editor.submit("/edit", path="large", content=large, reason="r", status=503)
+    finally:
+        filling.cancel()
     assert api.paths() == ["small"]
 
 
