@@ -62,6 +62,10 @@ def test_a_clone_that_is_ahead_of_a_recovery_pushes_its_notes_back(store, key, s
             api.write("since", "new\n")
             mine.follow(attempt(mine.path, "pull", "--no-edit", pull)[1])
         else:
+            # With nothing to fetch, the server cannot speak. The documented commands still hold.
+            mine.git("pull", "--rebase")
+            mine.git("merge", "--no-edit", "origin/main@{1}")
+            mine.git("merge", "--no-edit", "origin/main")
             mine.push()
         api.write("since", "new\n", 1 if pull else None)
         assert "recovered" not in attempt(mine.path, "pull")[1]
