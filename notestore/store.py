@@ -16,7 +16,7 @@ from notestore.control.rates import RateLimit
 from notestore.control.workspaces import Plan, WorkspaceRecord, Workspaces
 from notestore.durable import locked, sync_folder
 from notestore.errors import NotFound, Unauthorized, storage_failure
-from notestore.git.repository import create_repository
+from notestore.git.repository import adopt_repository, create_repository
 from notestore.monitor import Monitor
 from notestore.scratch import scratch_folder, sweep
 from notestore.settings import Settings
@@ -116,11 +116,13 @@ class Store:
         )
 
     def create_workspace(self, name: str, plan: Plan = "pro", org: str | None = None) -> WorkspaceRecord:
-        """A repository of that name that no workspace owns is adopted, never written over."""
+        """A repository of that name that no workspace owns is adopted: its history is never written over."""
         self._finish_deletions()
         with self.control.transaction():
             record = self.workspaces.add(name, plan, org, self.clock())
-            if not (path := repository_path(self.data, name)).exists():
+            if (path := repository_path(self.data, name)).exists():
+                adopt_repository(path)
+            else:
                 create_repository(path)
             # Also for an adopted one, whose maker may have died before this.
             sync_folder(path.parent)

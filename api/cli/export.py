@@ -1,6 +1,5 @@
 """notestore export"""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -39,7 +38,7 @@ def export(
     # A mistyped --data must not pass for a workspace with no notes, so none is created here.
     with open_store(data) as store, progress_bar() as show:
         fields = {"at": instant(at), "folder": folder, "skip_thinned": skip_thinned}
-        saved = save_export(store.access(workspace), destination, partial(show, "Exporting"), **fields)
+        saved = save_export(store.access(workspace), destination, show, **fields)
     if as_json:
         print_json(saved)
         return

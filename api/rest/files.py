@@ -11,8 +11,8 @@ from api.http.errors import error_response
 from api.http.inputs import add_field, stream_body
 from api.rest.endpoint import WORKSPACE, Endpoint, is_unchanged, reply_response
 from api.running import in_thread, run, written
-from notestore.errors import InvalidRequest
-from notestore.git.streaming import PIECE_BYTES, SMALL_BYTES, read_blob
+from notestore.errors import Corrupt, InvalidRequest
+from notestore.git.streaming import PIECE_BYTES, SMALL_BYTES, Pieces, read_blob
 from notestore.operations.attachments import (
     Rehearsed,
     Spool,
@@ -41,7 +41,16 @@ async def serve_attachment(request: Request, access: Access, fields: dict[str, o
             return _unsatisfiable(request, size)
         headers["Content-Range"] = f"bytes {span.start}-{span.stop - 1}/{size}"
     headers |= file_headers(found.path) | {"Content-Length": str(len(span) if span else size)}
-    return Streamed(read_blob(access.workspace.repository, found.blob, span), 206 if span else 200, headers)
+
+    def pieces() -> Pieces:
+        try:
+            yield from read_blob(access.workspace.repository, found.blob, span)
+        except Corrupt:
+            # A rewrite may have removed it since it was found, and that is no damage.
+            find_attachment(access, path=found.path, id=found.id, seq=found.revision)
+            raise
+
+    return Streamed(pieces(), 206 if span else 200, headers)
 
 
 def _span(request: Request, size: int, etag: str) -> range | None:

@@ -12,6 +12,7 @@ from notestore.forgetting.expiry import Verdict, expire
 from notestore.forgetting.rewrite import is_unfinished
 from notestore.forgetting.thinning import thin
 from notestore.git.packing import repack
+from notestore.git.program import complaint
 from notestore.model import Model
 from notestore.operations.retention import will_remove
 from notestore.settings import DAY
@@ -37,7 +38,7 @@ def maintain(store: Store, record: WorkspaceRecord, *, dry_run: bool = False) ->
     try:
         return _maintain(store, record, dry_run=dry_run)
     except subprocess.CalledProcessError as error:
-        message = f"git failed: {error.stderr.decode(errors='replace').strip()}"
+        message = f"git failed: {complaint(error)}"
     except (OSError, sqlite3.Error) as error:
         message = storage_failure(error).message
     except NotestoreError as error:

@@ -22,6 +22,7 @@ from notestore.forgetting.audit import Audit
 from notestore.forgetting.edit import Edit
 from notestore.forgetting.replay import Replay
 from notestore.git.packing import packing_lock
+from notestore.git.program import complaint
 from notestore.git.repository import Repository
 from notestore.search.indexing import erase
 from notestore.store import Access
@@ -123,6 +124,6 @@ def _git_explained() -> Iterator[None]:
     try:
         yield
     except subprocess.CalledProcessError as error:
-        said = " ".join(error.stderr.decode(errors="replace").split())[:400]
+        said = complaint(error)
         code = errno.ENOSPC if _GIT_LACKS_ROOM.search(said) else errno.EIO
         raise storage_failure(OSError(code, f"git failed: {said}")) from error

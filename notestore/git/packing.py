@@ -12,7 +12,7 @@ from pathlib import Path
 
 from notestore.durable import locked, sync_folder
 from notestore.git.pack import FRESH, object_list
-from notestore.git.program import run_git
+from notestore.git.program import complaint, run_git
 from notestore.monitor import Monitor
 
 FRESH_LIMIT = 64
@@ -56,7 +56,7 @@ def try_repack(repository: Path) -> bool:
     try:
         repack(repository, hurried=True)
     except subprocess.CalledProcessError as error:
-        log.error("Packing %s failed: %s", repository.name, error.stderr.decode(errors="replace") or error)
+        log.error("Packing %s failed: %s", repository.name, complaint(error))
     except OSError as error:
         log.error("Packing %s failed: %s", repository.name, error)
     else:

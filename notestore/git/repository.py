@@ -9,7 +9,7 @@ from pygit2.enums import ObjectType
 
 from notestore.change import Actor, Change, Header, Revision
 from notestore.durable import sync_folder, write_synced
-from notestore.errors import Corrupt
+from notestore.errors import Corrupt, InvalidRequest
 from notestore.git import layout
 from notestore.git.commits import Commit, format_commit, parse_commit
 from notestore.git.head import BRANCH, Head
@@ -45,6 +45,7 @@ _FOLDERS = ("objects/pack", "objects/info", "objects", "refs/heads", "refs", "in
 # Looking for deltas between files that are compressed already is slow, and finds none.
 _COMPRESSED = "jpg jpeg png gif webp heic avif mp3 m4a ogg mp4 mov webm pdf zip gz docx xlsx pptx"
 _ATTRIBUTES = "".join(f"*.{end} -delta\n" for end in f"{_COMPRESSED} {_COMPRESSED.upper()}".split()).encode()
+_SETTINGS = {"config": _CONFIG, "info/attributes": _ATTRIBUTES}
 
 
 class Repository:
@@ -135,10 +136,30 @@ def empty_repository(path: Path) -> Repository:
     path.mkdir(mode=0o700)
     for folder in reversed(_FOLDERS):
         (path / folder).mkdir(mode=0o700)
-    write_synced(path / "config", [_CONFIG])
-    write_synced(path / "info" / "attributes", [_ATTRIBUTES])
+    for name, content in _SETTINGS.items():
+        write_synced(path / name, [content])
     write_synced(path / "HEAD", [f"ref: {BRANCH}\n".encode()])
     return Repository(path)
+
+
+def adopt_repository(path: Path) -> None:
+    """Give one that was put in place our configuration. A clone's own also holds the key in its URL."""
+    foreign = [
+        name for name in (".git", "shallow", "objects/info/alternates", "reftable") if (path / name).exists()
+    ]
+    if foreign or not (path / "objects").is_dir():
+        raise InvalidRequest(
+            f"{path.name} is in the way, and is not a bare repository that holds all of its own history.",
+            hint="Move it aside, or replace it with a plain git clone --bare.",
+        )
+    path.chmod(0o700)
+    for folder in reversed(_FOLDERS):
+        (path / folder).mkdir(mode=0o700, exist_ok=True)
+    for name, content in _SETTINGS.items():
+        if not (file := path / name).exists() or file.read_bytes() != content:
+            write_synced(partial := file.with_suffix(".new"), [content])
+            partial.replace(file)
+            sync_folder(file.parent)
 
 
 def create_repository(path: Path) -> None:

@@ -46,7 +46,7 @@ def test_a_saved_bundle_is_one_that_git_accepts(access, files, out, repository):
 
 def test_an_empty_folder_is_filled_and_not_replaced(access, files, out):
     before, told = out.stat().st_ino, []
-    save_export(access, out, lambda done, total: told.append((done, total)))
+    save_export(access, out, lambda task, done, total: told.append((done, total)))
     assert (held(out), out.stat().st_ino) == (files, before)
     assert not list(out.glob(".*"))
     assert told[-1] == (sum(map(len, files.values())),) * 2
@@ -68,7 +68,7 @@ def test_nothing_that_is_there_is_written_over(access, files, out):
 @pytest.mark.parametrize(("name", "appearing"), [("a.zip", "a.zip"), ("new", "new"), (".", "a.md")])
 def test_what_appears_during_an_export_is_not_written_over(access, files, out, name, appearing):
     with pytest.raises(Exists):
-        save_export(access, out / name, lambda done, total: (out / appearing).write_text("mine"))
+        save_export(access, out / name, lambda *_: (out / appearing).write_text("mine"))
     assert held(out) == {appearing: b"mine"}
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import Corrupt
 from notestore.git.head import BRANCH, Head
-from notestore.git.program import run_git
+from notestore.git.program import complaint, run_git
 from notestore.git.reach import descends
 from notestore.store import Store
 from notestore.transfer.backup.destination import Destination
@@ -69,7 +69,7 @@ def _bundle(repository: Path, file: Path, kept: Sequence[Bundle]) -> None:
         # Git copies packed objects into a bundle unread. Unpacking it keeps damage here out of the backup.
         run_git(repository, "bundle", "unbundle", str(file))
     except subprocess.CalledProcessError as error:
-        said = " ".join(error.stderr.decode(errors="replace").split())[:400]
+        said = complaint(error)
         raise Corrupt(
             f"{repository.name} could not be bundled: {said}",
             hint="Check that the data folder's disk has room, and run notestore verify.",

@@ -11,7 +11,7 @@ from notestore.control.database import Control
 from notestore.control.workspaces import Workspaces
 from notestore.durable import sync_folder
 from notestore.errors import Corrupt
-from notestore.git.program import run_git
+from notestore.git.program import complaint, run_git
 from notestore.git.repository import Repository, empty_repository
 from notestore.transfer.backup.destination import Destination
 from notestore.transfer.backup.pieces import receive_file
@@ -49,7 +49,7 @@ def load_repository(source: Destination, history: History, folder: Path, progres
         try:
             run_git(repository.path, "bundle", "unbundle", str(file))
         except subprocess.CalledProcessError as error:
-            said = " ".join(error.stderr.decode(errors="replace").split())[:400]
+            said = complaint(error)
             raise damaged(bundle.file, f"could not be unpacked: {said}") from error
         # Git takes the next bundle only if a ref reaches what that builds on.
         repository.head.advance(bundle.tip)

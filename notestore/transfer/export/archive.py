@@ -1,6 +1,6 @@
 """An export as one stream of bytes: a zip or a bundle."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 from tempfile import TemporaryFile
@@ -11,13 +11,7 @@ from notestore.store import Access
 from notestore.transfer.export.contents import Export, Manifest, export, manifest_of
 from notestore.transfer.export.zip_writer import ZipWriter, gathered
 from notestore.transfer.pinning import read_pinned
-
-Progress = Callable[[int, int | None], None]
-"""Told how many bytes are done, and of how many if that is known."""
-
-
-def unwatched(done: int, total: int | None) -> None:
-    pass
+from notestore.transfer.progress import Progress, unwatched
 
 
 class Archive:
@@ -51,7 +45,7 @@ def _bundle(repository: Repository, commit: str | None, progress: Progress) -> P
     done = 0
     with closing(read_bundle(repository, commit)) as pieces:
         for piece in pieces:
-            progress(done := done + len(piece), None)
+            progress("Exporting", done := done + len(piece), None)
             yield piece
 
 
@@ -61,7 +55,7 @@ def _zip(manifest: Manifest, progress: Progress) -> Pieces:
         for file in manifest.files():
             with closing(manifest.read(file)) as pieces:
                 yield from writer.add(file.name, file.time, file.blob.size, pieces)
-            progress(done := done + file.blob.size, manifest.contents.size)
+            progress("Exporting", done := done + file.blob.size, manifest.contents.size)
         yield from writer.finish()
 
     with (

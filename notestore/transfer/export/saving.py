@@ -10,8 +10,9 @@ from pathlib import Path
 from notestore.durable import sync_folder
 from notestore.errors import Exists, InvalidRequest
 from notestore.store import Access
-from notestore.transfer.export.archive import Archive, Progress, unwatched
+from notestore.transfer.export.archive import Archive
 from notestore.transfer.export.contents import Contents, Export, Manifest, export, manifest_of
+from notestore.transfer.progress import Progress, unwatched
 
 _OTHER_ARCHIVES = (".7z", ".bz2", ".gz", ".rar", ".tar", ".tgz", ".xz", ".zst")
 
@@ -81,7 +82,7 @@ def _write_files(manifest: Manifest, tree: Path, progress: Progress) -> None:
             message = f"This file system cannot tell {file.name} from another name in the workspace."
             raise Exists(message, hint="Move one of the two, or export to a .zip.") from None
         os.utime(path, ns=(file.time * 1_000_000,) * 2)
-        progress(done := done + file.blob.size, manifest.contents.size)
+        progress("Exporting", done := done + file.blob.size, manifest.contents.size)
 
 
 def _write(path: Path, pieces: Iterable[bytes]) -> None:

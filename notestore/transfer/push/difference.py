@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 from unicodedata import normalize
 
-from notestore.git.program import git_environment
+from notestore.git.program import run_git
 from notestore.git.reach import as_lines
 from notestore.paths import kind_of
 from notestore.transfer.push.quarantine import PushedCommit, Quarantine
@@ -89,17 +89,22 @@ def _chained(renames: Iterator[tuple[str, str]]) -> dict[str, str]:
 
 def _renames(quarantine: Quarantine, pairs: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Comparing contents costs the square of their number. If that drags on, only equal ones are paired."""
-    command = ["git", f"--git-dir={quarantine.path}", "diff-tree", "--stdin", "-r", "-z", "--no-commit-id"]
+    command = [
+        "diff-tree",
+        "--stdin",
+        "-r",
+        "-z",
+        "--no-commit-id",
+        "--name-status",
+        "--diff-filter=R",
+        "-l2000",
+    ]
     for likeness in ("-M50%", "-M100%"):
         with suppress(subprocess.TimeoutExpired):
-            fields = subprocess.run(
-                [*command, "--name-status", "--diff-filter=R", "-l2000", likeness],
-                input=as_lines(pairs),
-                capture_output=True,
-                check=True,
-                env=git_environment(),
-                timeout=_RENAME_SECONDS,
-            ).stdout.split(b"\0")
+            found = run_git(
+                quarantine.path, *command, likeness, stdin=as_lines(pairs), seconds=_RENAME_SECONDS
+            )
+            fields = found.split(b"\0")
             return zip(map(_file, fields[1::3]), map(_file, fields[2::3]), strict=True)
     return iter(())
 

@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 from notestore.durable import opened, sync
 from notestore.git.commits import parse_commit
 from notestore.git.pack import FRESH
-from notestore.git.program import git_environment, run_git
+from notestore.git.program import complaint, run_git
 from notestore.git.reach import as_lines
 from notestore.git.repository import empty_repository
 from notestore.git.streaming import SMALL_BYTES
@@ -52,15 +52,10 @@ class Quarantine:
         os.lseek(pack.fileno(), start, os.SEEK_SET)
         # Our own check of paths refuses all that hasDotgit does, and can say which file it was.
         arguments = ["index-pack", "--stdin", "--fix-thin", "--strict=hasDotgit=ignore"]
-        done = subprocess.run(
-            ["git", f"--git-dir={self.path}", *arguments],
-            stdin=pack,
-            capture_output=True,
-            env=git_environment(),
-            umask=0o077,
-        )
-        if done.returncode:
-            raise _explain(done.stderr.decode(errors="replace"))
+        try:
+            run_git(self.path, *arguments, stdin=pack)
+        except subprocess.CalledProcessError as error:
+            raise _explain(complaint(error)) from None
         for index in (self.path / "objects/pack").glob("*.idx"):
             rows = map(
                 str.split, run_git(self.path, "show-index", stdin=index.read_bytes()).decode().splitlines()
@@ -102,8 +97,8 @@ class Quarantine:
         return pack
 
 
-def _explain(complaint: str) -> Exception:
+def _explain(said: str) -> Exception:
     for full in (errno.ENOSPC, errno.EDQUOT):
-        if os.strerror(full) in complaint:
+        if os.strerror(full) in said:
             return OSError(full, os.strerror(full))
-    return malformed("; ".join(complaint[:500].splitlines()))
+    return malformed(said)
