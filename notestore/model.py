@@ -1,7 +1,17 @@
 """The base of every request, reply and stored setting."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 from pydantic.alias_generators import to_camel
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("send a whole number")
+    return value
+
+
+NOT_BOOLEAN = BeforeValidator(_not_boolean)
+"""It comes last: a bound that follows it would be missing from the JSON schema."""
 
 
 class Model(BaseModel):

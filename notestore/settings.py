@@ -4,21 +4,17 @@ from pathlib import Path
 from typing import Annotated
 
 from platformdirs import user_data_path
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from notestore.model import NOT_BOOLEAN
 
 MIB = 1024 * 1024
 DAY = 86_400_000
 """In milliseconds, like all times."""
 
 
-def _not_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("send a whole number")
-    return value
-
-
-Days = Annotated[int, Field(ge=1, le=365_000), BeforeValidator(_not_boolean)]
+Days = Annotated[int, Field(ge=1, le=365_000), NOT_BOOLEAN]
 
 
 class Settings(BaseSettings):

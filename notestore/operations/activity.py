@@ -9,9 +9,9 @@ from notestore.change import Op, Remark, Revision, one_line
 from notestore.errors import NotFound, Resync, Thinned
 from notestore.index.ledger import THINNED
 from notestore.index.snapshot import NEWEST
-from notestore.model import Model
+from notestore.model import NOT_BOOLEAN, Model
 from notestore.operations.entries import Entry, Event, describe_entry, describe_event, state_before
-from notestore.operations.fields import NOT_BOOLEAN, Count, Instant, Positive, Tag
+from notestore.operations.fields import Count, Instant, Positive, Tag
 from notestore.operations.operation import query
 from notestore.paths import Kind
 from notestore.text import front_matter

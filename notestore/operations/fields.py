@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from notestore.change import Revision
-from notestore.model import Model
+from notestore.model import NOT_BOOLEAN, Model
 from notestore.paths import Kind
 from notestore.times import parse_time
 from notestore.workspace.draft import Draft
@@ -14,20 +14,12 @@ LARGEST = (1 << 53) - 1
 """The largest integer that every JSON reader holds exactly."""
 
 
-def _not_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("send a whole number")
-    return value
-
-
 def _instant(value: object) -> int:
     if not isinstance(value, str):
         raise ValueError("send a time as text, such as 2026-09-09T14:02:11Z")
     return parse_time(value)
 
 
-NOT_BOOLEAN = BeforeValidator(_not_boolean)
-"""It comes last: a bound that follows it would be missing from the JSON schema."""
 Count = Annotated[int, Field(ge=0, le=LARGEST), NOT_BOOLEAN]
 Positive = Annotated[int, Field(ge=1, le=LARGEST), NOT_BOOLEAN]
 Tag = Annotated[str, Field(min_length=1)]

@@ -10,9 +10,9 @@ from pydantic.alias_generators import to_camel
 from notestore.change import Op, Revision
 from notestore.errors import InvalidRequest
 from notestore.index.snapshot import NEWEST
-from notestore.model import Model
+from notestore.model import NOT_BOOLEAN, Model
 from notestore.operations.cursors import make_cursor, read_cursor
-from notestore.operations.fields import NOT_BOOLEAN, Paged, Positive, Time
+from notestore.operations.fields import Paged, Positive, Time
 from notestore.operations.operation import query
 from notestore.paths import Kind
 from notestore.text.blame import blame

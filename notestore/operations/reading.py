@@ -7,10 +7,10 @@ from pydantic import Field, JsonValue
 
 from notestore.change import Revision
 from notestore.index.snapshot import NEWEST
-from notestore.model import Model
+from notestore.model import NOT_BOOLEAN, Model
 from notestore.operations.corrections import Correction, open_corrections
 from notestore.operations.cursors import make_cursor, read_cursor
-from notestore.operations.fields import NOT_BOOLEAN, Instant, Paged, Time
+from notestore.operations.fields import Instant, Paged, Time
 from notestore.operations.operation import query, quick_query
 from notestore.paths import Kind
 from notestore.text import front_matter

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from notestore.model import Model
-from notestore.operations.fields import NOT_BOOLEAN
+from notestore.model import NOT_BOOLEAN, Model
 from notestore.operations.operation import action
 from notestore.search.indexing import with_index
 from notestore.search.ranking import best_matches
