@@ -33,7 +33,8 @@ MODULES = {
     "sources": ("source",),
     "webhooks": ("webhook",),
     "backup": ("backup", "recover", "verify"),
-    "upkeep": ("redact", "maintain"),
+    "redact": ("redact",),
+    "maintain": ("maintain",),
 }
 """Each module of this package that has an `app`, and its commands. A command loads only its own."""
 

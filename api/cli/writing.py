@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-import webencodings
 
+from api.cli.decoding import decoded
 from api.cli.editor import TypedFile, run_editor
 from api.cli.options import AsJson, Data, Reason, Run, WorkspaceName, examples, open_workspace
 from api.cli.output import print_json, print_notice, visible
@@ -24,6 +24,7 @@ from notestore.operations.workspaces import DEFAULT
 from notestore.paths import kind_of
 from notestore.store import Access
 from notestore.text.diff import unified_diff
+from notestore.transfer.importing.content import check_encoding
 from notestore.workspace.draft import Draft, checked_line
 from notestore.workspace.names import require_no_twin, require_portable
 from notestore.workspace.view import View
@@ -81,6 +82,7 @@ def write(
         raise InvalidRequest("--force does not go with --base or --append.", hint="Leave it out.")
     if edit and (file or append):
         raise InvalidRequest("--edit does not go with a file or --append.", hint="Leave it out.")
+    encoding = check_encoding(encoding)
     with open_workspace(data, workspace) as access:
         order = _Order(access, path, base, reason, run)
         access.read(lambda view: _check_early(order, view))
@@ -131,7 +133,7 @@ def _from_input(order: _Order, file: Path | None, encoding: str | None, force: b
         message = f"The text is over {limit:,} bytes, the limit for a note."
         raise TooLarge(message, hint="Split it into smaller ones.")
     try:
-        return _put(order, _decoded(given, encoding), force=force, append=append)
+        return _put(order, _decoded(given, encoding, append=append), force=force, append=append)
     except Exception:
         if given and not (file and file.is_file()):
             _tell_kept(TypedFile("note.md", given))
@@ -167,7 +169,7 @@ def _from_editor(order: _Order, force: bool) -> Written | None:
     typed = TypedFile(f"{name[:80] or 'note'}.md", before.encode())
     try:
         run_editor(typed.path)
-        after = _decoded(typed.path.read_bytes(), None)
+        after = _decoded(typed.path.read_bytes())
         if after == before:
             written = None
         elif head is None or force:
@@ -201,14 +203,8 @@ def _tell_kept(typed: TypedFile) -> None:
     print_notice(f"Your text is kept in {typed.path}")
 
 
-def _decoded(given: bytes, encoding: str | None) -> str:
-    """UTF-8 keeps its byte order mark, so that what `read` printed goes back in unchanged."""
-    try:
-        if encoding is None and not given.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return given.decode()
-        return str(webencodings.decode(given, encoding or "utf-8", errors="strict")[0])
-    except LookupError:
-        message = f"{encoding} is not a known encoding."
-    except UnicodeDecodeError as error:
-        message = f"The text is not {encoding or error.encoding.upper()}: see byte {error.start + 1:,}."
-    raise InvalidRequest(message, hint="Name its encoding, such as --encoding windows-1252.")
+def _decoded(given: bytes, encoding: str | None = None, *, append: bool = False) -> str:
+    """A whole note keeps UTF-8's byte order mark, so that what `read` printed goes back in unchanged."""
+    hint = "Name its encoding, such as --encoding windows-1252. If it is not text, use notestore import."
+    keeps_mark = given.startswith(codecs.BOM_UTF8) and not (encoding or append)
+    return ("\ufeff" if keeps_mark else "") + decoded(given, encoding, hint=hint)

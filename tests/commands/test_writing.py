@@ -124,3 +124,9 @@ def test_writing_to_an_attachments_path_makes_no_note_that_would_hide_it(api, co
     assert api.paths() == []
     command("write", "data.csv.md", stdin="About the data.")
     assert api.notes() == {"data.csv": "About the data."}
+
+
+def test_an_appended_file_leaves_its_byte_order_mark_behind(api, command):
+    api.write("log", "one\n")
+    command("write", "log", "--append", stdin="\ufefftwo\n")
+    assert api.text("log") == "one\ntwo\n"
