@@ -20,6 +20,10 @@ class Edit:
     def thins(self, entry: Revision | Remark) -> bool:
         return False
 
+    def disowns(self, entry: Revision | Remark) -> bool:
+        """Whether the entry has no more claim on its change's author and reason."""
+        return entry.thinned
+
     def drops_push(self, change: Change) -> bool:
         """Whether its pushed commits must go, even if nothing before them has changed."""
         return False
@@ -39,7 +43,7 @@ class Edit:
         """Call it on each change in turn, oldest first."""
         entries = tuple(self._entry(entry) for entry in change.entries)
         header, receipt = change.header, change.receipt
-        if entries and all(entry.thinned for entry in entries):
+        if entries and all(map(self.disowns, entries)):
             # The prefix and the run stay, so that an undo of either can say what it is too late for.
             actor = Actor(header.actor.kind, REMOVED, header.actor.prefix)
             header = replace(header, actor=actor, reason=REMOVED, context=None)

@@ -65,14 +65,19 @@ class Redaction(Edit):
 
 
 class NoteRemoval(Redaction):
-    def __init__(self, sealing_secret: bytes, repository: Repository, notes: set[str]) -> None:
+    def __init__(self, sealing_secret: bytes, repository: Repository, heads: list[Revision]) -> None:
         super().__init__(sealing_secret, repository)
-        self._notes = notes
+        self._notes = {head.note for head in heads}
+        # A new tombstone in the place of one would hide a note that was deleted at that path since.
+        self._tombstones = {head.entry for head in heads if head.tombstone}
         self._removed: set[Blob] = set()
         self._others: dict[Blob, Revision] = {}
 
     def thins(self, entry: Revision | Remark) -> bool:
-        return entry.note in self._notes
+        return entry.note in self._notes and entry.entry not in self._tombstones
+
+    def disowns(self, entry: Revision | Remark) -> bool:
+        return entry.thinned or entry.note in self._notes
 
     def apply(self, change: Change) -> Change:
         for entry in change.entries:

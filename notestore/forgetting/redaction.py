@@ -107,7 +107,11 @@ def _edit_for(request: Redact, access: Access, view: View) -> Redaction:
     record, repository = view.workspace, access.workspace.repository
     if request.text is None:
         ids = [request.note_id] if isinstance(request.note_id, str) else request.note_id or []
-        return NoteRemoval(record.secret, repository, {view.find_id(note).note for note in ids})
+        # One that is removed already has only the record of that left, which must stay.
+        heads = [
+            head for head in map(view.find_id, ids) if any(each.blob for each in view.revisions(head.note))
+        ]
+        return NoteRemoval(record.secret, repository, heads)
     secret = Secret(request.text)
     require_nowhere_else(secret, access.store, record)
     return TextRedaction(record.secret, repository, secret)

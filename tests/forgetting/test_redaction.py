@@ -166,6 +166,30 @@ def test_a_deleted_attachment_can_be_removed_while_another_holds_its_path(api, d
     assert verify(store) == []
 
 
+def test_removing_a_deleted_note_does_not_hide_one_deleted_there_later(api, data, store):
+    first = api.write("a", "private-text")["id"]
+    api.remove("a", 1, reason="private-reason")
+    second = api.write("a", "public")["id"]
+    api.remove("a", 3)
+    redacted(api, noteId=first)
+    assert holders(data, "private-") == []
+    assert [(row["seq"], row["tombstone"]) for row in api.history(id=first)["revisions"]] == [(2, True)]
+    assert [entry["op"] for entry in api.activity(noteId=first)] == ["redact", "delete"]
+    assert api.history("a")["id"] == second
+    api.restore("a", 3, 4)
+    assert api.notes() == {"a": "public"}
+    assert verify(store) == []
+
+
+def test_naming_a_removed_note_again_keeps_its_tombstone_and_the_record_of_its_removal(api):
+    one, two = (api.write(path, f"private {path}")["id"] for path in ("one", "two"))
+    redacted(api, noteId=one)
+    record = api.activity(noteId=one)
+    assert [note["id"] for note in redacted(api, noteId=[one, two])["notes"]] == [two]
+    assert api.activity(noteId=one) == record
+    assert [row["seq"] for row in api.history("one")["revisions"]] == [2]
+
+
 def test_removing_a_note_is_refused_while_a_copy_would_keep_its_bytes(api, data):
     one, two = (api.write(path, "private-text")["id"] for path in ("one", "two"))
     error = refused(api.post("/redact", {"noteId": one, "reason": "r"}), 400, "invalid_request")
