@@ -1,18 +1,16 @@
 """notestore backup, recover and verify"""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from api.cli.options import AsJson, Data, examples, settings_for
+from api.cli.options import AsJson, Data, examples, open_existing_store, settings_for
 from api.cli.output import counted, print_json, print_problem, print_table, visible
 from api.cli.progress import progress_bar
 from api.cli.times import TIME_HELP, instant
-from notestore.errors import InvalidRequest, NotFound
+from notestore.errors import InvalidRequest
 from notestore.model import Model
-from notestore.store import Store
 from notestore.times import parse_time
 from notestore.transfer.checks.problem import Problem
 
@@ -61,7 +59,7 @@ def backup(
         _list(dest, as_json)
         return
     destination = open_destination(dest)
-    with _existing_store(data) as store, progress_bar() as show:
+    with open_existing_store(data) as store, progress_bar() as show:
         saved = back_up(store, destination, full=full, pruning=prune, keep_days=keep_days, progress=show)
     if as_json:
         print_json(saved)
@@ -120,7 +118,7 @@ def verify(
 
     with progress_bar() as show:
         if source is None:
-            with _existing_store(data) as store:
+            with open_existing_store(data) as store:
                 where, problems = str(store.data), checks.verify(store, show)
         else:
             destination = open_destination(source)
@@ -134,17 +132,6 @@ def verify(
         )
     if problems:
         raise typer.Exit(1)
-
-
-def _existing_store(data: Path | None) -> Store:
-    """A mistyped --data must not pass for a store that is safe and sound."""
-    settings = settings_for(data)
-    if not (settings.data.expanduser() / "control.sqlite").exists():
-        raise NotFound(
-            f"{settings.data} has no control.sqlite, so it is not a data folder, or no longer a whole one.",
-            hint="Check --data or NOTESTORE_DATA.",
-        )
-    return Store(settings)
 
 
 def _list(source: str, as_json: bool) -> None:

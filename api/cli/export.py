@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from api.cli.options import AsJson, Data, WorkspaceName, examples, open_store
+from api.cli.options import AsJson, Data, WorkspaceName, examples, folder_option, open_existing_workspace
 from api.cli.output import counted, print_json, print_problem, visible
 from api.cli.progress import progress_bar
 from api.cli.times import TIME_HELP, instant
@@ -24,7 +24,7 @@ def export(
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help=f"The workspace as it was then, {TIME_HELP}.")
     ] = None,
-    folder: Annotated[str | None, typer.Option(help="Only this folder. Paths stay whole.")] = None,
+    folder: Annotated[str | None, folder_option("Only this folder. Paths stay whole.")] = None,
     skip_thinned: Annotated[
         bool, typer.Option("--skip-thinned", help="With --at, leave out what the history no longer holds.")
     ] = False,
@@ -35,10 +35,9 @@ def export(
     """Save the notes as files, or their history as a git bundle."""
     from notestore.transfer.export.saving import save_export
 
-    # A mistyped --data must not pass for a workspace with no notes, so none is created here.
-    with open_store(data) as store, progress_bar() as show:
+    with open_existing_workspace(data, workspace) as access, progress_bar() as show:
         fields = {"at": instant(at), "folder": folder, "skip_thinned": skip_thinned}
-        saved = save_export(store.access(workspace), destination, show, **fields)
+        saved = save_export(access, destination, show, **fields)
     if as_json:
         print_json(saved)
         return

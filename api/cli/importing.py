@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from api.cli.hints import reworded
-from api.cli.options import AsJson, Data, WorkspaceName, examples, open_workspace
+from api.cli.options import AsJson, Data, WorkspaceName, examples, folder_option, open_workspace
 from api.cli.output import counted, print_json, print_problem, visible
 from api.cli.progress import progress_bar
 from notestore.change import one_line
@@ -33,7 +33,7 @@ _LISTED = 20
 )
 def import_(
     source: Annotated[str, typer.Argument(help="A file, folder, zip, git repository, bundle or git URL.")],
-    folder: Annotated[str | None, typer.Option(help="Put everything in this folder.")] = None,
+    folder: Annotated[str | None, folder_option("Put everything in this folder.")] = None,
     encoding: Encoding = None,
     update: Annotated[bool, typer.Option("--update", help="Replace the notes that differ here.")] = False,
     workspace: WorkspaceName = DEFAULT,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from api.cli.options import AsJson, Data, WorkspaceName, examples, open_workspace
+from api.cli.options import AsJson, Data, WorkspaceName, examples, folder_option, open_workspace
 from api.cli.output import print_json, print_table, visible
 from api.cli.times import DEADLINE_HELP, deadline
 from notestore.control.keys import Role
@@ -23,7 +23,7 @@ app = typer.Typer(name="key", help="Create, list and revoke a workspace's keys."
 def create(
     label: Annotated[str, typer.Option(help="Who or what will use it, as history will show.")],
     role: Annotated[Role, typer.Option(help="What it may do.")] = "write",
-    folder: Annotated[str | None, typer.Option(help="The only folder that it can see.")] = None,
+    folder: Annotated[str | None, folder_option("The only folder that it can see.")] = None,
     owner: Annotated[str | None, typer.Option(help="The person who answers for it.")] = None,
     expires: Annotated[
         str | None, typer.Option(metavar="TIME", help=f"When it stops working, {DEADLINE_HELP}.")

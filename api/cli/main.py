@@ -9,7 +9,6 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
@@ -39,16 +38,10 @@ MODULES = {
 """Each module of this package that has an `app`, and its commands. A command loads only its own."""
 
 
-def _before_any_command(
-    data: Annotated[Path | None, typer.Option(help="The data folder, for any command.")] = None,
-) -> None:
-    """Markdown notes for people and their agents, kept in git, with every mistake undoable."""
-    if data is not None:
-        os.environ["NOTESTORE_DATA"] = str(data)
-
-
 def create_app(command: str | None = None) -> typer.Typer:
     """With all commands, unless it is given the name of one."""
+    from api.cli.options import Data
+
     app = typer.Typer(
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -56,7 +49,13 @@ def create_app(command: str | None = None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
         epilog="For a command's options and examples: notestore COMMAND --help",
     )
-    app.callback()(_before_any_command)
+
+    @app.callback()
+    def before_any_command(data: Data = None) -> None:
+        """Markdown notes for people and their agents, kept in git, with every mistake undoable."""
+        if data is not None:
+            os.environ["NOTESTORE_DATA"] = str(data)
+
     for name in [name for name, commands in MODULES.items() if command in commands] or MODULES:
         # An app with a name is a group. One without adds its commands at the top.
         app.add_typer(import_module(f"api.cli.{name}").app)

@@ -2,7 +2,7 @@
 
 import typer
 
-from api.cli.options import AsJson, Data, DryRun, examples, open_store
+from api.cli.options import AsJson, Data, DryRun, examples, open_existing_store
 from api.cli.output import print_json, print_problem, print_table
 from api.cli.progress import progress_bar
 from notestore.forgetting import maintenance
@@ -18,7 +18,7 @@ class _Report(Model):
 @app.command(epilog=examples("notestore maintain --dry-run"))
 def maintain(dry_run: DryRun = False, data: Data = None, as_json: AsJson = False) -> None:
     """Run the periodic jobs once. Idle expiry, retention, thinning and packing: serve runs them daily."""
-    with open_store(data) as store, progress_bar() as show:
+    with open_existing_store(data) as store, progress_bar() as show:
         records = store.workspaces.all()
         done: list[maintenance.Maintained] = []
         for record in records:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from api.cli.options import Data, WorkspaceName, examples, open_workspace
+from api.cli.options import Data, WorkspaceName, examples, folder_option, open_workspace
 from api.cli.output import print_notice
 from notestore.operations.workspaces import DEFAULT
 from notestore.paths import parse_folder
@@ -26,7 +26,7 @@ def mcp(
         str | None, typer.Option(help="The agent's name in the history.", show_default="the client's name")
     ] = None,
     role: Annotated[Literal["read", "write"], typer.Option(help="What the agent may do.")] = "write",
-    folder: Annotated[str | None, typer.Option(help="The only folder that the agent can see.")] = None,
+    folder: Annotated[str | None, folder_option("The only folder that the agent can see.")] = None,
     workspace: WorkspaceName = DEFAULT,
     data: Data = None,
 ) -> None:

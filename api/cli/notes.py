@@ -197,7 +197,7 @@ def delete(
     if as_json:
         print_json(deleted)
     elif what and deleted.change_id:
-        print(visible(f"Deleted {what}. To undo: {undo_command(workspace, deleted.change_id)}"))
+        print(visible(f"Deleted {what}. To undo: {undo_command(access, deleted.change_id)}"))
     else:
         print(visible(f"{path} is deleted already."))
 

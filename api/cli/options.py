@@ -1,21 +1,40 @@
 """The options that most commands share, and the store that they lead to."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from notestore.errors import InvalidRequest, NotFound
 from notestore.operations.workspaces import DEFAULT, create_default
 from notestore.settings import Settings
 from notestore.store import Access, Store
+
+
+def _filled(option: str, typed: str) -> str:
+    """An unset shell variable must not stand for the whole workspace, or for the current folder."""
+    if not typed:
+        raise InvalidRequest(f"{option} is empty.", hint="Name a folder, or leave it out.")
+    return typed
+
+
+def folder_option(help_: str, autocompletion: Callable[..., list[str]] | None = None) -> object:
+    parser = partial(_filled, "--folder")
+    return typer.Option(
+        "--folder", metavar="FOLDER", help=help_, parser=parser, autocompletion=autocompletion
+    )
+
 
 Data = Annotated[
     Path | None,
     typer.Option(
         "--data",
         envvar="NOTESTORE_DATA",
+        metavar="FOLDER",
+        parser=lambda typed: Path(_filled("--data", typed)),
         show_default=False,
         help="The data folder. The default is notestore in your user data folder.",
     ),
@@ -51,10 +70,27 @@ def open_store(data: Path | None) -> Store:
     return Store(settings_for(data))
 
 
+def open_existing_store(data: Path | None) -> Store:
+    """For the commands to which a mistyped --data would pass for a store with nothing to do or to fear."""
+    settings = settings_for(data)
+    if not (settings.data.expanduser() / "control.sqlite").exists():
+        raise NotFound(
+            f"{settings.data} has no control.sqlite, so it is not a data folder, or no longer a whole one.",
+            hint="Check --data or NOTESTORE_DATA.",
+        )
+    return Store(settings)
+
+
 @contextmanager
 def open_workspace(data: Path | None, name: str) -> Iterator[Access]:
     """As the OS user. In a new data folder, `default` is there for whichever command comes first."""
     with open_store(data) as store:
         if name == DEFAULT:
             create_default(store)
+        yield store.access(name)
+
+
+@contextmanager
+def open_existing_workspace(data: Path | None, name: str) -> Iterator[Access]:
+    with open_existing_store(data) as store:
         yield store.access(name)

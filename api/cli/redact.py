@@ -7,7 +7,16 @@ from typing import Annotated
 import typer
 
 from api.cli.decoding import decoded
-from api.cli.options import AsJson, Data, DryRun, Reason, WorkspaceName, Yes, examples, open_workspace
+from api.cli.options import (
+    AsJson,
+    Data,
+    DryRun,
+    Reason,
+    WorkspaceName,
+    Yes,
+    examples,
+    open_existing_workspace,
+)
 from api.cli.output import print_json, print_table
 from notestore.errors import InvalidRequest
 from notestore.forgetting import redaction
@@ -46,7 +55,7 @@ def redact(
     if asking and not sys.stdin.isatty():
         raise InvalidRequest("Nothing was redacted.", hint="Look with --dry-run, then add --yes.")
     fields = {"text": text, "note_id": note_id or None, "reason": reason}
-    with open_workspace(data, workspace) as access:
+    with open_existing_workspace(data, workspace) as access:
         done = redaction.redact(access, **fields, dry_run=not yes or dry_run)
         if asking or not as_json:
             with redirect_stdout(sys.stderr if as_json else sys.stdout):

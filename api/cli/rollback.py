@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from api.cli.options import AsJson, Data, Reason, WorkspaceName, Yes, examples, open_workspace
+from api.cli.options import AsJson, Data, Reason, WorkspaceName, Yes, examples, open_existing_workspace
 from api.cli.output import counted, print_diff, print_json, print_table, styled
 from api.cli.targets import Folder, complete_path, find_head, full_change, undo_command
 from api.cli.times import TIME_HELP, instant
@@ -96,10 +96,7 @@ def rollback(
         raise InvalidRequest("--since and --until go with --run or --prefix.", hint="For a time, use --at.")
     if path is not None and folder is not None:
         raise InvalidRequest("--path and --folder do not go together.", hint="Give one of them.")
-    if folder == "":
-        # An unset shell variable must not widen a rollback to the whole workspace.
-        raise InvalidRequest("--folder is empty.", hint="Name a folder, or leave it out.")
-    with open_workspace(data, workspace) as access:
+    with open_existing_workspace(data, workspace) as access:
         fields: dict[str, object] = {
             "at": instant(at),
             "since": instant(since),
@@ -129,7 +126,7 @@ def rollback(
     if as_json:
         print_json(done)
     elif done.change_id:
-        undo = undo_command(workspace, done.change_id)
+        undo = undo_command(access, done.change_id)
         print(f"Rolled back {counted(len(plan.notes), 'note')}. To undo: {undo}")
     elif dry_run and (plan.notes or plan.conflicts):
         print(f"This was a dry run. The plan is at revision {plan.revision}.")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 from contextlib import suppress
 from itertools import islice
@@ -9,7 +10,8 @@ from typing import Annotated, get_args
 
 import typer
 
-from api.cli.options import open_store, settings_for
+from api.cli.options import folder_option, open_store, settings_for
+from api.cli.output import visible
 from notestore.change import Revision
 from notestore.errors import InvalidPath, InvalidRequest, NotestoreError, NotFound
 from notestore.index.snapshot import NEWEST
@@ -56,10 +58,14 @@ def short_change(change: str) -> str:
     return change[:_SHORT_CHANGE] if sys.stdout.isatty() else change
 
 
-def undo_command(workspace: str, change: str) -> str:
-    usual = os.environ.get("NOTESTORE_WORKSPACE") or DEFAULT
-    where = "" if workspace == usual == DEFAULT else f" -w {workspace}"
-    return f"notestore rollback{where} --change {short_change(change)}"
+def undo_command(access: Access, change: str) -> str:
+    """It names the data folder and the workspace, unless the same shell would find them anyway."""
+    words = ["notestore", "rollback"]
+    if any(word.partition("=")[0] == "--data" for word in sys.argv):
+        words += ["--data", str(access.store.data)]
+    if {access.record.name, os.environ.get("NOTESTORE_WORKSPACE") or DEFAULT} != {DEFAULT}:
+        words += ["-w", access.record.name]
+    return visible(shlex.join([*words, "--change", short_change(change)]))
 
 
 def full_change(access: Access, typed: str) -> str:
@@ -98,6 +104,4 @@ def complete_folder(ctx: typer.Context, incomplete: str) -> list[str]:
 Target = Annotated[
     str, typer.Argument(help="A path, or an id.", metavar="PATH", autocompletion=complete_path)
 ]
-Folder = Annotated[
-    str | None, typer.Option(help="Only this folder, at any depth.", autocompletion=complete_folder)
-]
+Folder = Annotated[str | None, folder_option("Only this folder, at any depth.", complete_folder)]

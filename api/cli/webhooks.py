@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from api.cli.options import AsJson, Data, WorkspaceName, open_workspace
+from api.cli.options import AsJson, Data, WorkspaceName, folder_option, open_workspace
 from api.cli.output import print_json, print_table
 from notestore.operations.workspaces import DEFAULT
 
@@ -16,7 +16,7 @@ Id = Annotated[str, typer.Argument(metavar="ID", help="The webhook's id, such as
 @app.command()
 def add(
     url: Annotated[str, typer.Argument(help="Where each event is posted, while notestore serve runs.")],
-    folder: Annotated[str | None, typer.Option(help="Only the events in this folder.")] = None,
+    folder: Annotated[str | None, folder_option("Only the events in this folder.")] = None,
     workspace: WorkspaceName = DEFAULT,
     data: Data = None,
     as_json: AsJson = False,

@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 
 from notestore.operations.batch import batch
@@ -185,9 +186,9 @@ def test_a_write_meant_for_a_note_that_moved_away_is_not_told_to_overwrite_its_s
     assert "--base" not in said
 
 
-def test_the_undo_that_a_delete_prints_works_whatever_workspace_the_environment_names(api, command):
+def test_the_undo_that_a_delete_prints_works_whatever_the_environment_names(api, command, data):
     api.write("plan", "text")
-    env = {"NOTESTORE_WORKSPACE": "other"}
-    undo = command("delete", "plan", "-w", "default", env=env).stdout.partition("To undo: notestore")[2]
-    command(*undo.split(), "--yes", env=env)
+    env = {"NOTESTORE_WORKSPACE": "other", "NOTESTORE_DATA": str(data.with_name("other"))}
+    said = command("delete", "plan", "-w", "default", "--data", data, env=env).stdout
+    command(*shlex.split(said.partition("To undo: notestore")[2]), "--yes", env=env)
     assert api.text("plan") == "text"

@@ -51,16 +51,29 @@ def test_a_command_loads_neither_the_server_nor_the_other_commands(command):
         ("ls --at 2026-09-09T14:02", "Cannot use '2026-09-09T14:02': this time has no offset.\n"),
         ("key create --label a --expires 2001-01-01", "--expires has passed.\nGive a time in the future."),
         ("rollback --at 2h --folder=", "--folder is empty."),
+        ("webhook add http://127.0.0.1/ --folder=", "--folder is empty."),
+        ("export out --folder=", "--folder is empty."),
+        ("ls --data=", "--data is empty."),
+        ("--data= ls", "--data is empty."),
         ("ls -w nowhere", "There is no workspace nowhere."),
         ("read \udcff", "The path holds the character"),
         ("write a missing.md", "missing.md: No such file or directory."),
         ("rollback --run a --at 2h", "What should be undone?"),
     ],
 )
-def test_a_mistake_gets_one_message_in_the_words_of_the_command_line(command, arguments, message):
+def test_a_mistake_gets_one_message_in_the_words_of_the_command_line(
+    command, arguments, message, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     done = command(*arguments.split(), status=1)
     assert done.stderr.startswith(f"notestore: {message}")
     assert done.stdout == ""
+
+
+@pytest.mark.parametrize("arguments", ["redact secret --yes", "rollback --run job", "maintain", "export out"])
+def test_a_mistyped_data_folder_does_not_pass_for_one_with_nothing_to_do(command, data, arguments):
+    assert "not a data folder" in command(*arguments.split(), status=1).stderr
+    assert not data.exists()
 
 
 @pytest.mark.parametrize(
