@@ -19,6 +19,7 @@ WORKDIR /home/notestore
 ENV NOTESTORE_DATA=/data NOTESTORE_HOST=0.0.0.0
 VOLUME /data
 EXPOSE 8470
-HEALTHCHECK CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8470/healthz', timeout=5)"]
+# Docker passes the client's proxy variables into a container, and this request must not follow them.
+HEALTHCHECK CMD no_proxy='*' python -c "import urllib.request as r; r.urlopen('http://127.0.0.1:${NOTESTORE_PORT:-8470}/healthz', timeout=5)"
 ENTRYPOINT ["notestore"]
 CMD ["serve"]
