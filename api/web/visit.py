@@ -20,6 +20,7 @@ from api.web.addresses import Addresses, address, name_of
 from api.web.forms import Sent, Upload, form_token, require_same_origin, require_token
 from api.web.prose.document import Document, document
 from api.web.templating import HEADERS, html
+from api.web.wording import for_page
 from notestore.control.keys import Role
 from notestore.control.sign_ins import SignIns
 from notestore.errors import Corrupt, InvalidRequest, NotestoreError, Unauthorized
@@ -99,7 +100,7 @@ class Visit:
             writer=bool(caller and caller.may("write") and not self.access.record.expired),
             csrf=form_token(self.cookie),
             done=done and done.groups(),
-            error=error,
+            error=error and for_page(error),
             idle=Idle.of(self.access.record) if caller else None,
             **values,
         )

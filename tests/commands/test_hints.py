@@ -1,4 +1,4 @@
-"""The command line knows the library's hints by their wording, so these read every hint from the source."""
+"""Commands and pages know the library's hints by their wording, so these read every hint from the source."""
 
 import ast
 import re
@@ -8,6 +8,7 @@ import pytest
 
 import notestore
 from api.cli.hints import REWORDED, reworded
+from api.web import wording
 
 OF_A_REQUEST = re.compile(r"[a-z][A-Z]|\b[Ss]end\b|\b[a-z]+=|\b(GET|POST|PUT|PATCH|DELETE)\b")
 
@@ -15,8 +16,7 @@ LEFT_AS_THEY_ARE = (
     # No command can meet these.
     "List the notes again,",
     "Send Authorization:",
-    "Send fewer or shorter patches",
-    "Send it against the head revision",
+    "Send fewer ",
     "Send it as several batches",
     "To take a change back,",
     # This names the command too.
@@ -68,9 +68,10 @@ def hints():
     return {hint for tree in trees for hint in hints_in(tree, positions)}
 
 
-def test_every_rewording_is_of_a_hint_that_the_library_gives(hints):
-    used = {next((each for each in REWORDED if re.fullmatch(each, hint)), None) for hint in hints}
-    assert set(REWORDED) - used == set()
+@pytest.mark.parametrize("patterns", [REWORDED, wording.REWORDED], ids=["commands", "pages"])
+def test_every_rewording_is_of_a_hint_that_the_library_gives(hints, patterns):
+    used = {next((each for each in patterns if re.fullmatch(each, hint)), None) for hint in hints}
+    assert set(patterns) - used == set()
 
 
 def test_no_hint_tells_someone_at_a_terminal_to_send_a_field(hints):

@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from api.web.addresses import parent_of
 from api.web.visit import Visit, page
+from api.web.wording import for_page
 from notestore.errors import Conflict, Exists, InvalidRequest, NotestoreError
 from notestore.git.streaming import PIECE_BYTES
 from notestore.operations.attachments import store_attachment
@@ -87,7 +88,8 @@ def _upload(visit: Visit) -> Response:
         except NotestoreError as error:
             refused.append((name, error))
     if refused:
-        return visit.page("upload", refused[0][1], path=folder, stored=stored, refused=refused)
+        worded = [(name, for_page(why)) for name, why in refused]
+        return visit.page("upload", refused[0][1], path=folder, stored=stored, refused=worded)
     change = stored[0].change_id if len(stored) == 1 else None
     return visit.redirect(visit.to.folder(folder), "uploaded", change)
 
