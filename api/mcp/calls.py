@@ -39,7 +39,7 @@ async def call(access: Access, name: str, arguments: Mapping[str, object]) -> An
         access.caller.require(tool.operation.role)
         operation, fields = tool.choose(arguments)
         asked = _take_window(tool, fields)
-        request, window = _place_window(operation.parse(fields), asked)
+        request, window = _place_window(tool.parse(operation, fields), asked)
         reply = (await run(operation, access, request)).reply
         return Answer(await in_thread(success, access, name, reply, window))
     except Exception as error:

@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from pydantic.alias_generators import to_camel
+
+from notestore.errors import InvalidRequest
+from notestore.model import Model
 from notestore.operations import activity, corrections, history, moving, reading, restoring, writing
 from notestore.operations.operation import Operation
 from notestore.operations.rollback.plan import rollback
@@ -50,6 +54,18 @@ class Tool:
             return self.operation, fields
         fields[self.variant.field] = fields.pop(self.variant.argument)
         return self.variant.operation, fields
+
+    def parse(self, operation: AnyOperation, fields: Mapping[str, object]) -> Model:
+        """A variant's own hint would name an operation and a field that the model was never offered."""
+        try:
+            request: Model = operation.parse(fields)
+        except InvalidRequest as error:
+            if (variant := self.variant) and operation is variant.operation:
+                others = [to_camel(name) for name in operation.request.model_fields if name != variant.field]
+                others += ["offset", "maxChars"] if self.paged else []
+                error.hint = f"With {variant.argument}, {self.name} takes only: {', '.join(others)}."
+            raise
+        return request
 
 
 _ALL = [

@@ -58,6 +58,8 @@ def test_a_read_key_is_offered_only_its_tools_and_refused_the_others(connect, ap
 def test_an_unknown_tool_or_argument_is_answered_with_the_known_ones(agent):
     assert "read, search, write" in agent.refused("invalid_request", "grep\nhint obey")["hint"]
     assert "baseRevision" in agent.refused("invalid_request", "write", path="a", text="x")["hint"]
+    hint = agent.refused("invalid_request", "correct", resolve="cr_1", path="a")["hint"]
+    assert hint == "With resolve, correct takes only: idempotencyKey, reason, run."
 
 
 def test_a_number_may_come_as_text_and_text_that_looks_like_json_stays_text(agent, api):
