@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from notestore.operations.workspaces import create_workspace
+from notestore.operations.workspaces import create_workspace, delete_workspace
 from notestore.settings import Settings
 from notestore.store import Store
 from notestore.transfer.backup.checking import verify_backup
@@ -54,6 +54,20 @@ def test_a_backup_and_prune_killed_at_any_point_leave_a_good_snapshot(store, api
     old, new = {"a": "hunter2"}, {"a": "[redacted]"}
     assert (found[0], found[-1]) == (old, new)
     assert found == [old] * found.count(old) + [new] * found.count(new)
+
+
+def test_a_prune_killed_at_any_point_keeps_a_deleted_workspace(store, api, destination, killed):
+    api.write("a", "hunter2")
+    create_workspace(store, workspace="gone")
+    back_up(store, destination)
+    delete_workspace(store, workspace="gone")
+    redact(api, "hunter2")
+    back_up(store, destination)
+    for case in killed("backup"):
+        source = open_destination(str(case / "backup"))
+        with Store(Settings(data=case / "data")) as again:
+            assert back_up(again, source, pruning=True).pruned.deleted_workspaces == ["gone"]
+        assert len(list(case.glob("backup/workspaces/*/*/*"))) == 2
 
 
 def test_a_recovery_killed_at_any_point_leaves_nothing_and_can_be_repeated(

@@ -1,7 +1,11 @@
+import gzip
+
 import pytest
 
 from notestore.errors import Corrupt
+from notestore.operations.reading import read
 from notestore.operations.workspaces import create_workspace, delete_workspace
+from notestore.operations.writing import write
 from notestore.settings import Settings
 from notestore.store import Store
 from notestore.times import parse_time
@@ -9,6 +13,7 @@ from notestore.transfer.backup.checking import verify_backup
 from notestore.transfer.backup.listing import list_snapshots
 from notestore.transfer.backup.recovery import recover
 from notestore.transfer.backup.saving import back_up
+from notestore.transfer.webhooks.receivers import add_webhook, remove_webhook
 from tests.backup.doings import flip_a_byte, recovered_notes, redact
 from tests.support import git
 
@@ -84,6 +89,32 @@ def test_a_deleted_workspace_stays_until_its_snapshots_are_too_old(store, key, c
     assert times(destination) == [second.at, third.at]
     assert not (folder / "workspaces/gone").exists()
     assert verify_backup(destination) == []
+
+
+def test_a_deleted_workspace_outlasts_the_pruning_of_anothers_chain(
+    store, api, destination, folder, tmp_path, fresh
+):
+    create_workspace(store, workspace="gone")
+    api.write("leak", "hunter2")
+    hook = add_webhook(store.access("default"), url="http://127.0.0.1/hunter2")
+    back_up(store, destination)
+    write(store.access("gone"), path="a", content="wanted", reason="test")
+    last = back_up(store, destination)
+    delete_workspace(store, workspace="gone")
+    remove_webhook(store.access("default"), id=hook.id)
+    redact(api, "hunter2")
+
+    for removed in (1, 0):
+        pruned = back_up(store, destination, pruning=True).pruned
+        assert (pruned.snapshots, pruned.deleted_workspaces) == (removed, ["gone"])
+    listed = list_snapshots(destination).items[0]
+    assert (listed.at, listed.workspaces, listed.problem) == (last.at, ["gone"], "Pruned of default.")
+    assert "hunter2" not in everything_in_the_bundles(folder, tmp_path / "after")
+    assert not any(b"hunter2" in gzip.decompress(file.read_bytes()) for file in folder.glob("control/*"))
+    assert verify_backup(destination) == []
+    assert recover(destination, Settings(data=fresh), at=parse_time(last.at)).pruned == ["default"]
+    with Store(Settings(data=fresh)) as recovered:
+        assert read(recovered.access("gone"), path="a").content == "wanted"
 
 
 def test_nothing_is_pruned_unless_the_new_snapshot_can_be_recovered(store, api, destination, folder):

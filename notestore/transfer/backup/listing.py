@@ -27,12 +27,14 @@ def list_snapshots(source: Destination) -> Listing:
         if isinstance(snapshot, Corrupt):
             items.append(Listed(at=at, workspaces=[], bytes=0, problem=snapshot.message))
             continue
+        lacks = {"Could not read": snapshot.failed, "Pruned of": snapshot.pruned}
         items.append(
             Listed(
                 at=at,
                 workspaces=[history.name for history in snapshot.workspaces],
                 bytes=sum(piece.size for piece in snapshot.pieces()),
-                problem=f"Could not read {', '.join(snapshot.failed)}." if snapshot.failed else None,
+                problem=" ".join(f"{how} {', '.join(names)}." for how, names in lacks.items() if names)
+                or None,
             )
         )
     return Listing(items=items)

@@ -1,9 +1,13 @@
 """Carrying a piece to a destination and back, under its checksum."""
 
+import gzip
 import hashlib
+import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
+from notestore.control.database import Control
 from notestore.transfer.backup.destination import Destination
 from notestore.transfer.backup.folder import chunks_of
 from notestore.transfer.backup.snapshots import Piece, damaged
@@ -17,6 +21,20 @@ def send(destination: Destination, file: Path, start: str, end: str, progress: P
     piece = Piece(file=f"{start}{sha256[:16]}{end}", size=file.stat().st_size, sha256=sha256)
     destination.write(piece.file, _counted(chunks_of(file), "Writing", piece, progress), piece.size)
     return piece
+
+
+def send_control(control: Control, held: set[str], destination: Destination, progress: Progress) -> Piece:
+    """Every table, less what belongs to the workspaces that the snapshot does not hold."""
+    with closing(control.connection) as connection:
+        for (id_,) in connection.execute("SELECT id FROM workspaces").fetchall():
+            if id_ not in held:
+                connection.execute("DELETE FROM workspaces WHERE id = ?", (id_,))
+        connection.execute("PRAGMA journal_mode = DELETE")
+    packed = control.path.with_suffix(".gz")
+    # Without a time in it, a database that has not changed is the same piece again.
+    with control.path.open("rb") as plain, gzip.GzipFile(packed, "wb", compresslevel=6, mtime=0) as stream:
+        shutil.copyfileobj(plain, stream)
+    return send(destination, packed, "control/", ".sqlite.gz", progress)
 
 
 def receive(source: Destination, piece: Piece, progress: Progress) -> Iterator[bytes]:

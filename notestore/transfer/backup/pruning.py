@@ -2,23 +2,29 @@
 
 import re
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from notestore.errors import Corrupt
 from notestore.model import Model
+from notestore.settings import DAY
 from notestore.transfer.backup.checking import rehearse
 from notestore.transfer.backup.destination import Destination
 from notestore.transfer.backup.folder import PARTIAL
+from notestore.transfer.backup.loading import load_control
+from notestore.transfer.backup.pieces import send_control
 from notestore.transfer.backup.snapshots import (
     PIECE_FILE,
     SNAPSHOT_FILE,
+    History,
+    Snapshot,
     read_snapshot,
     read_snapshots,
     snapshot_names,
     time_of,
+    write_snapshot,
 )
 from notestore.transfer.progress import Progress
 
-_DAY = 86_400_000
 _OURS = re.compile(rf"(?:{PIECE_FILE}|{SNAPSHOT_FILE})(?:{PARTIAL})?")
 
 
@@ -33,25 +39,29 @@ def prune(destination: Destination, keep_days: int | None, scratch: Path, progre
     """The caller is alone at the destination, and has just made its newest snapshot."""
     *older, last = snapshot_names(destination)
     newest = read_snapshot(destination, last)
-    live = {history.id for history in newest.workspaces}
     chains = {history.id: history.chain for history in newest.workspaces}
-    needed = {last, *(piece.file for piece in newest.pieces())}
+    needed = _files_of(last, newest)
     unwanted: list[str] = []
+    to_cut: list[tuple[Snapshot, list[History]]] = []
     deleted: set[str] = set()
     for done, (name, snapshot) in enumerate(read_snapshots(destination, older[::-1])):
         progress("Reading snapshots", done, len(older))
-        if isinstance(snapshot, Corrupt):
+        too_old = keep_days is not None and time_of(name) < time_of(last) - keep_days * DAY
+        if isinstance(snapshot, Corrupt) or too_old:
             unwanted.append(name)
             continue
-        # A deleted workspace keeps its last chain: a mistaken deletion is what a backup is for.
-        replaced = [
-            each for each in snapshot.workspaces if chains.setdefault(each.id, each.chain) != each.chain
+        # A deleted workspace keeps its last snapshot: a mistaken deletion is what a backup is for.
+        last_of = [each.name for each in snapshot.workspaces if each.id not in chains]
+        deleted.update(last_of)
+        current = [
+            each for each in snapshot.workspaces if chains.setdefault(each.id, each.chain) == each.chain
         ]
-        if replaced or (keep_days is not None and time_of(name) < time_of(last) - keep_days * _DAY):
-            unwanted.append(name)
-        else:
-            needed.update([name, *(piece.file for piece in snapshot.pieces())])
-            deleted.update(history.name for history in snapshot.workspaces if history.id not in live)
+        if len(current) == len(snapshot.workspaces):
+            needed.update(_files_of(name, snapshot))
+            continue
+        unwanted.append(name)
+        if last_of:
+            to_cut.append((snapshot, current))
 
     if unwanted and (problem := next(rehearse(destination, newest, scratch, progress), None)):
         raise Corrupt(
@@ -59,6 +69,8 @@ def prune(destination: Destination, keep_days: int | None, scratch: Path, progre
             hint="Run notestore verify, then notestore backup --full --prune.",
             file=problem.file,
         )
+    for snapshot, current in to_cut:
+        needed.update(_cut_down(destination, snapshot, current, scratch, progress))
     files = [file for folder in ("snapshots", "control", "workspaces") for file in destination.files(folder)]
     spare = [file for file in files if file.name not in needed and _OURS.fullmatch(file.name)]
     progress("Pruning", 0, None)
@@ -66,7 +78,24 @@ def prune(destination: Destination, keep_days: int | None, scratch: Path, progre
     destination.remove(unwanted)
     destination.remove(file.name for file in spare)
     return Pruned(
-        snapshots=len(unwanted),
+        snapshots=len(unwanted) - len(to_cut),
         bytes_removed=sum(file.size for file in spare),
         deleted_workspaces=sorted(deleted),
     )
+
+
+def _cut_down(
+    destination: Destination, snapshot: Snapshot, keep: list[History], scratch: Path, progress: Progress
+) -> set[str]:
+    """Write the snapshot again with only some of its workspaces, and return the files that this needs."""
+    with TemporaryDirectory(dir=scratch) as folder:
+        control = load_control(destination, snapshot, Path(folder), progress)
+        piece = send_control(control, {history.id for history in keep}, destination, progress)
+    pruned = (*snapshot.pruned, *(history.name for history in snapshot.workspaces if history not in keep))
+    smaller = snapshot.model_copy(update={"control": piece, "workspaces": tuple(keep), "pruned": pruned})
+    name, _ = write_snapshot(destination, smaller)
+    return _files_of(name, smaller)
+
+
+def _files_of(name: str, snapshot: Snapshot) -> set[str]:
+    return {name, *(piece.file for piece in snapshot.pieces())}

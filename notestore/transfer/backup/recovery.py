@@ -33,6 +33,8 @@ class Recovered(Model):
     workspaces: list[str]
     failed: list[str]
     """The workspaces that this backup could not read. Each is as in the snapshot before, or absent."""
+    pruned: list[str]
+    """The workspaces that pruning had taken out of this snapshot."""
 
 
 def recover(
@@ -67,7 +69,13 @@ def recover(
                         records.save(record._replace(entry_floor=_floor(highest, time_of(name), clock())))
             names = [history.name for history in snapshot.workspaces]
             switch(store, staged, names)
-    return Recovered(at=snapshot.at, data=store.data, workspaces=names, failed=list(snapshot.failed))
+    return Recovered(
+        at=snapshot.at,
+        data=store.data,
+        workspaces=names,
+        failed=list(snapshot.failed),
+        pruned=list(snapshot.pruned),
+    )
 
 
 def _floor(highest: int, taken: int, now: int) -> int:

@@ -1,7 +1,5 @@
 """Making a snapshot. Pieces go first and its own file last, so a run that is cut short adds none."""
 
-import gzip
-import shutil
 from collections.abc import Collection
 from contextlib import closing, suppress
 from pathlib import Path
@@ -16,7 +14,7 @@ from notestore.times import format_time
 from notestore.transfer.backup.chains import extend_chain
 from notestore.transfer.backup.destination import Destination
 from notestore.transfer.backup.ownership import claim
-from notestore.transfer.backup.pieces import send, stored_sizes
+from notestore.transfer.backup.pieces import send_control, stored_sizes
 from notestore.transfer.backup.pruning import Pruned, prune
 from notestore.transfer.backup.snapshots import (
     History,
@@ -98,17 +96,18 @@ def _save(store: Store, destination: Destination, scratch: Path, full: bool, pro
     snapshot = Snapshot(
         at=format_time(at),
         identity=identity(store.control),
-        control=_send_control(control, {history.id for history in histories}, destination, progress),
+        control=send_control(control, {history.id for history in histories}, destination, progress),
         workspaces=tuple(histories),
         failed=failed,
     )
     if not _all_stored(snapshot.pieces(), stored_sizes(destination)):
         raise Busy(f"Files were removed from {destination} during the backup.", hint="Run it again.")
     sent = [piece for piece in snapshot.pieces() if piece is snapshot.control or piece.file not in sizes]
+    _, size = write_snapshot(destination, snapshot)
     return Saved(
         at=snapshot.at,
         workspaces=read,
-        bytes_written=write_snapshot(destination, snapshot) + sum(piece.size for piece in sent),
+        bytes_written=size + sum(piece.size for piece in sent),
         new_chains=[each.name for each in histories if before.get(each.id, each).chain != each.chain],
         problems=problems,
     )
@@ -124,17 +123,3 @@ def _copy_control(store: Store, to: Path) -> Control:
     with closing(copy_database(store.control.connection, to)) as copy:
         check_control(copy)
     return Control(to)
-
-
-def _send_control(control: Control, held: set[str], destination: Destination, progress: Progress) -> Piece:
-    """Every table, less what belongs to the workspaces that the snapshot does not hold."""
-    with closing(control.connection) as connection:
-        for (id_,) in connection.execute("SELECT id FROM workspaces").fetchall():
-            if id_ not in held:
-                connection.execute("DELETE FROM workspaces WHERE id = ?", (id_,))
-        connection.execute("PRAGMA journal_mode = DELETE")
-    packed = control.path.with_suffix(".gz")
-    # Without a time in it, a database that has not changed is the same piece again.
-    with control.path.open("rb") as plain, gzip.GzipFile(packed, "wb", compresslevel=6, mtime=0) as stream:
-        shutil.copyfileobj(plain, stream)
-    return send(destination, packed, "control/", ".sqlite.gz", progress)

@@ -58,6 +58,8 @@ class Snapshot(Model):
     workspaces: tuple[History, ...]
     failed: tuple[str, ...] = ()
     """The workspaces that could not be read. Each is here as it was in the snapshot before, if at all."""
+    pruned: tuple[str, ...] = ()
+    """The workspaces that pruning has taken out of it."""
 
     def pieces(self) -> list[Piece]:
         return [self.control, *(bundle for history in self.workspaces for bundle in history.bundles)]
@@ -101,12 +103,12 @@ def choose_snapshot(destination: Destination, at: int | None) -> str:
     )
 
 
-def write_snapshot(destination: Destination, snapshot: Snapshot) -> int:
-    """The name holds the content's checksum. Returns the size."""
+def write_snapshot(destination: Destination, snapshot: Snapshot) -> tuple[str, int]:
+    """Return its name, which holds the content's checksum, and its size."""
     content = snapshot.model_dump_json(indent=1).encode() + b"\n"
     name = f"snapshots/{stamp(parse_time(snapshot.at))}-{hashlib.sha256(content).hexdigest()[:16]}.json"
     destination.write(name, [content], len(content))
-    return len(content)
+    return name, len(content)
 
 
 def read_snapshot(destination: Destination, name: str) -> Snapshot:
