@@ -17,8 +17,8 @@ app = typer.Typer()
 
 @app.command(
     epilog=examples(
-        "claude mcp add notestore -- notestore mcp",
-        "claude mcp add handbook -- notestore mcp --role read --folder handbook",
+        'claude mcp add notestore -- "$(which notestore)" mcp',
+        "notestore mcp --role read --folder handbook",
     )
 )
 def mcp(
