@@ -10,17 +10,19 @@ from notestore.errors import NotFound, Resync, Thinned
 from notestore.index.ledger import THINNED
 from notestore.index.snapshot import NEWEST
 from notestore.model import NOT_BOOLEAN, Model
+from notestore.operations.costs import paid_text
 from notestore.operations.entries import Entry, Event, describe_entry, describe_event, state_before
 from notestore.operations.fields import Count, Instant, Positive, Tag
 from notestore.operations.operation import query
 from notestore.paths import Kind
 from notestore.text import front_matter
+from notestore.text.effort import spent
 from notestore.workspace.view import View
 
 OPS: tuple[Op, ...] = get_args(Op)
 Described = TypeVar("Described", bound=Event)
 
-_PAGE_EFFORT = 3_000_000
+_PAGE_EFFORT = 500_000
 
 
 class Scoped(Model):
@@ -77,11 +79,11 @@ def _page(
     limit: int,
     describe: Callable[[View, Revision | Remark], Described],
 ) -> tuple[list[Described], bool]:
-    """And whether there are more. A page of very large notes ends early, after a second or so of work."""
+    """And whether there are more. A page of very large notes ends early, after about half a second."""
     items: list[Described] = []
-    until = view.effort + _PAGE_EFFORT
+    until = spent() + _PAGE_EFFORT
     for entry in found:
-        if len(items) == limit or view.effort > until:
+        if len(items) == limit or spent() > until:
             return items, True
         items.append(describe(view, entry))
     return items, False
@@ -149,7 +151,7 @@ def entry(request: OneEntry, view: View) -> EntryWithSnapshot:
         )
     before = None
     if old := state_before(view, found):
-        content = view.text(old) if old.kind == "note" else None
+        content = paid_text(view, old) if old.kind == "note" else None
         before = Before(
             path=old.path, revision=old.seq, content=content, fields=front_matter.fields(content or "")
         )

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from notestore.change import Revision
 from notestore.errors import NotestoreError, TooLarge
+from notestore.operations.costs import one_change
 from notestore.operations.fields import Changed, Explained
 from notestore.operations.moving import DeleteFolderStep, DeleteStep, MoveStep
 from notestore.operations.operation import mutation
@@ -57,11 +58,14 @@ def batch(request: Batch, draft: Draft) -> Changed:
         raise TooLarge(message, hint="Send it as several batches.", limit=limit)
     request.begin(draft)
     revisions: list[Revision] = []
-    for index, step in enumerate(request.operations):
-        try:
-            made = step.apply(draft)
-        except NotestoreError as error:
-            message = f"Operation {index} ({step.op}): {error.message}"
-            raise type(error)(message, hint=error.hint, **error.details, index=index) from None
-        revisions += made if isinstance(made, list) else [made]
+    index = 0
+    try:
+        with one_change():
+            for step in request.operations:
+                made = step.apply(draft)
+                revisions += made if isinstance(made, list) else [made]
+                index += 1
+    except NotestoreError as error:
+        message = f"Operation {index} ({request.operations[index].op}): {error.message}"
+        raise type(error)(message, hint=error.hint, **error.details, index=index) from None
     return Changed.of(draft, revisions)

@@ -8,10 +8,12 @@ from pydantic import Field, JsonValue
 from notestore.change import ActorKind, Header, Op, Remark, Revision
 from notestore.errors import TooLarge
 from notestore.model import Model
+from notestore.operations.costs import paid_text
 from notestore.operations.fields import Time
 from notestore.paths import Kind, kind_of, printed
 from notestore.text import front_matter
 from notestore.text.diff import hunks
+from notestore.text.lines import Lines
 from notestore.times import format_time
 from notestore.workspace.view import View
 
@@ -131,8 +133,7 @@ def _revision_changes(view: View, old: Revision | None, new: Revision) -> list[F
     unknown = old is None and new.op != "add"
     if new.kind == "attachment" or unknown or (old and old.blob == new.blob):
         return changes
-    old_text, new_text = view.text(old), view.text(new)
-    view.effort += _effort(old_text) + _effort(new_text)
+    old_text, new_text = paid_text(view, old), paid_text(view, new)
     old_fields, new_fields = front_matter.fields(old_text), front_matter.fields(new_text)
     for key in front_matter.changed_keys(old_fields, new_fields):
         changes.append(_change(key, old_fields.get(key), new_fields.get(key)))
@@ -143,11 +144,6 @@ def _revision_changes(view: View, old: Revision | None, new: Revision) -> list[F
         removed, added = _changed_lines(old_body, new_body)
         changes.append(_change("body", removed if old else None, None if new.tombstone else added))
     return changes
-
-
-def _effort(text: str) -> int:
-    matter = min(len(front_matter.split(text)[0]), front_matter.MAX_CHARS)
-    return len(text) // 64 + text.count("\n") // 4 + 4 * matter
 
 
 def _changed_lines(old: str, new: str) -> tuple[str, str]:
@@ -164,8 +160,8 @@ def _changed_lines(old: str, new: str) -> tuple[str, str]:
 
 
 def _lines(text: str, ranges: list[tuple[int, int]]) -> str:
-    lines = text.split("\n", ranges[-1][1])
-    return excerpt("\n".join(line for start, end in ranges for line in lines[start:end]))
+    lines = Lines(text)
+    return excerpt("".join(lines.cut(*each) for each in ranges).removesuffix("\n"))
 
 
 def excerpt(text: str, limit: int = EXCERPT_CHARS) -> str:

@@ -5,9 +5,10 @@ from typing import Self
 from pydantic import model_validator
 
 from notestore.change import Blob, Revision
-from notestore.errors import InvalidPatch, InvalidRequest, NotFound, TooLarge
+from notestore.errors import InvalidPatch, InvalidRequest, NotFound
 from notestore.index.ledger import THINNED
 from notestore.model import Model
+from notestore.operations.costs import one_change, paid_text
 from notestore.operations.fields import Count, Explained, Positive, Tag, Written
 from notestore.operations.heads import conflict, current_head, head_for, stale
 from notestore.operations.operation import mutation
@@ -16,10 +17,6 @@ from notestore.text.patch import apply_patch
 from notestore.workspace.draft import Draft
 from notestore.workspace.names import require_no_twin, require_portable, taken
 from notestore.workspace.rules import Step
-
-# Seconds of work, during which the workspace's other writers wait.
-_MOST_EFFORT = 12_000_000
-_EFFORT_OF_A_PATCH_LINE = 40
 
 
 class NoteStep(Model):
@@ -91,14 +88,14 @@ class EditStep(NoteStep):
     def apply(self, draft: Draft) -> Revision:
         head = head_for(draft, draft.file(self.path), self.base_revision, self.id)
         if self.base_revision in (None, head.seq):
-            text = self._on_current(draft, draft.text(draft.require_live(head)))
+            text = self._on_current(paid_text(draft, draft.require_live(head)))
         else:
             text = self._rebased(draft, head, self.base_revision or 0)
         return draft.revise(Step(head, head.file, draft.stage(text.encode())))
 
-    def _on_current(self, draft: Draft, text: str) -> str:
+    def _on_current(self, text: str) -> str:
         try:
-            return self._edited(draft, text, rebasing=False)
+            return self._edited(text, rebasing=False)
         except editing.AnchorMismatch as mismatch:
             if self.patch is not None:
                 raise InvalidPatch(
@@ -116,28 +113,18 @@ class EditStep(NoteStep):
         try:
             if not base.thinned:
                 # An anchor that stood twice then, and once now, may have lost the place that was meant.
-                self._edited(draft, draft.text(base), rebasing=True)
-            return self._edited(draft, draft.text(head), rebasing=True)
+                self._edited(paid_text(draft, base), rebasing=True)
+            return self._edited(paid_text(draft, head), rebasing=True)
         except editing.AnchorMismatch:
             message = f"{head.path} is at revision {head.seq}, and the edit no longer has one place in it."
             raise conflict(draft, head, message, "anchor_changed") from None
 
-    def _edited(self, draft: Draft, text: str, *, rebasing: bool) -> str:
+    def _edited(self, text: str, *, rebasing: bool) -> str:
         if self.patch is not None:
-            _afford(draft, text, self.patch)
             return apply_patch(text, self.patch, rebasing=rebasing)
         if self.append is not None:
             return editing.append(text, self.append)
         return editing.replace_once(text, self.expect or "", self.replace or "")
-
-
-def _afford(draft: Draft, text: str, patch: str) -> None:
-    draft.effort += text.count("\n") + _EFFORT_OF_A_PATCH_LINE * patch.count("\n")
-    if draft.effort > _MOST_EFFORT:
-        raise TooLarge(
-            "The patches, and the notes that they change, have too many lines for one change.",
-            hint="Send fewer or shorter patches at a time, or write the whole note.",
-        )
 
 
 def _written_anew(draft: Draft, base: Revision) -> bool:
@@ -160,7 +147,8 @@ class Edited(Written):
 def edit(request: Edit, draft: Draft) -> Edited:
     """Change part of a note. If others have changed other parts since baseRevision, both are kept."""
     request.begin(draft)
-    revision = request.apply(draft)
+    with one_change():
+        revision = request.apply(draft)
     previous = draft.index.previous(revision)
     rebased = previous is not None and request.base_revision not in (None, previous.seq)
     return Edited.of(revision, change_id=draft.change_id, rebased=rebased)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from notestore.text.diff import Hunk
+from notestore.text.effort import spend
 
 # Pairs of lines that one alignment may weigh. Blocks beyond that are paired from the top down.
 MAX_COMPARISONS = 500_000
@@ -59,6 +60,7 @@ def _across_blank_lines(changes: list[Hunk], old: list[str]) -> list[Hunk]:
 
 def _similar_pairs(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
     """The pairs of lines, in order, that are most alike in total."""
+    spend(len(old) * len(new) // 2 + sum(min(len(line), _COMPARED_CHARS) for line in (*old, *new)) // 8)
     old_prints, new_prints = [_fingerprint(line) for line in old], [_fingerprint(line) for line in new]
     best = [[0.0] * (len(new) + 1) for _ in range(len(old) + 1)]
     for i in reversed(range(len(old))):

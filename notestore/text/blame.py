@@ -6,9 +6,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from notestore.text.diff import hunks
+from notestore.text.effort import spend
 from notestore.text.lines import close_last_lines, count_lines
 
 _NONE = array("i", [-1])
+_EFFORT_OF_A_VERSION = 50
 
 
 class Span(NamedTuple):
@@ -24,12 +26,14 @@ def blame(versions: Iterable[bytes], *, max_cells: int) -> list[Span]:
     history = iter(versions)
     newer = next(history, b"")
     total = count_lines(newer)
+    spend(total // 4)
     # For each line of `newer`, the line of the first version that it lives on as. Arrays take a
     # tenth of the memory of lists, and a note can have millions of lines.
     heirs = array("i", range(total))
     brought, left = _NONE * total, total
     version = 0
     while left and (older := next(history, None)) is not None:
+        spend(_EFFORT_OF_A_VERSION)
         earlier = array("i")
         at = 0
         for hunk in hunks(*close_last_lines(older, newer), max_cells=max_cells):

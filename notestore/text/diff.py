@@ -7,7 +7,7 @@ from pygit2 import Patch
 from pygit2.enums import DiffOption
 
 from notestore.errors import TooLarge
-from notestore.text.lines import count_lines, split_lines
+from notestore.text.lines import Lines, count_lines
 from notestore.text.turns import turn_for
 
 NO_NEWLINE = "\\ No newline at end of file\n"
@@ -80,8 +80,9 @@ def unified_diff(old: str | None, new: str | None, *, old_file: str, new_file: s
             f"{mark} {name}\t\n" if " " in name else f"{mark} {name}\n"
             for mark, name in (("---", source), ("+++", target))
         )
-        with turn_for(old, new):
-            out += _printed_all(changes, split_lines(old), split_lines(new))
+        old_lines, new_lines = Lines(old), Lines(new)
+        for group in _sharing_context(changes):
+            out += _printed(group, old_lines, new_lines)
     return "".join(out)
 
 
@@ -126,31 +127,25 @@ def _sharing_context(changes: list[Hunk]) -> list[list[Hunk]]:
     return groups
 
 
-def _printed_all(changes: list[Hunk], old: list[str], new: list[str]) -> list[str]:
-    return [piece for group in _sharing_context(changes) for piece in _printed(group, old, new)]
-
-
-def _printed(group: list[Hunk], old: list[str], new: list[str]) -> Iterator[str]:
+def _printed(group: list[Hunk], old: Lines, new: Lines) -> Iterator[str]:
     first, last = group[0], group[-1]
-    lead, trail = min(_CONTEXT, first.old_start), min(_CONTEXT, len(old) - last.old_end)
+    lead, trail = min(_CONTEXT, first.old_start), min(_CONTEXT, old.count - last.old_end)
     at = first.old_start - lead
     source, target = _range(at, last.old_end + trail), _range(first.new_start - lead, last.new_end + trail)
     yield f"@@ -{source} +{target} @@\n"
     for hunk in group:
-        yield from _marked(" ", old[at : hunk.old_start])
-        yield from _marked("-", old[hunk.old_start : hunk.old_end])
-        yield from _marked("+", new[hunk.new_start : hunk.new_end])
+        yield from _marked(" ", old.cut(at, hunk.old_start))
+        yield from _marked("-", old.cut(hunk.old_start, hunk.old_end))
+        yield from _marked("+", new.cut(hunk.new_start, hunk.new_end))
         at = hunk.old_end
-    yield from _marked(" ", old[at : at + trail])
+    yield from _marked(" ", old.cut(at, at + trail))
 
 
 def _range(start: int, end: int) -> str:
     return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
 
 
-def _marked(mark: str, lines: list[str]) -> Iterator[str]:
-    """As one string: one for each of a million short lines would cost many times their size."""
+def _marked(mark: str, lines: str) -> Iterator[str]:
     if lines:
-        yield mark + mark.join(lines)
-        if not lines[-1].endswith("\n"):
-            yield f"\n{NO_NEWLINE}"
+        yield mark + lines.removesuffix("\n").replace("\n", f"\n{mark}")
+        yield "\n" if lines.endswith("\n") else f"\n{NO_NEWLINE}"

@@ -1,6 +1,7 @@
 """Edits that name their place by its text, and leave every byte outside it alone."""
 
-from notestore.text.lines import is_open, line_end, with_line_ends
+from notestore.text.effort import spend_on_bytes
+from notestore.text.lines import Lines, is_open, line_end, with_line_ends
 
 MAX_MATCHES = 100
 
@@ -23,6 +24,7 @@ class AnchorMismatch(Exception):
 
 def occurrences(text: str, part: str) -> list[int]:
     """Where `part` starts, overlaps included. The cap keeps a repetitive text from costing its square."""
+    spend_on_bytes(len(text))
     found: list[int] = []
     at = -1
     while len(found) < MAX_MATCHES and (at := text.find(part, at + 1)) >= 0:
@@ -62,5 +64,4 @@ def append(text: str, addition: str) -> str:
 def _offset_in(text: str, plain: str, offset: int) -> int:
     """The offset in `text` with the line and column that `offset` has in its LF-only form."""
     column = offset - plain.rfind("\n", 0, offset) - 1
-    rest = text.split("\n", plain.count("\n", 0, offset))[-1]
-    return len(text) - len(rest) + column
+    return Lines(text).offset(plain.count("\n", 0, offset)) + column

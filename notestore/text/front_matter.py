@@ -12,11 +12,14 @@ from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
+from notestore.text.effort import spend
+
 MAX_CHARS = 65_536
 MAX_DEPTH = 32
 # What aliases may expand to, counting one for each value and each character.
 MAX_WEIGHT = 4 * MAX_CHARS
 
+_EFFORT_OF_A_NODE = 3
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,15}")
@@ -98,6 +101,7 @@ class _Reader:
         return nodes
 
     def _node(self, event: Any, depth: int) -> _Node:
+        spend(_EFFORT_OF_A_NODE)
         kind = _kind(event)
         if kind == "Alias":
             # An anchor is known only once its node is complete, so there can be no cycle.

@@ -1,5 +1,40 @@
 """Lines and their ends. Only a line feed ends a line, so `str.splitlines` is never right here."""
 
+from bisect import bisect_right
+
+from notestore.text.effort import spend_on_bytes
+
+_BLOCK_CHARS = 1024
+
+
+class Lines:
+    """A text's lines by number, from 0. A string for each of millions would cost a second and 300 MB."""
+
+    def __init__(self, text: str) -> None:
+        spend_on_bytes(len(text))
+        self.text = text
+        self._offsets: list[int] = []
+        self._numbers: list[int] = []
+        at = number = 0
+        while at < len(text):
+            self._offsets.append(at)
+            self._numbers.append(number)
+            end = text.find("\n", at + _BLOCK_CHARS) + 1 or len(text)
+            at, number = end, number + text.count("\n", at, end)
+        self.count = number + is_open(text)
+
+    def offset(self, number: int) -> int:
+        """Where a line starts. Those past the last start at the text's end."""
+        if number >= self.count:
+            return len(self.text)
+        index = bisect_right(self._numbers, number) - 1
+        at = self._offsets[index]
+        block = self.text[at : at + _BLOCK_CHARS]
+        return at + len(block) - len(block.split("\n", number - self._numbers[index])[-1])
+
+    def cut(self, start: int, end: int) -> str:
+        return self.text[self.offset(start) : self.offset(end)] if start < end else ""
+
 
 def split_lines(text: str) -> list[str]:
     """The lines of `text` with their ends kept."""

@@ -6,13 +6,18 @@ One such job can hold hundreds of megabytes, and under the GIL several at once w
 import threading
 from contextlib import AbstractContextManager, nullcontext
 
+from notestore.text.effort import spend
+
 TURN = threading.RLock()
 
-_MANY_LINES = 100_000
+LONG_JOB = 100_000
+"""A job with a budget of this effort or less never waits for the turn."""
+
 _CHARS_LIKE_A_LINE = 32
 
 
 def turn_for(*texts: str | bytes) -> AbstractContextManager[object]:
-    """Hold it while the texts are split into lines. Short ones never wait."""
+    """Hold it while the texts are split into lines. Each line counts as effort, and few never wait."""
     lines = sum(text.count("\n") if isinstance(text, str) else text.count(b"\n") for text in texts)
-    return TURN if lines + sum(map(len, texts)) // _CHARS_LIKE_A_LINE > _MANY_LINES else nullcontext()
+    spend(effort := lines + sum(map(len, texts)) // _CHARS_LIKE_A_LINE)
+    return TURN if effort > LONG_JOB else nullcontext()

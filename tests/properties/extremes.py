@@ -245,16 +245,16 @@ def a_patch_to_a_note_of_four_million_lines(api):
 
 
 @case
-def a_patch_of_fifty_thousand_hunks(api):
-    revisions(api, "".join(f"{number}\n" for number in range(50_000)))
-    patch = "".join(f"@@\n-{number}\n+x{number}\n" for number in range(50_000))
+def a_patch_of_the_most_hunks(api):
+    revisions(api, "".join(f"{number}\n" for number in range(22_000)))
+    patch = "".join(f"@@\n-{number}\n+x{number}\n" for number in range(22_000))
     return Case(sending(api, "PATCH", "/notes/a", {"baseRevision": 1, "patch": patch}), 200)
 
 
 @case
 def a_patch_of_the_most_lines(api):
     revisions(api, "a\n")
-    patch = "@@\n a\n" + "+b\n" * 299_000
+    patch = "@@\n a\n" + "+b\n" * 240_000
     return Case(sending(api, "PATCH", "/notes/a", {"baseRevision": 1, "patch": patch}), 200)
 
 
@@ -286,6 +286,39 @@ def a_thousand_patches_to_a_note_of_many_lines(api):
         for n in range(1000)
     ]
     return Case(sending(api, "POST", "/batch", {"operations": steps}), 413)
+
+
+@case
+def a_thousand_stale_edits_of_a_note_that_was_the_largest(api):
+    revisions(api, "a\r\n" + "\r\n" * (NOTE // 2 - 9) + "z", "z")
+    steps = [{"op": "edit", "path": "a", "baseRevision": 1, "expect": "z", "replace": "z"}] * 1000
+    return Case(sending(api, "POST", "/batch", {"operations": steps}), 413)
+
+
+@case
+def a_patch_whose_hunks_each_scan_the_note(api):
+    revisions(api, "".join(random.Random(1).choices(["a\n", "b\n"], k=200_000)))
+    lines = api.text("a").split()
+    hunks = ("".join(f" {line}\n" for line in lines[at : at + 50]) for at in range(0, 100_000, 100))
+    patch = "".join(f"@@\n{context}+c\n" for context in hunks)
+    return Case(sending(api, "PATCH", "/notes/a", {"baseRevision": 1, "patch": patch}), 413)
+
+
+@case
+def a_batch_of_the_largest_front_matter_under_a_read_only_field(api):
+    ok(api.patch("/settings", {"readOnlyFields": ["status"]}))
+    steps = [{"op": "write", "path": f"n{n}", "content": front_matter(1) + str(n)} for n in range(100)]
+    return Case(sending(api.with_key("agent"), "POST", "/batch", {"operations": steps}), 413)
+
+
+@case
+def a_thousand_ordinary_patches(api):
+    text = prose(20_000)
+    steps = [{"op": "write", "path": f"n{n}", "content": text} for n in range(1000)]
+    ok(api.post("/batch", {"operations": steps, "reason": "test"}))
+    patch = "@@\n" + "".join(f"-{line}\n+{line.upper()}\n" for line in text.splitlines()[100:120])
+    steps = [{"op": "edit", "path": f"n{n}", "baseRevision": 1, "patch": patch} for n in range(1000)]
+    return Case(sending(api, "POST", "/batch", {"operations": steps}), 200)
 
 
 @case

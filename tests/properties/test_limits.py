@@ -25,8 +25,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps
 # Each takes seconds, and its kind is met by a quicker one.
 SLOW = {
     "a_merge_in_a_note_of_four_million_lines",
-    "a_patch_of_fifty_thousand_hunks",
     "a_push_that_unpacks_to_the_most_notes",
+    "a_thousand_ordinary_patches",
 }
 QUICK_CROWDS = {
     "a_body_that_one_emoji_makes_four_times_as_large": 6,
@@ -78,13 +78,13 @@ def test_senders_that_stall_in_large_bodies_keep_no_other_waiting(server, api):
 
 
 def test_pages_of_large_entries_end_early_and_still_hold_every_entry(api):
-    for base in range(9):
+    for base in range(5):
         api.write("a", front_matter(base), base)
     first = ok(api.get("/activity"))
     rest = ok(api.get("/activity", before=first["nextBefore"]))
     assert rest["nextBefore"] is None
     assert [(each["id"], each["fields"]) for each in first["items"] + rest["items"]] == [
-        (entry, ["list"]) for entry in range(9, 0, -1)
+        (entry, ["list"]) for entry in range(5, 0, -1)
     ]
 
 

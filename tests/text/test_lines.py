@@ -1,6 +1,6 @@
 import pytest
 
-from notestore.text.lines import close_last_lines, split_lines
+from notestore.text.lines import Lines, close_last_lines, split_lines
 
 
 @pytest.mark.parametrize(
@@ -8,6 +8,14 @@ from notestore.text.lines import close_last_lines, split_lines
 )
 def test_only_a_line_feed_ends_a_line(lines):
     assert split_lines("".join(lines)) == lines
+
+
+@pytest.mark.parametrize("last", ["", "open"])
+@pytest.mark.parametrize("width", [0, 1, 1022, 1023, 1024, 1025, 5000])
+def test_lines_are_found_by_number_across_blocks(width, last):
+    split = split_lines(("x" * width + "\n\n") * 2 + "\n" * 3000 + last)
+    lines = Lines("".join(split))
+    assert [lines.cut(number, number + 1) for number in range(lines.count + 1)] == [*split, ""]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
-from notestore.errors import InvalidPatch, TooLarge
-from notestore.text import patch as patch_module
+from notestore.errors import InvalidPatch
 from notestore.text.edit import AnchorMismatch
+from notestore.text.effort import budget
 from notestore.text.patch import apply_patch
 
 MARKER = "\\ No newline at end of file\n"
@@ -131,10 +131,16 @@ def test_a_long_hunk_is_found_among_repeated_lines():
     assert result == same + "y\n" * 30 + "x\n" * 10_000 + "new\n" + "x\n" * 10_000
 
 
-def test_scanning_has_a_budget_that_distinct_lines_never_draw_on(monkeypatch):
-    monkeypatch.setattr(patch_module, "_MAX_SCANNED_CHARS", 0)
-    text = "".join(f"{n}\nx\n" for n in range(1000))
+def test_many_hunks_do_not_each_scan_the_note():
+    text = "".join(f"{n}\nx\n" for n in range(1000)) + "x\n" * 50_000
     patch = "".join(f"@@\n {n}\n-x\n+y\n" for n in range(1000))
-    assert apply_patch(text, patch, rebasing=True) == text.replace("x", "y")
-    with pytest.raises(TooLarge):
-        apply_patch(text, "@@\n-x\n+y\n", rebasing=True)
+    with budget(150_000):
+        assert apply_patch(text, patch, rebasing=True) == text.replace("x", "y", 1000)
+
+
+@pytest.mark.parametrize("hunks", [1, 20])
+def test_a_scan_and_an_index_find_the_same_place(hunks):
+    text = "".join(f"{n}\r\nx\r\n" for n in range(20)) + "y\r\n" * 20 + "x"
+    patch = "".join(f"@@\n {n}\n+new\n" for n in range(1, hunks)) + "@@\n y\n-x\n+z\n"
+    patched = apply_patch(text, patch, rebasing=True)
+    assert (patched.replace("new\r\n", ""), patched.count("new")) == (text[:-1] + "z", hunks - 1)

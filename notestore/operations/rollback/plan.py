@@ -21,6 +21,7 @@ from notestore.operations.rollback.selection import select
 from notestore.paths import printed
 from notestore.store import Access
 from notestore.text.diff import unified_diff
+from notestore.text.effort import spend_on_bytes
 from notestore.times import format_time
 from notestore.workspace.draft import Draft, checked_line
 from notestore.workspace.rules import check_step
@@ -155,8 +156,9 @@ def _planned(view: View, acting: list[Fate]) -> list[Planned]:
     for fate in acting:
         diff = None
         if fate.head.kind == "note" and read < _DIFFED_BYTES and printed_chars < _DIFF_CHARS:
+            spend_on_bytes(size := sum(blob.size for blob in (fate.head.blob, fate.blob) if blob))
             diff = _diff(view, fate)
-            read += sum(blob.size for blob in (fate.head.blob, fate.blob) if blob)
+            read += size
             printed_chars += len(diff or "")
         fields = {"path": printed(fate.step.file), "action": fate.action}
         planned.append(

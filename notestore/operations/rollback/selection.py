@@ -12,7 +12,10 @@ from notestore.operations.rollback.fate import Fate
 from notestore.operations.rollback.models import Rollback
 from notestore.operations.rollback.undo import undo_revisions
 from notestore.paths import is_inside
+from notestore.text.effort import spend
 from notestore.workspace.view import View
+
+_EFFORT_OF_A_NOTE = 100
 
 
 class Selection(NamedTuple):
@@ -52,6 +55,7 @@ def _entries_of(view: View, change: str) -> list[Revision | Remark]:
 
 
 def _head(view: View, note: str) -> Revision:
+    spend(_EFFORT_OF_A_NOTE)
     head = view.index.head(note)
     assert head
     return head
