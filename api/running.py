@@ -1,15 +1,29 @@
 """Running operations from an event loop without ever blocking it."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, TypeVarTuple
 
 from api.waiting import on_source
-from notestore.operations.operation import Door, Mutation, Operation, Outcome, QuickQuery, Reply, Request
+from notestore.operations.operation import (
+    Action,
+    Door,
+    Mutation,
+    Operation,
+    Outcome,
+    QuickQuery,
+    Reply,
+    Request,
+)
 from notestore.operations.reading import List, Read
+from notestore.operations.search import Search
 from notestore.store import Access
+from notestore.text.effort import OverBudget, budget
+from notestore.text.turns import LONG_JOB
 from notestore.transfer.sources.asking import freshen
 from notestore.workspace.view import NotQuick
 from notestore.workspace.workspace import busy
@@ -18,6 +32,14 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 
 _THREADS = ThreadPoolExecutor(32, thread_name_prefix="notestore-request")
+_SMALL_JOB = 20_000
+# A read that outruns its budget starts again in the next of these, and holds nothing while it waits.
+_COSTLY = (
+    (ThreadPoolExecutor(2, thread_name_prefix="notestore-costly"), LONG_JOB),
+    (ThreadPoolExecutor(1, thread_name_prefix="notestore-costliest"), math.inf),
+)
+# A search waits for its workspace's notes to be indexed.
+_SEARCHES = ThreadPoolExecutor(4, thread_name_prefix="notestore-search")
 
 
 async def in_thread(function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
@@ -41,11 +63,29 @@ async def run(operation: Operation[Door, Request, Reply], door: Door, request: R
     rebuild = door.workspace.catching_up
     if rebuild and not rebuild.done() and not await _ends_within(door.store.settings.busy_seconds, rebuild):
         raise busy()
-    return await in_thread(operation.run, door, request)
+    if isinstance(request, Search):
+        return await written(door, _SEARCHES.submit(operation.run, door, request))
+    if isinstance(operation, Action):
+        return await in_thread(operation.run, door, request)
+    return await _by_cost(door, partial(operation.run, door, request))
+
+
+async def _by_cost(access: Access, read: Callable[[], Outcome[Reply]]) -> Outcome[Reply]:
+    def within(effort: float) -> Outcome[Reply] | None:
+        # Caught in the thread: in a future, its traceback would keep all that the read has loaded.
+        with suppress(OverBudget), budget(effort):
+            return read()
+        return None
+
+    outcome = await in_thread(within, _SMALL_JOB)
+    for threads, effort in _COSTLY:
+        outcome = outcome or await written(access, threads.submit(within, effort))
+    assert outcome
+    return outcome
 
 
 async def written(access: Access, future: Future[T]) -> T:
-    """Wait for a submitted change. Until it starts, a timeout or its caller leaving withdraws it."""
+    """Wait for submitted work. Until it starts, a timeout or its caller leaving withdraws it."""
     try:
         if not await _ends_within(access.store.settings.busy_seconds, future):
             if future.cancel():

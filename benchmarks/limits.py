@@ -31,14 +31,18 @@ def timed(job, *arguments):
 
 
 def beside_reads(bystander, job, *arguments):
-    """The job's time and result, and how long the small reads took meanwhile, as columns."""
-    waits = []
+    """The job's time and result, and how long small reads and lists took meanwhile, as columns.
+
+    A small read is answered on the event loop, and a list needs a thread.
+    """
+    reads, lists = [], []
     with ThreadPoolExecutor(1) as sender:
         sent = sender.submit(timed, job, *arguments)
-        while not waits or not sent.done():
-            waits.append(timed(bystander.read, "small")[0] * 1000)
+        while not reads or not sent.done():
+            reads.append(timed(bystander.read, "small")[0] * 1000)
+            lists.append(timed(bystander.paths)[0] * 1000)
             time.sleep(_PAUSE_SECONDS)
-    return *sent.result(), f"{statistics.median(waits):10.0f} {max(waits):9.0f}"
+    return *sent.result(), f"{statistics.median(reads):10.0f} {max(reads):9.0f} {max(lists):14.0f}"
 
 
 def show(status, seconds, cpu, peak, waits, name):
@@ -77,7 +81,7 @@ def main(words):
         bystander.write("small", "A small note.\n")
         idle = statistics.median(timed(bystander.read, "small")[0] for _ in range(50))
         print(f"A small read takes {idle * 1000:.1f} ms when nothing else runs.")
-        print(" status  wall s   CPU s  peak MB  median ms  worst ms")
+        print(" status  wall s   CPU s  peak MB  median ms  worst ms  worst list ms")
         chosen = {name for name in CASES | ZIPS if not words or any(word in name for word in words)}
         # First, since a command starts with the peak memory of the process that started it.
         for name, notes in ZIPS.items():
