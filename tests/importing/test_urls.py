@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from notestore.errors import InvalidRequest, NotestoreError
-from tests.importing.hosts import guarded_host, silent_host, wait_for_hang_up
+from tests.importing.hosts import guarded_host, self_signed, silent_host, wait_for_hang_up
 from tests.support import COMMAND, git
 
 
@@ -24,6 +24,30 @@ def test_a_token_alone_is_sent_as_the_user(bring, upstream):
     with guarded_host(upstream, "s3cret", "") as host:
         report = bring(f"http://s3cret@{host}/.git")
     assert (report.source, report.notes) == (f"http://{host}/.git", 1)
+
+
+def test_https_brings_the_history_from_a_host_that_the_user_trusts(command, api, upstream, tmp_path):
+    upstream.commit({"a.md": "one"}, author="Ada")
+    upstream.commit({"a.md": "two"}, author="Grace")
+    with guarded_host(upstream, "login", "s3cret", self_signed(tmp_path / "host.pem")) as host:
+        trust = {"GIT_SSL_CAINFO": str(tmp_path / "host.pem")}
+        report = command.json("import", f"https://login:s3cret@{host}/.git", env=trust)
+    assert (report["source"], api.text("a")) == (f"https://{host}/.git", "two")
+    assert [row["label"] for row in api.history("a")["revisions"]] == ["Grace", "Ada"]
+
+
+@pytest.mark.parametrize(("address", "trusted"), [("127.0.0.1", "other.pem"), ("127.0.0.2", "host.pem")])
+def test_a_certificate_that_is_unknown_or_anothers_is_named(
+    command, api, upstream, tmp_path, address, trusted
+):
+    upstream.commit({"a.md": "a"})
+    self_signed(tmp_path / "other.pem")
+    with guarded_host(upstream, "login", "s3cret", self_signed(tmp_path / "host.pem", address)) as host:
+        trust = {"GIT_SSL_CAINFO": str(tmp_path / trusted)}
+        said = command("import", f"https://login:s3cret@{host}/.git", env=trust, status=1).stderr
+    assert "certificate" in said
+    assert "s3cret" not in said
+    assert api.paths() == []
 
 
 @pytest.mark.parametrize(

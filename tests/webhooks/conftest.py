@@ -30,9 +30,11 @@ class Receiver(ThreadingHTTPServer):
 
     request_queue_size = 64
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/hook"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/hook"
         self.calls = queue.SimpleQueue()
         self.answers = []
         self.headers = {}
@@ -75,8 +77,8 @@ class _Handler(BaseHTTPRequestHandler):
 def listen():
     with ExitStack() as receivers:
 
-        def start():
-            receivers.callback((started := Receiver()).close)
+        def start(tls=None):
+            receivers.callback((started := Receiver(tls)).close)
             return started
 
         yield start

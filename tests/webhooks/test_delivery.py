@@ -18,6 +18,7 @@ from notestore.transfer.backup.recovery import recover
 from notestore.transfer.backup.saving import back_up
 from notestore.transfer.webhooks.delivery import deliver
 from notestore.transfer.webhooks.receivers import add_webhook, list_webhooks, remove_webhook, retry_webhook
+from tests.importing.hosts import self_signed
 from tests.support import git, ok
 
 
@@ -165,6 +166,18 @@ def test_the_list_says_why_a_receiver_cannot_be_reached(api, access, delivering)
         with delivering():
             hook = once(access, lambda hook: hook.failures)
     assert hook.error == "The connection failed: Connection refused."
+
+
+def test_https_reaches_only_a_receiver_whose_certificate_is_trusted(api, access, listen, serve, tmp_path):
+    unknown, trusted = (listen(self_signed(tmp_path / name)) for name in ("unknown.pem", "trusted.pem"))
+    for receiver in (unknown, trusted):
+        add_webhook(access, url=receiver.url)
+    api.write("a", "text")
+    serve(env={"SSL_CERT_FILE": str(tmp_path / "trusted.pem")})
+    assert trusted.take(1)[0].payload["type"] == "note.add"
+    hook = once(access, lambda hook: hook.failures)
+    assert hook.error == "The receiver's certificate is not trusted, or is for another name."
+    assert unknown.calls.empty()
 
 
 def test_a_folder_webhook_hears_only_of_its_folder(api, access, receiver, delivering):
