@@ -83,6 +83,8 @@ def _write_files(manifest: Manifest, tree: Path, progress: Progress) -> None:
             raise Exists(message, hint="Move one of the two, or export to a .zip.") from None
         os.utime(path, ns=(file.time * 1_000_000,) * 2)
         progress("Exporting", done := done + file.blob.size, manifest.contents.size)
+    for folder, _, _ in os.walk(tree):
+        sync_folder(folder)
 
 
 def _write(path: Path, pieces: Iterable[bytes]) -> None:
