@@ -11,10 +11,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal
 
-from notestore.change import Actor, Header, one_line
+from notestore.change import Actor, Header
 from notestore.errors import InvalidPath
 from notestore.settings import Settings
 from notestore.store import Access
+from notestore.transfer.fitting import fitted
 from notestore.transfer.importing.clone import Clone, Commit, Difference
 from notestore.transfer.importing.entries import Entry, as_seen, file_for, precedence
 from notestore.transfer.importing.landing import Claim, Landing, Parcel, Tally
@@ -77,11 +78,6 @@ class History:
         tally.changes = int(tally.changes and parcel.last)
         tally.dates_moved = int(tally.changes and header.time != commit.time)
         return tally
-
-
-def fitted(text: str, limit: int) -> str:
-    line = one_line(text)
-    return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
 class _Tree:

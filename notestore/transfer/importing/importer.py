@@ -11,9 +11,9 @@ from notestore.errors import InvalidRequest
 from notestore.git.packing import repack
 from notestore.paths import kind_of
 from notestore.store import Access
+from notestore.transfer.fitting import fitted
 from notestore.transfer.importing.address import Address, parse_address
 from notestore.transfer.importing.content import check_encoding
-from notestore.transfer.importing.history import fitted
 from notestore.transfer.importing.landing import Claim, Landing, Parcel, Tally
 from notestore.transfer.importing.oddities import odd_names
 from notestore.transfer.importing.opening import Opened, opened

@@ -8,6 +8,7 @@ from notestore.change import Blob, one_line
 from notestore.errors import ReadOnly
 from notestore.paths import kind_of
 from notestore.settings import MIB
+from notestore.transfer.fitting import fitted
 from notestore.transfer.push.difference import Difference
 from notestore.transfer.push.quarantine import PushedCommit, Quarantine
 from notestore.transfer.push.refusals import Problem, overtaken, too_large
@@ -82,5 +83,4 @@ def reason_for(commits: Sequence[PushedCommit], limit: int) -> str:
     """The subjects, oldest first. Those of merges say nothing, and count only if there are no others."""
     telling = [commit for commit in commits if len(commit.parents) < 2] or commits
     subjects = dict.fromkeys(one_line(commit.subject) for commit in telling)
-    reason = "; ".join(filter(None, subjects)) or "git push"
-    return reason if len(reason) <= limit else reason[: limit - 1] + "…"
+    return fitted("; ".join(filter(None, subjects)) or "git push", limit)

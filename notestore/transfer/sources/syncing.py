@@ -20,10 +20,10 @@ from notestore.errors import Conflict, Corrupt, NotestoreError, storage_failure
 from notestore.git.reach import descends
 from notestore.model import Model
 from notestore.store import Access, Store
+from notestore.transfer.fitting import fitted
 from notestore.transfer.importing.address import Address
 from notestore.transfer.importing.clone import Clone
 from notestore.transfer.importing.entries import select
-from notestore.transfer.importing.history import fitted
 from notestore.transfer.importing.landing import Claim, Landing, Parcel, Tally
 from notestore.transfer.importing.parcels import Loader, Shipment
 from notestore.transfer.importing.pipeline import Pipeline, lock_file
