@@ -190,10 +190,11 @@ class Model:
         copies = {each.content for other, each in self.kept() if other != note}
         require(not (own & copies) - {""}, "invalid_request")
         if own:
+            head = self.head(note)
             for each in self.notes[note]:
-                each.thinned = True
+                each.thinned = head.live or each is not head
             self.corrections = {name: each for name, each in self.corrections.items() if each[0] != note}
-            self.revise([(note, self.head(note).file, None)])
+            self.revise([(note, head.file, None)] * head.live)
 
 
 def require(condition, code):
