@@ -213,6 +213,12 @@ def test_a_damaged_commit_message_is_read_or_refused(fuzz):
             parse_message(message)
 
 
+@pytest.mark.xfail(raises=RecursionError, strict=True, reason="parse_message lets it through.")
+def test_a_trailer_of_endless_brackets_is_refused():
+    with pytest.raises(ValueError, match="malformed"):
+        parse_message(f"subject\n\nRevision: {'[' * 100_000}\n")
+
+
 def test_a_cursor_gives_back_its_position_and_any_other_text_is_refused(fuzz):
     cursors = st.text(min_size=1).map(make_cursor)
 
