@@ -39,7 +39,7 @@ _COSTLY = (
     (ThreadPoolExecutor(1, thread_name_prefix="notestore-costliest"), math.inf),
 )
 # A search waits for its workspace's notes to be indexed.
-_SEARCHES = ThreadPoolExecutor(4, thread_name_prefix="notestore-search")
+_SEARCHES = ThreadPoolExecutor(16, thread_name_prefix="notestore-search")
 
 
 async def in_thread(function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
