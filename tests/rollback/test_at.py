@@ -39,8 +39,10 @@ def test_a_plan_holds_a_diff_from_today_to_then(api, clock):
     then = clock.mark()
     api.write("n", "new\n", 1)
     diff = "diff --git a/n.md b/n.md\n--- a/n.md\n+++ b/n.md\n@@ -1 +1 @@\n-new\n+old\n"
-    assert ok(api.post("/rollback", {"at": then, "dryRun": True}))["plan"] == {
+    plan = ok(api.post("/rollback", {"at": then, "dryRun": True}))["plan"]
+    assert plan == {
         "revision": 2,
+        "digest": plan["digest"],
         "notes": [{"path": "n", "id": note["id"], "kind": "note", "action": "restore", "diff": diff}],
         "conflicts": [],
         "unrestorable": [],

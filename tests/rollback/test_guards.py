@@ -108,6 +108,41 @@ def test_only_work_on_the_same_notes_spoils_the_preview_of_an_undo(api):
     assert api.rollback(run="job", expectedRevision=seen)["applied"]
 
 
+def test_the_revision_of_a_plan_for_a_path_covers_both_notes_that_it_would_change(api, clock):
+    api.write("n", "first")
+    then = clock.mark()
+    api.move("n", "away", 1)
+    seen = preview(api, at=then, path="n")["revision"]
+    api.write("n", "second")
+    refused(attempt(api, at=then, path="n", expectedRevision=seen), 409, "conflict")
+    seen = preview(api, at=then, path="n")["revision"]
+    api.write("away", "unseen", 2)
+    refused(attempt(api, at=then, path="n", expectedRevision=seen), 409, "conflict")
+    assert api.notes() == {"away": "unseen", "n": "second"}
+
+
+@pytest.mark.parametrize("obstacle", ["path", "rule"])
+def test_a_digest_refuses_a_plan_that_would_now_change_a_note_that_the_preview_left_alone(api, obstacle):
+    writer = api.with_key("writer")
+    api.write("n", "x")
+    api.move("n", "moved", 1, run="job")
+    if obstacle == "path":
+        api.write("n", "in the way")
+    else:
+        ok(api.patch("/settings", {"readOnlyPaths": ["n"]}))
+    seen = preview(writer, run="job")
+    assert seen["notes"] == []
+    if obstacle == "path":
+        api.remove("n", 2)
+    else:
+        ok(api.patch("/settings", {"readOnlyPaths": []}))
+    error = refused(attempt(writer, run="job", expectedDigest=seen["digest"]), 409, "conflict")
+    assert (error["details"]["reason"], api.paths()) == ("stale", ["moved"])
+    seen = preview(writer, run="job")
+    api.write("elsewhere", "x")
+    assert writer.rollback(run="job", expectedDigest=seen["digest"])["plan"] == seen
+
+
 def test_read_only_notes_are_named_and_left_even_with_force(api):
     writer = api.with_key("writer")
     for path, text in {"rules": "x", "ticket": "---\nstatus: open\n---\n", "free": "x"}.items():

@@ -26,7 +26,9 @@ class Rollback(Repeatable, Scoped, Selected):
     dry_run: bool = False
     """Return the plan and write nothing."""
     expected_revision: Count | None = None
-    """The plan.revision of a dry run: apply only if that plan still stands."""
+    """The plan.revision of a dry run: apply only if its notes have not changed."""
+    expected_digest: Tag | None = None
+    """The plan.digest of a dry run: apply only that very plan."""
     on_conflict: Literal["fail", "skip", "overwrite"] = "fail"
     """Where others changed the same lines: refuse, leave that note alone, or replace those lines."""
     force: bool = False
@@ -83,7 +85,9 @@ class Exceeded(Model):
 
 class Plan(Model):
     revision: int
-    """Send it as expectedRevision to apply this very plan."""
+    """Changes when one of the notes does. Send it as expectedRevision."""
+    digest: str
+    """Also changes when a path is freed, a rule is changed or history is thinned. For expectedDigest."""
     notes: list[Planned]
     conflicts: list[Conflicting]
     unrestorable: list[Unrestorable]

@@ -1,5 +1,6 @@
 """Rollback: settling what can be done, showing it, and doing it as one change."""
 
+import hashlib
 import json
 
 from notestore.errors import Conflict, Guardrail, ReadOnly, TooLarge
@@ -47,6 +48,13 @@ def _apply(request: Rollback, draft: Draft) -> RolledBack:
         raise Conflict(
             f"The plan is at revision {plan.revision}, not {request.expected_revision}.",
             hint="Look at a new dry run, and send its plan.revision as expectedRevision.",
+            reason="stale",
+            revision=plan.revision,
+        )
+    if request.expected_digest not in (None, plan.digest):
+        raise Conflict(
+            "The plan is no longer the one that was previewed.",
+            hint="Make a new dry run with the same onConflict, and send its digest as expectedDigest.",
             reason="stale",
             revision=plan.revision,
         )
@@ -113,6 +121,7 @@ def _plan(request: Rollback, view: View) -> tuple[Plan, list[Fate]]:
             fate.skipped = "path_taken" if fate.conflict == "path_taken" else "too_large"
     plan = Plan(
         revision=selection.revision,
+        digest="",
         notes=_planned(view, acting),
         conflicts=[_conflicting(view, fate) for fate in fates if fate.conflict and not fate.skipped],
         unrestorable=[
@@ -122,7 +131,9 @@ def _plan(request: Rollback, view: View) -> tuple[Plan, list[Fate]]:
         ],
         guardrails=_guardrails(acting),
     )
-    return plan, acting
+    # With the contents' ids, since a plan may leave diffs out.
+    effect = json.dumps([plan.model_dump(), [(fate.head.blob, fate.blob) for fate in acting]])
+    return plan.model_copy(update={"digest": hashlib.sha256(effect.encode()).hexdigest()[:16]}), acting
 
 
 def _path(view: View, fate: Fate) -> str:

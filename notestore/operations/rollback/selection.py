@@ -21,7 +21,7 @@ _EFFORT_OF_A_NOTE = 100
 class Selection(NamedTuple):
     fates: list[Fate]
     revision: int
-    """Changes whenever the plan might."""
+    """Changes whenever one of the notes does."""
 
 
 def select(request: Rollback, view: View) -> Selection:
@@ -75,7 +75,8 @@ def _as_of(request: Rollback, view: View, entry: int) -> Selection:
     else:
         return _folder_as_of(view, view.scope(request.folder), entry)
     fates = [_going_back(view, head, view.index.head(head.note, entry), entry) for head in heads]
-    return Selection(fates, _last_known(view, heads[0]).seq)
+    known = [_last_known(view, head) for head in heads]
+    return Selection(fates, known[0].seq if len(known) == 1 else max(each.entry for each in known))
 
 
 def _last_known(view: View, head: Revision) -> Revision:
