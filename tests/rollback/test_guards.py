@@ -1,7 +1,10 @@
 """What stops a rollback, or keeps a note out of it."""
 
+import tracemalloc
+
 import pytest
 
+from notestore.operations.rollback.plan import rollback
 from tests.rest.imported import put_as_imported
 from tests.support import git, ok, refused
 
@@ -141,6 +144,20 @@ def test_a_digest_refuses_a_plan_that_would_now_change_a_note_that_the_preview_l
     seen = preview(writer, run="job")
     api.write("elsewhere", "x")
     assert writer.rollback(run="job", expectedDigest=seen["digest"])["plan"] == seen
+
+
+def test_a_plan_holds_only_the_start_of_each_conflict(api, access):
+    text = "x" * 1_000_000
+    change = batch(api, [{"op": "write", "path": f"n{n}", "content": text} for n in range(30)])
+    batch(api, [{"op": "edit", "path": f"n{n}", "append": "y"} for n in range(30)])
+    tracemalloc.start()
+    try:
+        plan = rollback(access, change_id=change, dry_run=True).plan
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert [[len(hunk.written) for hunk in each.hunks] for each in plan.conflicts] == [[2000]] * 30
+    assert peak < 30 * len(text)
 
 
 def test_read_only_notes_are_named_and_left_even_with_force(api):

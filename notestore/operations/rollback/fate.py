@@ -4,9 +4,13 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from notestore.change import Blob, Revision
-from notestore.operations.rollback.models import Action, ConflictReason, SkipReason
+from notestore.operations.entries import excerpt
+from notestore.operations.rollback.models import Action, ConflictHunk, ConflictReason, SkipReason
 from notestore.text.merge import Clash
 from notestore.workspace.rules import Step
+
+_HUNKS_SHOWN = 20
+_HUNK_CHARS = 2000
 
 
 @dataclass(slots=True)
@@ -22,12 +26,23 @@ class Fate:
     merged: dict[Blob, str] = field(default_factory=dict)
     """The text of the latest merge. Only the last one is worth staging."""
     conflict: ConflictReason | None = None
-    clashes: list[Clash] = field(default_factory=list)
+    hunks: list[ConflictHunk] = field(default_factory=list)
     skipped: SkipReason | None = None
 
     @classmethod
     def unchanged(cls, head: Revision) -> Self:
         return cls(head, head.file, head.blob)
+
+    def show(self, clashes: list[Clash]) -> None:
+        """Cut short at once: a wide rollback could not hold the whole text of every note that conflicts."""
+        self.hunks += (
+            ConflictHunk(
+                before=excerpt(clash.before, _HUNK_CHARS),
+                written=excerpt(clash.written, _HUNK_CHARS),
+                current=excerpt(clash.current, _HUNK_CHARS),
+            )
+            for clash in clashes[: _HUNKS_SHOWN - len(self.hunks)]
+        )
 
     @property
     def action(self) -> Action | None:

@@ -4,11 +4,9 @@ import hashlib
 import json
 
 from notestore.errors import Conflict, Guardrail, ReadOnly, TooLarge
-from notestore.operations.entries import excerpt
 from notestore.operations.operation import Mutation, Outcome
 from notestore.operations.rollback.fate import Fate
 from notestore.operations.rollback.models import (
-    ConflictHunk,
     Conflicting,
     Exceeded,
     Plan,
@@ -33,8 +31,6 @@ MOST_TOUCHED = 200
 
 _DIFFED_BYTES = 16_000_000
 _DIFF_CHARS = 500_000
-_HUNKS_SHOWN = 20
-_HUNK_CHARS = 2000
 
 
 def _apply(request: Rollback, draft: Draft) -> RolledBack:
@@ -150,15 +146,7 @@ def _about(view: View, fate: Fate) -> dict[str, object]:
 
 
 def _conflicting(view: View, fate: Fate) -> Conflicting:
-    hunks = [
-        ConflictHunk(
-            before=excerpt(clash.before, _HUNK_CHARS),
-            written=excerpt(clash.written, _HUNK_CHARS),
-            current=excerpt(clash.current, _HUNK_CHARS),
-        )
-        for clash in fate.clashes[:_HUNKS_SHOWN]
-    ]
-    return Conflicting.model_validate(_about(view, fate) | {"reason": fate.conflict, "hunks": hunks})
+    return Conflicting.model_validate(_about(view, fate) | {"reason": fate.conflict, "hunks": fate.hunks})
 
 
 def _planned(view: View, acting: list[Fate]) -> list[Planned]:

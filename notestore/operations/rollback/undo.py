@@ -101,7 +101,8 @@ def _undo_creation(view: View, fate: Fate, written: Revision) -> None:
         return
     whole = Clash("", paid_text(view, written), _text(view, fate))
     _merge(view, fate, "", whole.written)
-    fate.clashes = [whole]
+    fate.hunks.clear()
+    fate.show([whole])
     if not _text(view, fate).strip():
         fate.blob = None
 
@@ -140,4 +141,4 @@ def _merge(view: View, fate: Fate, before: str, written: str) -> None:
     fate.blob, fate.merged = blob, {blob: undone.text}
     if undone.conflicts:
         fate.conflict = fate.conflict or "same_lines"
-        fate.clashes += undone.conflicts
+        fate.show(undone.conflicts)
