@@ -60,9 +60,14 @@ class Selected(Model):
         after = 0 if self.since is None else view.index.entry_at(self.since - 1)
         if self.until is not None:
             before = min(before, view.index.entry_at(self.until - 1) + 1)
-        run = self.run and (one_line(self.run) or self.run)
+        run = as_logged(self.run)
         ids = view.index.entry_ids(scope, ops, after=after, before=before, prefix=self.prefix, run=run)
         return _visible(view, ids)
+
+
+def as_logged(run: str | None) -> str | None:
+    """A blank one stays as it is, and so matches nothing instead of everything."""
+    return run and (one_line(run) or run)
 
 
 def folder_scope(folder: str) -> str:

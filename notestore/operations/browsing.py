@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from notestore.change import Remark, Revision, one_line
+from notestore.change import Remark, Revision
 from notestore.index import browsing
 from notestore.index.snapshot import NEWEST
 from notestore.model import Model
-from notestore.operations.activity import OPS, folder_scope
+from notestore.operations.activity import OPS, as_logged, folder_scope
 from notestore.operations.fields import Instant, Positive, Tag, Time
 from notestore.operations.operation import query
 from notestore.operations.timeline import Moment, moment_of
@@ -55,7 +55,7 @@ class Contents(Model):
 def children(request: Children, view: View) -> Contents:
     """List what is directly in a folder. On each page, folders come first."""
     folder = view.scope(request.folder)
-    prefix = f"{folder}/" if folder else ""
+    prefix = folder_scope(folder)
     found = browsing.children(view.index, folder, request.after and prefix + request.after)
     page = list(islice(found, request.limit))
     # A note and an attachment can share a path, and the next page starts after both.
@@ -146,7 +146,7 @@ class Days(Model):
 @query("perDay")
 def per_day(request: PerDay, view: View) -> Days:
     """Count the entries of each UTC day, oldest first. If none is recent, the days end at the newest."""
-    scope, run = folder_scope(view.scope(request.folder)), request.run and one_line(request.run)
+    scope, run = folder_scope(view.scope(request.folder)), as_logged(request.run)
     last = max(min(view.now, NEWEST if request.until is None else request.until - 1), 0) // _DAY
     newest = view.index.entry(next(view.index.entry_ids(scope, OPS, prefix=request.prefix, run=run), 0))
     if newest and (day := view.header(newest).time // _DAY) <= last - request.days:

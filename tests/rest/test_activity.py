@@ -4,6 +4,7 @@ from itertools import product
 from starlette.testclient import TestClient
 
 from api.app import create_app
+from notestore.operations.browsing import per_day
 from notestore.store import Store
 from tests.rest.imported import put_as_imported
 from tests.support import Api, git, ok, refused
@@ -123,3 +124,9 @@ def test_a_clone_shows_no_address_or_user_agent(api, repository, tmp_path):
     git(tmp_path, "clone", "--quiet", repository, "clone")
     cloned = git(tmp_path / "clone", "log", "--patch", "--format=raw")
     assert ("SecretBrowser" in cloned, "testclient" in cloned) == (False, False)
+
+
+def test_a_blank_run_matches_nothing_in_the_list_or_the_daily_counts(api, access):
+    api.write("a", "x", run="job")
+    assert api.activity(run=" ") == []
+    assert [sum(day.entries for day in per_day(access, run=run).items) for run in (" ", " job ")] == [0, 1]
