@@ -15,7 +15,7 @@ _ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
 
 def one_line(text: str) -> str:
     """Make text safe as a trailer's value, a line of the text form, or a row on a terminal."""
-    return text.translate(_BREAKS).strip()
+    return (text if text.isprintable() else text.translate(_BREAKS)).strip()
 
 
 def new_id(prefix: str) -> str:

@@ -4,10 +4,13 @@ import fcntl
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from os import PathLike
+from typing import Self
 
 FileName = str | PathLike[str]
+
+_CREATE = os.O_WRONLY | os.O_CREAT
 
 
 def sync(descriptor: int) -> None:
@@ -28,30 +31,75 @@ def opened(name: FileName, flags: int = os.O_RDONLY) -> Iterator[int]:
 
 
 def sync_folder(name: FileName) -> None:
-    with opened(name) as descriptor:
+    descriptor = os.open(name, os.O_RDONLY)
+    try:
         sync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def write_synced(name: FileName, chunks: Iterable[bytes], *, exclusive: bool = False) -> None:
     """Write a file and sync its content. Its name is durable once its folder is synced too."""
-    with opened(name, os.O_WRONLY | os.O_CREAT | (os.O_EXCL if exclusive else os.O_TRUNC)) as descriptor:
+    with opened(name, _CREATE | (os.O_EXCL if exclusive else os.O_TRUNC)) as descriptor:
         for chunk in chunks:
-            rest = memoryview(chunk)
-            while rest:
-                rest = rest[os.write(descriptor, rest) :]
+            _write(descriptor, chunk)
         sync(descriptor)
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+class Unplaced:
+    """A file under a temporary name, which is removed unless it gets its own within the `with`.
+
+    Its content is on the way to the disk at once, so several that are made first and synced
+    afterwards take little longer than one.
+    """
+
+    def __init__(self, name: str, data: bytes, *, exclusive: bool = False) -> None:
+        self._name: str | None = name
+        self._descriptor = os.open(name, _CREATE | (os.O_EXCL if exclusive else os.O_TRUNC), 0o600)
+        try:
+            _write(self._descriptor, data)
+            if sys.platform == "linux":
+                # Besides its advice, this starts writing the file out, and does not wait.
+                os.posix_fadvise(self._descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._name:
+            with suppress(OSError):
+                os.unlink(self._name)
+        os.close(self._descriptor)
+
+    def sync(self) -> None:
+        sync(self._descriptor)
+
+    def place(self, name: str) -> None:
+        assert self._name
+        os.replace(self._name, name)
+        self._name = None
 
 
 @contextmanager
 def locked(name: FileName, mode: int = fcntl.LOCK_EX) -> Iterator[int]:
     """Lock a file or folder against other threads and processes alike."""
-    with opened(name) as descriptor:
+    descriptor = os.open(name, os.O_RDONLY)
+    try:
         fcntl.flock(descriptor, mode)
-        try:
-            yield descriptor
-        finally:
-            # Closing is not enough while a child that is being started holds a copy of the descriptor.
-            fcntl.flock(descriptor, fcntl.LOCK_UN)
+        yield descriptor
+    finally:
+        # Closing is not enough while a child that is being started holds a copy of the descriptor.
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)
 
 
 def is_locked(name: FileName) -> bool:

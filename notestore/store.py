@@ -70,28 +70,31 @@ class Store:
 
     def authenticate(self, secret: str, name: str | None = None, context: Context | None = None) -> "Access":
         """With no name, the key picks the workspace."""
-        return self.admit(self.keys.by_secret(secret), name, context)
+        memo = self.control.memo()
+        if (known := memo.get(secret)) is None:
+            known = memo[secret] = self._with_workspace(self.keys.by_secret(secret))
+        key, record = known
+        return self._admit(key, record, name, context)
 
     def admit(
         self, key: KeyRecord | None, name: str | None = None, context: Context | None = None
     ) -> "Access":
-        if key and key.is_valid(now := self.clock()):
+        return self._admit(*self._with_workspace(key), name, context)
+
+    def _with_workspace(self, key: KeyRecord | None) -> tuple[KeyRecord, WorkspaceRecord]:
+        if key:
             with suppress(NotFound):
-                record = self.workspaces.get(key.workspace)
-                if name in (None, record.name):
-                    self.workspaces.note_use(record, now)
-                    return Access(
-                        self,
-                        record,
-                        Caller.of_key(key, context),
-                        is_use=True,
-                        admitted=now,
-                        expires=key.expires,
-                    )
-        raise Unauthorized(
-            "The key is missing, wrong, revoked, expired, or not for this workspace.",
-            hint="Send Authorization: Bearer <key>. To get one: notestore key create --label NAME",
-        )
+                return key, self.workspaces.get(key.workspace)
+        raise _unauthorized()
+
+    def _admit(
+        self, key: KeyRecord, record: WorkspaceRecord, name: str | None, context: Context | None
+    ) -> "Access":
+        if not key.is_valid(now := self.clock()) or name not in (None, record.name):
+            raise _unauthorized()
+        self.workspaces.note_use(record, now)
+        caller = Caller.of_key(key, context)
+        return Access(self, record, caller, is_use=True, admitted=now, expires=key.expires)
 
     @cached_property
     def rate_limit(self) -> RateLimit | None:
@@ -199,6 +202,13 @@ class Access:
         if self.is_use:
             self.store.workspaces.note_use(record, self.store.clock())
         return record
+
+
+def _unauthorized() -> Unauthorized:
+    return Unauthorized(
+        "The key is missing, wrong, revoked, expired, or not for this workspace.",
+        hint="Send Authorization: Bearer <key>. To get one: notestore key create --label NAME",
+    )
 
 
 def _prepare(data: Path) -> None:

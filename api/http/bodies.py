@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator
 from starlette.requests import Request
 
 from api.http.callers import store_of
-from api.http.inputs import stream_body
+from api.http.inputs import Body
 from api.running import in_thread
 from notestore.errors import Busy, storage_failure
 from notestore.settings import MIB
@@ -38,7 +38,7 @@ class Room:
 
 
 async def read_body(request: Request, limit: int) -> bytes:
-    chunks, body = stream_body(request, limit), bytearray()
+    chunks, body = Body(request, limit), bytearray()
     async for chunk in chunks:
         body += chunk
         if len(body) > _SMALL_BYTES:

@@ -4,6 +4,7 @@ import hmac
 
 from starlette.requests import Request
 
+from api.http.headers import header
 from api.running import in_thread
 from notestore.change import one_line
 from notestore.errors import Unauthorized
@@ -19,14 +20,14 @@ def store_of(request: Request) -> Store:
 
 
 def bearer(request: Request) -> str:
-    scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+    scheme, _, secret = (header(request, b"authorization") or "").partition(" ")
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
 def context_of(request: Request) -> Context:
     """The server has already put a trusted proxy's forwarded address in place of the proxy's own."""
     client = request.scope.get("client")
-    agent = one_line(request.headers.get("user-agent", "")[:_USER_AGENT_CHARS])
+    agent = one_line((header(request, b"user-agent") or "")[:_USER_AGENT_CHARS])
     return Context(one_line(client[0][:64]) if client else None, agent or None)
 
 

@@ -1,12 +1,13 @@
 """Reading what a request holds, strictly and within limits."""
 
 import json
-from collections.abc import AsyncIterator
+from typing import Self
 from urllib.parse import parse_qsl, unquote_to_bytes
 
 from starlette.convertors import PathConvertor, register_url_convertor
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 
+from api.http.headers import header
 from notestore.errors import InvalidPath, InvalidRequest, TooLarge
 from notestore.settings import Settings
 
@@ -50,23 +51,39 @@ def add_field(fields: dict[str, object], name: str, value: object) -> None:
 
 def idempotency_key(request: Request) -> str | None:
     """The header's value, bare or quoted, as the same text that the JSON field would carry."""
-    if (header := request.headers.get("idempotency-key")) is None:
+    if (value := header(request, b"idempotency-key")) is None:
         return None
-    key = header.encode("latin-1").decode(errors="backslashreplace")
+    key = value.encode("latin-1").decode(errors="backslashreplace")
     if len(key) >= 2 and key[0] == key[-1] == '"':
         return key[1:-1].replace('\\"', '"').replace("\\\\", "\\")
     return key
 
 
-async def stream_body(request: Request, limit: int) -> AsyncIterator[bytes]:
-    """Refuses a body as soon as its length is known to be over the limit."""
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise _too_large(limit)
-    size = 0
-    async for chunk in request.stream():
-        if (size := size + len(chunk)) > limit:
+class Body:
+    """Its pieces as they come. It is refused as soon as its length is known to be over the limit."""
+
+    def __init__(self, request: Request, limit: int) -> None:
+        if int(header(request, b"content-length") or 0) > limit:
             raise _too_large(limit)
-        yield chunk
+        self._receive = request.receive
+        self._limit = limit
+        self._size = 0
+        self._ended = False
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> bytes:
+        if self._ended:
+            raise StopAsyncIteration
+        if (message := await self._receive())["type"] == "http.disconnect":
+            raise ClientDisconnect
+        piece: bytes = message.get("body", b"")
+        self._ended = not message.get("more_body")
+        self._size += len(piece)
+        if self._size > self._limit:
+            raise _too_large(self._limit)
+        return piece
 
 
 def _too_large(limit: int) -> TooLarge:

@@ -5,6 +5,8 @@ from functools import lru_cache
 
 from starlette.requests import Request
 
+from api.http.headers import header
+
 JSON = "application/json"
 TEXT = "text/plain"
 MARKDOWN = "text/markdown"
@@ -16,7 +18,7 @@ _QUALITY = re.compile(r";\s*q=([01](?:\.\d{0,3})?)")
 
 def preferred(request: Request, *offered: str) -> str:
     """The type that Accept names with the highest quality, and first; else the first that is offered."""
-    return _preferred(request.headers.get("accept", "")[:512], offered)
+    return _preferred((header(request, b"accept") or "")[:512], offered)
 
 
 @lru_cache(maxsize=64)

@@ -12,6 +12,7 @@ from api.http import inputs
 from api.http.bodies import read_body
 from api.http.callers import authenticate, authenticate_operator, bearer, store_of
 from api.http.errors import OPERATION
+from api.http.headers import header
 from api.http.negotiation import JSON, MARKDOWN, NO_SNIFF, TEXT, preferred
 from api.rest import repeats
 from api.running import run
@@ -81,7 +82,7 @@ class Endpoint:
 
     async def _body_fields(self, request: Request) -> dict[str, object]:
         settings = store_of(request).settings
-        if self.markdown and request.headers.get("content-type", "").lower().startswith(MARKDOWN):
+        if self.markdown and (header(request, b"content-type") or "").lower().startswith(MARKDOWN):
             return {"content": inputs.markdown_text(await read_body(request, settings.max_note_bytes))}
         body = await read_body(request, settings.max_body_bytes)
         inputs.check_json_values(body, settings)
@@ -102,7 +103,9 @@ def reply_response(
 
 
 def is_unchanged(request: Request, etag: str) -> bool:
-    known = [each.strip().removeprefix("W/") for each in request.headers.get("if-none-match", "").split(",")]
+    if (asked := header(request, b"if-none-match")) is None:
+        return False
+    known = [each.strip().removeprefix("W/") for each in asked.split(",")]
     return etag.removeprefix("W/") in known or "*" in known
 
 

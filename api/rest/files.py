@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from api.http.downloads import BYTES, Streamed, file_headers
 from api.http.errors import error_response
-from api.http.inputs import add_field, stream_body
+from api.http.inputs import Body, add_field
 from api.rest.endpoint import WORKSPACE, Endpoint, is_unchanged, reply_response
 from api.running import in_thread, run, written
 from notestore.errors import Corrupt, InvalidRequest
@@ -92,7 +92,7 @@ async def _receive_attachment(request: Request, access: Access, fields: dict[str
 
 async def _fill(spool: Spool, request: Request, limit: int) -> None:
     arrived = bytearray()
-    async for chunk in stream_body(request, limit):
+    async for chunk in Body(request, limit):
         arrived += chunk
         if len(arrived) >= PIECE_BYTES:
             await in_thread(spool.write, bytes(arrived))

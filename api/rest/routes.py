@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from starlette.requests import Request
-from starlette.responses import Response
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from api.rest import export, files, links, sources
 from api.rest.endpoint import WORKSPACE, WORKSPACES, Endpoint, always
@@ -79,11 +79,16 @@ def rest_routes() -> list[Route]:
         by_path[endpoint.path][endpoint.method] = endpoint
     # Reading alone, so that a delete whose path came out empty cannot reach the workspace itself.
     by_path[WORKSPACE + "/"]["GET"] = by_path[WORKSPACE]["GET"]
-    return [_route(path, endpoints) for path, endpoints in by_path.items()]
+    return [Route(path, _ByMethod(endpoints), methods=list(endpoints)) for path, endpoints in by_path.items()]
 
 
-def _route(path: str, endpoints: dict[str, Endpoint]) -> Route:
-    async def respond(request: Request) -> Response:
-        return await endpoints["GET" if request.method == "HEAD" else request.method].respond(request)
+class _ByMethod:
+    """An ASGI application, which Starlette calls without the layers that it puts around a function."""
 
-    return Route(path, respond, methods=list(endpoints))
+    def __init__(self, endpoints: dict[str, Endpoint]) -> None:
+        self._endpoints = endpoints
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        endpoint = self._endpoints["GET" if scope["method"] == "HEAD" else scope["method"]]
+        response = await endpoint.respond(Request(scope, receive, send))
+        await response(scope, receive, send)

@@ -53,7 +53,7 @@ async def _is_signed(request: Request, secret: bytes) -> bool:
     if (signature := next((headers[name] for name in _SIGNATURES if name in headers), None)) is None:
         return hmac.compare_digest(headers.get(_TOKEN, "").encode("latin-1"), secret)
     expected = hmac.new(secret, digestmod="sha256")
-    async for piece in inputs.stream_body(request, store_of(request).settings.max_body_bytes):
+    async for piece in inputs.Body(request, store_of(request).settings.max_body_bytes):
         expected.update(piece)
     sent = signature.removeprefix("sha256=").encode("latin-1")
     return hmac.compare_digest(sent.lower(), expected.hexdigest().encode())

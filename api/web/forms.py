@@ -11,7 +11,7 @@ from starlette.requests import Request
 
 from api.http.bodies import read_body
 from api.http.callers import store_of
-from api.http.inputs import stream_body
+from api.http.inputs import Body
 from api.running import in_thread
 from notestore.errors import Forbidden, InvalidRequest, storage_failure
 from notestore.settings import MIB
@@ -91,7 +91,7 @@ class Sent:
         scratch = await in_thread(lambda: self._held.enter_context(store.scratch()))
         parser = self._parser(boundary, most_files=_MOST_FILES, most_text=_FIELDS_BYTES)
         parser.config.update({"UPLOAD_DIR": str(scratch), "MAX_MEMORY_FILE_SIZE": _FILE_BYTES_IN_MEMORY})
-        async for chunk in stream_body(request, _FIELDS_BYTES + store.settings.max_attachment_bytes):
+        async for chunk in Body(request, _FIELDS_BYTES + store.settings.max_attachment_bytes):
             await in_thread(parser.write, chunk)
 
     def _parser(self, boundary: bytes | None, *, most_files: int, most_text: int) -> FormParser:

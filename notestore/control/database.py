@@ -5,12 +5,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from notestore.durable import locked, sync_folder
 from notestore.errors import Busy, Corrupt
 from notestore.sqlite import Connection, Owned, connect, is_damage
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
+_MEMO_ENTRIES = 2048
 
 
 class Control:
@@ -56,6 +58,14 @@ class Control:
             connection.total_changes,
             *connection.execute("PRAGMA data_version").fetchone(),
         )
+
+    def memo(self) -> dict[object, Any]:
+        """This thread's place for what it has looked up. Any write, by any process, empties it."""
+        version, local = self.version(), self._local
+        if version != getattr(local, "version", None) or len(local.memo) > _MEMO_ENTRIES:
+            local.version, local.memo = version, {}
+        memo: dict[object, Any] = local.memo
+        return memo
 
     def empty_journal(self) -> None:
         """A deleted row is overwritten in the database, but its earlier pages stay in the journal."""

@@ -6,8 +6,6 @@ from typing import NamedTuple
 from notestore.change import Change
 from notestore.git.trailers import format_message
 
-_NOT_IN_A_NAME = str.maketrans("", "", "<>")
-
 
 class Commit(NamedTuple):
     tree: str
@@ -15,19 +13,16 @@ class Commit(NamedTuple):
     message: str
 
 
-def format_commit(change: Change, tree: str, parents: Sequence[str]) -> bytes:
+def commit_body(change: Change) -> bytes:
+    """All of the commit that does not depend on its place in the history."""
     header = change.header
-    name = header.actor.label.translate(_NOT_IN_A_NAME).strip() or "unnamed"
+    name = header.actor.label.replace("<", "").replace(">", "").strip() or "unnamed"
     when = f"{header.time // 1000} +0000"
-    lines = [
-        f"tree {tree}",
-        *(f"parent {parent}" for parent in parents),
-        f"author {name} <> {when}",
-        f"committer notestore <> {when}",
-        "",
-        format_message(change),
-    ]
-    return "\n".join(lines).encode()
+    return f"author {name} <> {when}\ncommitter notestore <> {when}\n\n{format_message(change)}".encode()
+
+
+def format_commit(tree: str, parents: Sequence[str], body: bytes) -> bytes:
+    return "\nparent ".join([f"tree {tree}", *parents]).encode() + b"\n" + body
 
 
 def parse_commit(data: bytes) -> Commit:

@@ -6,7 +6,7 @@ import time
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from notestore.durable import is_locked, locked, opened, sync_folder, write_synced
+from notestore.durable import Unplaced, is_locked, locked, sync_folder
 from notestore.errors import Corrupt
 from notestore.git.objects import RECOVERY_HINT
 
@@ -37,11 +37,15 @@ class Head:
     def read(self) -> str:
         found = None
         try:
-            with opened(self._ref) as descriptor:
-                found = _LOOSE.fullmatch(os.read(descriptor, 64))
+            descriptor = os.open(self._ref, os.O_RDONLY)
         except FileNotFoundError:
             with suppress(FileNotFoundError):
                 found = _PACKED.search((self._repository / "packed-refs").read_bytes())
+        else:
+            try:
+                found = _LOOSE.fullmatch(os.read(descriptor, 64))
+            finally:
+                os.close(descriptor)
         if not found:
             file = f"{self._repository.name}/{BRANCH}"
             raise Corrupt(f"{file} is missing or does not name a commit.", hint=RECOVERY_HINT, file=file)
@@ -49,28 +53,24 @@ class Head:
 
     def advance(self, tip: str) -> None:
         """Point the branch at a commit whose objects are durable. The caller holds `lock`."""
-        guard = self._ref + ".lock"
-        try:
-            while not _claim(guard, tip):
-                _outwait(Path(guard))
-            os.replace(guard, self._ref)
-        except OSError:
-            # Left there, it would hold up the next write, and stop the operator's git.
-            with suppress(OSError):
-                os.unlink(guard)
-            raise
+        with self.claim(tip) as claim:
+            self.advance_to(claim)
+
+    def claim(self, tip: str) -> Unplaced:
+        """The first half of `advance`: git's lock on the ref. The objects need not be durable yet."""
+        while True:
+            try:
+                return Unplaced(f"{self._ref}.lock", f"{tip}\n".encode(), exclusive=True)
+            except FileExistsError:
+                _outwait(Path(f"{self._ref}.lock"))
+
+    def advance_to(self, claim: Unplaced) -> None:
+        claim.sync()
+        claim.place(self._ref)
         self.sync()
 
     def sync(self) -> None:
         sync_folder(self._folder)
-
-
-def _claim(guard: str, tip: str) -> bool:
-    try:
-        write_synced(guard, [f"{tip}\n".encode()], exclusive=True)
-    except FileExistsError:
-        return False
-    return True
 
 
 def _outwait(guard: Path) -> None:

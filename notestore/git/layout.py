@@ -37,9 +37,13 @@ def apply_change(
     if tree.find(_INTERIM, read):
         tree.remove(_INTERIM, read)
     # Every note leaves before any arrives, since two may be trading places.
-    for note in heads:
-        if (old := before[note]) and not old.thinned:
-            tree.remove(tombstone_file(note) if old.tombstone else old.file, read)
+    for note, head in heads.items():
+        if (old := before[note]) is None or old.thinned:
+            continue
+        if old.tombstone:
+            tree.remove(tombstone_file(note), read)
+        elif old.file != head.file or not head.blob:
+            tree.remove(old.file, read)
     for revision in revisions:
         if revision.blob:
             # A text that this same change replaces again would be in no tree, and git would drop it.

@@ -3,18 +3,17 @@
 import binascii
 import errno
 import hashlib
-import os
 import struct
 import zlib
 from collections.abc import Iterable
-from itertools import accumulate
+from functools import lru_cache
+from itertools import accumulate, count
 from pathlib import Path
-from typing import NamedTuple
 
 from pygit2.enums import ObjectType
 
 from notestore.change import Blob
-from notestore.durable import sync_folder, write_synced
+from notestore.durable import Unplaced, sync_folder
 
 FRESH = "fresh"
 """The name's start for packs that were written in haste, and that packing has yet to compress."""
@@ -22,6 +21,8 @@ FRESH = "fresh"
 _TYPE_NAMES = {ObjectType.COMMIT: b"commit", ObjectType.TREE: b"tree", ObjectType.BLOB: b"blob"}
 _INDEX_HEADER = ">4s257I"
 _LARGE_OFFSET = 1 << 31
+_LARGEST_PLAIN = 8192
+_STORED = struct.Struct("<3sHH")
 
 
 def object_id(kind: ObjectType, data: bytes) -> str:
@@ -34,14 +35,11 @@ def blob_of(data: bytes) -> Blob:
     return Blob(object_id(ObjectType.BLOB, data), len(data))
 
 
-class Placed(NamedTuple):
-    """Where an object lies in a pack."""
-
-    oid: bytes
-    crc: int
-    offset: int
+Placed = tuple[bytes, int, int]
+"""An object in a pack: its id, the CRC of its entry, and that entry's offset."""
 
 
+@lru_cache(maxsize=4096)
 def entry_header(kind: int, size: int) -> bytes:
     header = bytearray([kind << 4 | size & 0x0F])
     size >>= 4
@@ -52,29 +50,32 @@ def entry_header(kind: int, size: int) -> bytes:
     return bytes(header)
 
 
-def pack_header(count: int) -> bytes:
-    return struct.pack(">4sII", b"PACK", 2, count)
+def _deflated(kind: ObjectType, data: bytes) -> bytes:
+    """Trees are mostly hashes, and small objects share a disk block anyway, so both are only wrapped."""
+    if (size := len(data)) > _LARGEST_PLAIN:
+        return zlib.compress(data, 1 if kind == ObjectType.BLOB else 0)
+    # One stored block. zlib would make the same, after setting up 256 KB of tables.
+    return _STORED.pack(b"\x78\x01\x01", size, size ^ 0xFFFF) + data + zlib.adler32(data).to_bytes(4)
+
+
+def pack_header(objects: int) -> bytes:
+    return struct.pack(">4sII", b"PACK", 2, objects)
 
 
 def pack_index(objects: Iterable[Placed], checksum: bytes) -> bytes:
     """Version 2 of git's pack index."""
-    ordered = sorted(objects)
+    oids, crcs, offsets = zip(*sorted(objects), strict=True)
     fan_out = [0] * 256
-    offsets: list[int] = []
-    large: list[int] = []
-    for placed in ordered:
-        fan_out[placed.oid[0]] += 1
-        if placed.offset < _LARGE_OFFSET:
-            offsets.append(placed.offset)
-        else:
-            offsets.append(_LARGE_OFFSET | len(large))
-            large.append(placed.offset)
+    for oid in oids:
+        fan_out[oid[0]] += 1
+    large = [offset for offset in offsets if offset >= _LARGE_OFFSET]
+    places = count(_LARGE_OFFSET)
+    small = [offset if offset < _LARGE_OFFSET else next(places) for offset in offsets]
     index = b"".join(
         [
             struct.pack(_INDEX_HEADER, b"\xfftOc", 2, *accumulate(fan_out)),
-            *(placed.oid for placed in ordered),
-            struct.pack(f">{len(ordered)}I", *(placed.crc for placed in ordered)),
-            struct.pack(f">{len(offsets)}I{len(large)}Q", *offsets, *large),
+            *oids,
+            struct.pack(f">{2 * len(oids)}I{len(large)}Q", *crcs, *small, *large),
             checksum,
         ]
     )
@@ -86,9 +87,9 @@ def object_list(pack: Path) -> bytes:
     index = pack.with_suffix(".idx").read_bytes()
     if hashlib.sha1(memoryview(index)[:-20]).digest() != index[-20:]:
         raise OSError(errno.EIO, f"{pack.stem}.idx is damaged")
-    *_, count = struct.unpack_from(_INDEX_HEADER, index)
+    *_, objects = struct.unpack_from(_INDEX_HEADER, index)
     start = struct.calcsize(_INDEX_HEADER)
-    return binascii.hexlify(index[start : start + count * 20], b"\n", 20) + b"\n" if count else b""
+    return binascii.hexlify(index[start : start + objects * 20], b"\n", 20) + b"\n" if objects else b""
 
 
 class PackBuilder:
@@ -109,21 +110,22 @@ class PackBuilder:
         self._adopted.append(pack)
         self.size += pack.stat().st_size
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: str) -> None:
         """Make every object durable. The caller holds the lock, so the temporary name is its own."""
         body, index, checksum = self._encode()
         # Git sees a pack only once it has an index, so the index arrives last, and whole.
         name, partial = f"{folder}/{FRESH}-{checksum.hex()}", f"{folder}/tmp_fresh"
-        try:
-            for suffix, chunks in ((".pack", [body, checksum]), (".idx", [index])):
-                write_synced(partial, chunks)
-                os.replace(partial, name + suffix)
-        except OSError:
-            Path(partial).unlink(missing_ok=True)
-            raise
+        with (
+            Unplaced(f"{partial}-pack", body + checksum) as pack_file,
+            Unplaced(f"{partial}-idx", index) as index_file,
+        ):
+            pack_file.sync()
+            index_file.sync()
+            pack_file.place(f"{name}.pack")
+            index_file.place(f"{name}.idx")
         for pack in self._adopted:
             for suffix in (".pack", ".idx"):
-                pack.with_suffix(suffix).replace(folder / pack.with_suffix(suffix).name)
+                pack.with_suffix(suffix).replace(f"{folder}/{pack.stem}{suffix}")
         sync_folder(folder)
 
     def _encode(self) -> tuple[bytes, bytes, bytes]:
@@ -131,10 +133,8 @@ class PackBuilder:
         offset = len(chunks[0])
         placed = []
         for oid, (kind, data) in self.objects.items():
-            # Trees are mostly hashes, and small objects share a disk block anyway.
-            level = 1 if kind == ObjectType.BLOB and len(data) > 8192 else 0
-            chunk = entry_header(kind, len(data)) + zlib.compress(data, level)
-            placed.append(Placed(bytes.fromhex(oid), zlib.crc32(chunk), offset))
+            chunk = entry_header(kind, len(data)) + _deflated(kind, data)
+            placed.append((bytes.fromhex(oid), zlib.crc32(chunk), offset))
             chunks.append(chunk)
             offset += len(chunk)
         body = b"".join(chunks)

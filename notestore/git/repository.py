@@ -11,7 +11,7 @@ from notestore.change import Actor, Change, Header, Revision
 from notestore.durable import sync_folder, write_synced
 from notestore.errors import Corrupt, InvalidRequest
 from notestore.git import layout
-from notestore.git.commits import Commit, format_commit, parse_commit
+from notestore.git.commits import Commit, commit_body, format_commit, parse_commit
 from notestore.git.head import BRANCH, Head
 from notestore.git.objects import Objects
 from notestore.git.pack import PackBuilder
@@ -114,16 +114,16 @@ class Line:
             self._tree.put(file, self.pack.add(ObjectType.BLOB, content), self._read)
         return self.add(change, {})
 
-    def add(self, change: Change, before: Mapping[str, Revision | None]) -> str:
-        """The change's blobs are in `pack` or in the repository."""
+    def add(self, change: Change, before: Mapping[str, Revision | None], body: bytes = b"") -> str:
+        """The change's blobs are in `pack` or in the repository. `body` is its `commit_body`, if at hand."""
         layout.apply_change(self._tree, change, before, self.pack, self._read)
         parents = [parent for parent in (self.tip, change.pushed) if parent]
-        commit = format_commit(change, self._tree.write(self.pack), parents)
+        commit = format_commit(self._tree.write(self.pack), parents, body or commit_body(change))
         self.tip = self.pack.add(ObjectType.COMMIT, commit)
         return self.tip
 
     def flush(self) -> None:
-        self.pack.write(self._repository.path / "objects" / "pack")
+        self.pack.write(f"{self._repository.path}/objects/pack")
         self.pack = PackBuilder()
 
     def _read(self, oid: str) -> bytes:

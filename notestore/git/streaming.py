@@ -17,7 +17,7 @@ from notestore.durable import write_synced
 from notestore.errors import Corrupt
 from notestore.git.head import BRANCH
 from notestore.git.objects import RECOVERY_HINT
-from notestore.git.pack import Placed, entry_header, pack_header, pack_index
+from notestore.git.pack import entry_header, pack_header, pack_index
 from notestore.git.program import git_environment
 from notestore.git.repository import Repository
 from notestore.settings import MIB
@@ -66,7 +66,7 @@ def pack_blob(pieces: Iterator[bytes], size: int, folder: Path) -> tuple[Blob, P
     write_synced(partial := folder / "partial", body())
     # Not named as fresh, or packing would compress it all over again.
     pack = partial.rename(folder / f"pack-{checksum.hexdigest()}.pack")
-    placed = Placed(oid.digest(), crc, len(pack_header(1)))
+    placed = (oid.digest(), crc, len(pack_header(1)))
     write_synced(pack.with_suffix(".idx"), [pack_index([placed], checksum.digest())])
     return Blob(oid.hexdigest(), size), pack
 

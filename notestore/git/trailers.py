@@ -3,6 +3,8 @@
 import json
 from typing import Any, cast
 
+from pydantic_core import to_json
+
 from notestore.change import Actor, ActorKind, Blob, Change, Header, Receipt, Remark, Revision
 from notestore.times import format_time, parse_time
 
@@ -24,8 +26,6 @@ REMARK = "Remark"
 IDEMPOTENCY = "Idempotency"
 CONTEXT = "Context"
 
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-
 
 def format_message(change: Change) -> str:
     header, actor = change.header, change.header.actor
@@ -43,11 +43,11 @@ def format_message(change: Change) -> str:
         (SOURCE, header.source),
         (PUSHED, change.pushed),
         (RETIRED, " ".join(change.retired)),
-        *(_format_entry(entry) for entry in change.entries),
+        *map(_format_entry, change.entries),
         (IDEMPOTENCY, " ".join(change.receipt) if change.receipt else None),
         (CONTEXT, header.context),
     ]
-    lines = [_subject(change), "", *(f"{name}: {value}" for name, value in trailers if value)]
+    lines = [_subject(change), "", *[f"{name}: {value}" for name, value in trailers if value]]
     message = "\n".join(lines) + "\n"
     if message.count("\n") != len(lines) or "\0" in message:
         raise ValueError("a value would break out of its trailer")
@@ -120,7 +120,7 @@ def _format_entry(entry: Revision | Remark) -> tuple[str, str]:
             "undoes": entry.undoes or None,
         }
     record["thinned"] = entry.thinned or None
-    return name, _to_json({key: value for key, value in record.items() if value is not None})
+    return name, to_json({key: value for key, value in record.items() if value is not None}).decode()
 
 
 def _parse_blob(record: dict[str, Any]) -> Blob | None:

@@ -24,6 +24,8 @@ class Tree:
         self._rows: list[bytes] = []
         self._children: dict[bytes, Tree] = {}
         self._changed: set[bytes] = set()
+        self._earlier: dict[bytes, Tree] = {}
+        """The children from before the last `load`."""
 
     def load(self, oid: str, read: Read) -> None:
         """Become the tree `oid`. Subtrees in memory are kept, and each is compared when next entered."""
@@ -32,6 +34,8 @@ class Tree:
         found = _ROW.findall(read(oid))
         self._rows = [row for row, _ in found]
         self._keys = [name + b"/" if row.startswith(_FOLDER) else name for row, name in found]
+        self._earlier |= self._children
+        self._children = {}
         self.oid = oid
 
     def put(self, file: str, oid: str, read: Read) -> None:
@@ -42,7 +46,10 @@ class Tree:
         """Remove a file, or with a final slash a folder, if it is there."""
         *folders, last = name.removesuffix("/").encode().split(b"/")
         key = last + b"/" if name.endswith("/") else last
-        self._enter(folders, read)._set(key, None)
+        folder = self._enter(folders, read)
+        folder._set(key, None)
+        folder._children.pop(key, None)
+        folder._changed.discard(key)
 
     def find(self, name: str, read: Read) -> str | None:
         """The id of a file, or with a final slash of a folder."""
@@ -80,20 +87,26 @@ class Tree:
         return tree
 
     def _child(self, key: bytes, read: Read) -> "Tree":
-        if key not in self._changed:
+        if (child := self._children.get(key)) is None:
+            child = Tree()
             if oid := self._oid_of(key):
-                self._children.setdefault(key, Tree()).load(oid, read)
-            else:
-                self._children[key] = Tree()
-        return self._children[key]
+                child = self._earlier.pop(key, child)
+                child.load(oid, read)
+            self._children[key] = child
+        return child
 
     def _oid_of(self, key: bytes) -> str | None:
         at = bisect_left(self._keys, key)
         return self._rows[at][-20:].hex() if self._keys[at : at + 1] == [key] else None
 
     def _set(self, key: bytes, row: bytes | None) -> None:
-        start = bisect_left(self._keys, key)
-        end = start + (self._keys[start : start + 1] == [key])
-        self._keys[start:end] = [key] if row else []
-        self._rows[start:end] = [row] if row else []
+        at = bisect_left(self._keys, key)
+        if self._keys[at : at + 1] != [key]:
+            if row:
+                self._keys.insert(at, key)
+                self._rows.insert(at, row)
+        elif row:
+            self._rows[at] = row
+        else:
+            del self._keys[at], self._rows[at]
         self.oid = None

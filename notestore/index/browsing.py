@@ -92,7 +92,7 @@ def count_entries(
     """Counting stops at `most`."""
     rows = " UNION ALL ".join(
         f"SELECT 1 {table} AND op IN (SELECT value FROM json_each(:ops))"
-        for table in scoped_rows(prefix=prefix, run=run)
+        for table in scoped_rows(scope, prefix=prefix, run=run)
     )
     (count,) = index.connection.execute(
         f"SELECT count(*) FROM ({rows} LIMIT :most)",

@@ -2,7 +2,8 @@
 
 from notestore.git.repository import Repository
 from notestore.index.database import IndexFile
-from notestore.index.ledger import Ledger, read_state
+from notestore.index.ledger import Ledger
+from notestore.index.rows import read_state
 from notestore.sqlite import Connection
 
 
@@ -25,9 +26,9 @@ def catch_up(index: IndexFile, repository: Repository, connection: Connection | 
             connection.close()
         index.create()
         return catch_up(index, repository)
-    connection.execute("BEGIN IMMEDIATE")
+    ledger = Ledger(connection)
+    ledger.start()
     with connection:
-        ledger = Ledger(connection)
         for oid, change in repository.changes(commits):
             ledger.record(oid, change)
         ledger.commit()

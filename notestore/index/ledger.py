@@ -1,120 +1,128 @@
-"""Entering changes in the index. New writes and catching up both come through here."""
+"""Entering changes in the index. New writes and catching up both come through here.
 
-import json
-from typing import NamedTuple
+Rows wait in memory until a question needs them or the transaction ends. So a group of edits costs a
+few statements in all, and a change that is refused has usually touched no table.
+"""
 
 from notestore.change import Change, Header, Remark, Revision
-from notestore.paths import folded, folders_of
+from notestore.index import rows
+from notestore.index.rows import Entered, State
+from notestore.index.snapshot import NEWEST, Snapshot
 from notestore.sqlite import Connection
 
-_SCOPED_TOGETHER = 128
-
-THINNED = "thinned"
-"""Stands for the op of a thinned entry among the scopes, so that only those who ask find it."""
-
-
-class State(NamedTuple):
-    tip: str | None
-    change: int
-    entry: int
-    time: int
-
-
-def read_state(connection: Connection) -> State:
-    return State(*connection.execute("SELECT tip, change, entry, time FROM state").fetchone())
+_CHANGES_WAITING = 256
+_HEADS_KEPT = 2048
 
 
 class Ledger:
-    """Works inside the caller's transaction. A change is `begin`, any number of `add`, then `end`."""
+    """Between `start` and `commit`, a change is `begin`, any number of `add`, then `end` or `take_back`.
+
+    The caller holds the workspace's lock. After a failure the ledger is in no known state.
+    """
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        self.state = read_state(connection)
+        self.state = State(None, 0, 0, 0)
+        self.heads: dict[str, Revision] = {}
+        """For files written lately, the live note there, whose number is also the highest there."""
+        self._changes: list[tuple[State, Change]] = []
+        self._entries: list[Entered] = []
+        """Of those changes."""
+        self._header: Header | None = None
+        self._added: list[Entered] = []
+        """Of the change under way."""
+        self._has_savepoint = False
+        self._waiting: set[str] = set()
+        """The files and idempotency keys of all that waits."""
+
+    def start(self) -> None:
+        self.connection.execute("BEGIN IMMEDIATE")
+        state = rows.read_state(self.connection)
+        if state != self.state:
+            self.heads.clear()
+        self.state = state
 
     def record(self, oid: str, change: Change) -> None:
-        self.begin(change.header)
-        for entry in change.entries:
-            self.add(change.header, entry)
+        """A whole change, as git has it."""
+        self._added = [(self.state.change + 1, change.header, entry) for entry in change.entries]
+        self.heads.clear()
         self.end(oid, change)
+        if len(self._changes) >= _CHANGES_WAITING:
+            self.tables()
 
     def begin(self, header: Header) -> None:
-        self.connection.execute(
-            "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)",
-            (
-                *(self.state.change + 1, header.id, header.time, *header.actor),
-                *(header.reason, header.run, header.context, header.rollback, header.source),
-            ),
-        )
+        self._header = header
 
-    def add(self, header: Header, entry: Revision | Remark) -> None:
-        if isinstance(entry, Remark):
-            self._add_remark(entry)
-        else:
-            self._add_revision(entry)
-        self._add_scopes(header, entry)
+    def add(self, entry: Revision | Remark) -> None:
+        assert self._header, "begin comes first"
+        self._added.append((self.state.change + 1, self._header, entry))
+        if isinstance(entry, Revision):
+            for file in entry.files:
+                self._waiting.add(file)
+                self.heads.pop(file, None)
+            if entry.blob:
+                self.heads[entry.file] = entry
+            if len(self.heads) > _HEADS_KEPT:
+                self.heads.clear()
 
     def end(self, oid: str, change: Change) -> None:
         entry = change.entries[-1].entry if change.entries else self.state.entry
         self.state = State(oid, self.state.change + 1, entry, change.header.time)
-        self.connection.execute(
-            "UPDATE changes SET oid = ?, entry = ?, pushed = ? WHERE position = ?",
-            (oid, entry, change.pushed, self.state.change),
-        )
+        self._changes.append((self.state, change))
+        self._entries += self._added
         if change.receipt:
-            self.connection.execute("INSERT OR IGNORE INTO receipts VALUES (?, ?, ?)", change.receipt)
-        for retired in change.retired:
-            self.connection.execute("INSERT OR IGNORE INTO retired VALUES (?)", (retired,))
+            self._waiting.add(change.receipt.key)
+        self._leave_change()
+
+    def take_back(self) -> None:
+        if self._has_savepoint:
+            self.connection.execute("ROLLBACK TO change")
+        if self._has_savepoint or self._added:
+            self.heads.clear()
+        self._leave_change()
+
+    def tables(self, about: str | None = None) -> Connection:
+        """The connection, once the tables hold all that concerns a file or key; by default, all."""
+        if about is not None and about not in self._waiting:
+            return self.connection
+        if self._changes:
+            rows.add_changes(self.connection, self._changes)
+            rows.add_entries(self.connection, self._entries)
+            self._changes, self._entries = [], []
+        if self._added:
+            if not self._has_savepoint:
+                self.connection.execute("SAVEPOINT change")
+                self._has_savepoint = True
+                rows.add_header(self.connection, *self._added[0][:2])
+            rows.add_entries(self.connection, self._added)
+            self._added = []
+        self._waiting.clear()
+        return self.connection
 
     def commit(self) -> None:
-        self.connection.execute("UPDATE state SET tip = ?, change = ?, entry = ?, time = ?", self.state)
+        rows.write_state(self.tables(), self.state)
         self.connection.commit()
 
-    def _add_revision(self, revision: Revision) -> None:
-        undoes = json.dumps(revision.undoes) if revision.undoes else None
-        self.connection.execute(
-            "INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                *(revision.entry, revision.op, revision.note, revision.seq, revision.file),
-                *(revision.blob or (None, None)),
-                *(revision.origin, revision.restored, undoes, revision.thinned, self.state.change + 1),
-            ),
-        )
-        if revision.op in ("add", "delete") or revision.origin:
-            self.connection.execute(
-                "UPDATE stays SET until = ? WHERE note = ? AND until IS NULL", (revision.entry, revision.note)
-            )
-            self.connection.execute(
-                "INSERT INTO stays VALUES (?, NULL, ?, ?, ?, ?, ?, ?)",
-                (
-                    *(revision.entry, revision.note, revision.kind, revision.tombstone),
-                    *(revision.path, revision.file, folded(revision.file)),
-                ),
-            )
+    def _leave_change(self) -> None:
+        if self._has_savepoint:
+            self.connection.execute("RELEASE change")
+        self._header, self._added, self._has_savepoint = None, [], False
 
-    def _add_remark(self, remark: Remark) -> None:
-        if remark.correction and not remark.blob:
-            self.connection.execute(
-                "UPDATE remarks SET resolved = ? WHERE correction = ?", (remark.entry, remark.correction)
-            )
-        self.connection.execute(
-            "INSERT INTO remarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-            (
-                *(remark.entry, remark.op, remark.note, remark.seq, remark.file, remark.correction),
-                *(remark.blob or (None, None)),
-                remark.thinned,
-                self.state.change + 1,
-            ),
-        )
 
-    def _add_scopes(self, header: Header, entry: Revision | Remark) -> None:
-        scopes = {"", entry.note or ""} | {
-            f"{folder}/" for file in entry.files for folder in folders_of(file)
-        }
-        row = (THINNED if entry.thinned else entry.op, entry.entry, header.actor.prefix, header.run)
-        self.connection.execute(
-            "INSERT INTO scoped_lately SELECT value, ?, ?, ?, ? FROM json_each(?)",
-            (*row, json.dumps(sorted(scopes))),
-        )
-        if entry.entry % _SCOPED_TOGETHER == 0:
-            self.connection.execute("INSERT INTO scoped SELECT * FROM scoped_lately")
-            self.connection.execute("DELETE FROM scoped_lately")
+class LedgerSnapshot(Snapshot):
+    """Shows all that the ledger has been told, the change under way included."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        super().__init__(ledger.connection, ledger.state)
+        self._ledger = ledger
+
+    def at_file(self, file: str, entry: int = NEWEST) -> Revision | None:
+        head = self._ledger.heads.get(file)
+        return head if head and head.entry <= entry else super().at_file(file, entry)
+
+    def highest_seq(self, file: str) -> int:
+        head = self._ledger.heads.get(file)
+        return head.seq if head else super().highest_seq(file)
+
+    def _tables(self, about: str | None = None) -> Connection:
+        return self._ledger.tables(about)

@@ -1,8 +1,10 @@
 """The index's tables. All of it is derived from git, so a new version is a rebuild, never a migration."""
 
-VERSION = 4
+VERSION = 5
 
-STATEMENTS = """
+IS_FOLDER = "substr(scope, -1) IN ('', '/')"
+
+STATEMENTS = f"""
 -- How far the index has come. One row.
 CREATE TABLE state (tip TEXT, change INTEGER NOT NULL, entry INTEGER NOT NULL, time INTEGER NOT NULL);
 INSERT INTO state VALUES (NULL, 0, 0, 0);
@@ -64,7 +66,9 @@ CREATE TABLE scoped (
 CREATE TABLE scoped_lately (
     scope TEXT NOT NULL, op TEXT NOT NULL, entry INTEGER NOT NULL, prefix TEXT NOT NULL, run TEXT
 );
-CREATE INDEX scoped_by_prefix ON scoped (scope, prefix, op, entry);
-CREATE INDEX scoped_by_run ON scoped (scope, run, op, entry) WHERE run IS NOT NULL;
-CREATE INDEX scoped_by_prefix_run ON scoped (scope, prefix, run, op, entry) WHERE run IS NOT NULL
+-- A single note's entries are few enough to be sifted, so these leave them out.
+CREATE INDEX scoped_by_prefix ON scoped (scope, prefix, op, entry) WHERE {IS_FOLDER};
+CREATE INDEX scoped_by_run ON scoped (scope, run, op, entry) WHERE run IS NOT NULL AND {IS_FOLDER};
+CREATE INDEX scoped_by_prefix_run ON scoped (scope, prefix, run, op, entry)
+    WHERE run IS NOT NULL AND {IS_FOLDER}
 """

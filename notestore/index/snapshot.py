@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from weakref import WeakSet
 
 from notestore.change import Actor, Blob, Header, Receipt, Remark, Revision
-from notestore.index.ledger import State
+from notestore.index.rows import State
+from notestore.index.schema import IS_FOLDER
 from notestore.paths import Kind, folded, kind_of, printed
 from notestore.sqlite import Connection
 
@@ -46,21 +47,27 @@ def _under(folder: str) -> tuple[str, str]:
     return (f"{folder}/", f"{folder}0") if folder else ("", "\U0010ffff" * 64)
 
 
-def scoped_rows(*, prefix: str | None, run: str | None) -> list[str]:
+def scoped_rows(scope: str, *, prefix: str | None, run: str | None) -> list[str]:
     """FROM and WHERE for the entries of :scope between :after and :before, in each of their two tables."""
     filters = [name for name, value in (("prefix", prefix), ("run", run)) if value]
     where = " AND ".join(
         ["scope = :scope", "entry > :after", "entry < :before", *(f"{name} = :{name}" for name in filters)]
     )
-    index = f"INDEXED BY scoped_by_{'_'.join(filters)}" if filters else ""
-    return [f"FROM scoped {index} WHERE {where}", f"FROM scoped_lately WHERE {where}"]
+    settled = f"WHERE {where}"
+    if filters and scope[-1:] in ("", "/"):
+        settled = f"INDEXED BY scoped_by_{'_'.join(filters)} {settled} AND {IS_FOLDER}"
+    return [f"FROM scoped {settled}", f"FROM scoped_lately WHERE {where}"]
 
 
 class Snapshot:
     def __init__(self, connection: Connection, state: State) -> None:
-        self.connection = connection
         self.state = state
-        self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
+        self._connection = connection
+        self._cursors: WeakSet[sqlite3.Cursor] | None = None
+
+    @property
+    def connection(self) -> Connection:
+        return self._tables()
 
     def close(self) -> None:
         """A half-read cursor would keep the connection in the past for its next user."""
@@ -87,7 +94,8 @@ class Snapshot:
         return self._one("WHERE file = ? AND seq = ?", file, seq)
 
     def highest_seq(self, file: str) -> int:
-        return int(self._value("SELECT max(seq) FROM revisions WHERE file = ?", file) or 0)
+        query = "SELECT max(seq) FROM revisions WHERE file = ?"
+        return int(self._tables(about=file).execute(query, (file,)).fetchone()[0] or 0)
 
     def is_thinned(self, note: str) -> bool:
         return bool(self._value("SELECT 1 FROM revisions WHERE note = ? AND thinned", note))
@@ -95,12 +103,15 @@ class Snapshot:
     def at_file(self, file: str, entry: int = NEWEST) -> Revision | None:
         """The note that is there as of an entry, else the last one deleted there."""
         stays, staying = self._stays(entry)
-        row = self.connection.execute(
-            f"{_REVISION} FROM {stays} CROSS JOIN revisions r WHERE s.kind = :kind AND s.deleted IN (0, 1)"
-            f" AND s.path = :path AND {staying} AND {_AS_OF} ORDER BY s.deleted, s.since DESC LIMIT 1",
-            {"kind": kind_of(file), "path": printed(file), "entry": entry},
-        ).fetchone()
-        return _revision(row) if row else None
+        for deleted in (0, 1):
+            found = self._tables(about=file).execute(
+                f"{_REVISION} FROM {stays} CROSS JOIN revisions r WHERE s.kind = :kind AND s.path = :path"
+                f" AND s.deleted = {deleted} AND {staying} AND {_AS_OF} ORDER BY s.since DESC LIMIT 1",
+                {"kind": kind_of(file), "path": printed(file), "entry": entry},
+            )
+            if row := found.fetchone():
+                return _revision(row)
+        return None
 
     def listing(
         self,
@@ -198,7 +209,7 @@ class Snapshot:
     ) -> Iterator[int]:
         """Lazily. A scope is '' for the workspace, a folder with a final slash, or a note's id."""
         values = {"scope": scope, "after": after, "before": before, "prefix": prefix, "run": run}
-        settled, lately = scoped_rows(prefix=prefix, run=run)
+        settled, lately = scoped_rows(scope, prefix=prefix, run=run)
         order = f"ORDER BY entry {'DESC' if newest_first else 'ASC'}"
         ranges = [
             self._stream(f"SELECT entry {settled} AND op = :op {order}", values | {"op": op}) for op in ops
@@ -221,9 +232,8 @@ class Snapshot:
         return [_remark(row) for row in self.connection.execute(query, (correction,))]
 
     def receipt(self, key: str) -> Receipt | None:
-        row = self.connection.execute(
-            "SELECT key, payload, reply FROM receipts WHERE key = ?", (key,)
-        ).fetchone()
+        query = "SELECT key, payload, reply FROM receipts WHERE key = ?"
+        row = self._tables(about=key).execute(query, (key,)).fetchone()
         return Receipt(*row) if row else None
 
     def changes_starting(self, digits: str) -> list[str]:
@@ -239,6 +249,10 @@ class Snapshot:
     def has_source(self, source: str) -> bool:
         return bool(self._value("SELECT 1 FROM changes WHERE source = ?", source))
 
+    def _tables(self, about: str | None = None) -> Connection:
+        """For a question that concerns only one file or idempotency key, `about` is that."""
+        return self._connection
+
     def _stays(self, entry: int) -> tuple[str, str]:
         if entry == NEWEST:
             return "stays s INDEXED BY stays_now", "s.until IS NULL"
@@ -246,6 +260,8 @@ class Snapshot:
 
     def _stream(self, query: str, values: Any) -> sqlite3.Cursor:
         # Held weakly: every cursor left half read slows each later statement, until it is freed.
+        if self._cursors is None:
+            self._cursors = WeakSet()
         self._cursors.add(cursor := self.connection.execute(query, values))
         return cursor
 

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue, model_validator
 
 from notestore.change import Op, Remark, Revision, one_line
 from notestore.errors import NotFound, Resync, Thinned
-from notestore.index.ledger import THINNED
+from notestore.index.rows import THINNED
 from notestore.index.snapshot import NEWEST
 from notestore.model import NOT_BOOLEAN, Model
 from notestore.operations.costs import paid_text

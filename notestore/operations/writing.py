@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from notestore.change import Blob, Revision
 from notestore.errors import InvalidPatch, InvalidRequest, NotFound
-from notestore.index.ledger import THINNED
+from notestore.index.rows import THINNED
 from notestore.model import Model
 from notestore.operations.costs import one_change, paid_text
 from notestore.operations.fields import Count, Explained, Positive, Tag, Written

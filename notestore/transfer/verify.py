@@ -14,7 +14,7 @@ from notestore.errors import Corrupt
 from notestore.git.objects import RECOVERY_HINT
 from notestore.git.repository import Repository
 from notestore.index.database import IndexFile
-from notestore.index.ledger import State, read_state
+from notestore.index.rows import State, read_state
 from notestore.sqlite import is_damage
 from notestore.store import Store
 from notestore.transfer.checks.databases import check_control, copy_database, damage, disagreements

@@ -1,19 +1,19 @@
 """One change while it is being planned, under the workspace's lock."""
 
-import json
 import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
+from pydantic_core import to_json
 from pygit2.enums import ObjectType
 
 from notestore.change import Blob, Change, Header, Op, Receipt, Remark, Revision, new_id, one_line
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import IdempotencyMismatch, InvalidRequest
+from notestore.git.commits import commit_body
 from notestore.git.objects import Objects, recent
 from notestore.git.repository import Line
-from notestore.index.ledger import Ledger
-from notestore.index.snapshot import Snapshot
+from notestore.index.ledger import Ledger, LedgerSnapshot
 from notestore.settings import Settings
 from notestore.workspace.caller import Caller
 from notestore.workspace.capacity import is_exempt, require_active, require_space, storage_cap
@@ -36,8 +36,7 @@ class Draft(View):
         settings: Settings,
         now: int,
     ) -> None:
-        index = Snapshot(ledger.connection, ledger.state)
-        super().__init__(index, objects, workspace, caller, settings, now, line.pack.objects)
+        super().__init__(LedgerSnapshot(ledger), objects, workspace, caller, settings, now, line.pack.objects)
         self.change_id = secrets.token_hex(16)
         self._ledger = ledger
         self._line = line
@@ -65,7 +64,7 @@ class Draft(View):
             actor=self.caller.actor,
             reason=checked_line(reason, "reason", self.settings.max_reason_chars),
             run=None if run is None else checked_line(run, "run", self.settings.max_tag_chars),
-            context=context and seal(self.workspace.secret, json.dumps(context).encode()),
+            context=context and seal(self.workspace.secret, to_json(context)),
             rollback=rollback,
             source=source,
         )
@@ -73,16 +72,13 @@ class Draft(View):
         return self._header
 
     def revise(self, step: Step) -> Revision:
-        return self.revise_all([step])[0]
+        return self._given_room(self._take(step))
 
     def revise_all(self, steps: Iterable[Step]) -> list[Revision]:
         """Take steps, one for each note, as if at once: a note may arrive where another leaves."""
         # Tombstones first, so that the numbers at a path rise in the order of what stood there.
         revisions = [self._take(step) for step in sorted(steps, key=lambda step: step.blob is not None)]
-        for revision in revisions:
-            if revision.op in ("add", "move"):
-                require_room(self, revision)
-        return revisions
+        return [self._given_room(revision) for revision in revisions]
 
     def remark(
         self, op: Op, about: Revision | None, correction: str | None = None, blob: Blob | None = None
@@ -115,28 +111,29 @@ class Draft(View):
     def remember(self, key: str, payload: bytes, reply: bytes) -> None:
         self._receipt = self._receipt_for(key, payload)._replace(reply=seal(self.workspace.secret, reply))
 
-    def check(self) -> None:
-        """For the writer alone: the rules that concern the change as a whole."""
+    def finish(self) -> tuple[Change, bytes] | None:
+        """For the writer alone: the change and its commit's body, if it keeps the rules as a whole."""
         if self.is_empty:
-            return
+            return None
+        assert self._header
         require_active(self.workspace)
         if cap := storage_cap(self.workspace, self.settings):
             blobs = {entry.blob for entry in self._entries if entry.blob and entry.blob.oid in self._staged}
             adding = sum(blob.size for blob in blobs) + sum(pack.stat().st_size for pack in self._packs)
             if not is_exempt(self._entries, adding):
                 require_space(self._objects, cap, self._line.pack.size + adding)
-
-    def commit(self) -> None:
-        """For the writer alone: add the commit to its line."""
-        assert self._header
         change = Change(self._header, tuple(self._entries), self._receipt, self._merged)
+        return change, commit_body(change)
+
+    def commit(self, change: Change, body: bytes) -> None:
+        """For the writer alone: add the commit to its line. A failure here fails the whole group."""
         for entry in self._entries:
             if entry.blob and (data := self._staged.get(entry.blob.oid)) is not None:
                 self._line.pack.add(ObjectType.BLOB, data, entry.blob.oid)
                 recent.put(entry.blob.oid, data, len(data))
         for pack in self._packs:
             self._line.pack.adopt(pack)
-        self._ledger.end(self._line.add(change, self._before), change)
+        self._ledger.end(self._line.add(change, self._before, body), change)
 
     @property
     def is_empty(self) -> bool:
@@ -160,14 +157,18 @@ class Draft(View):
         self._enter(revision)
         return revision
 
+    def _given_room(self, revision: Revision) -> Revision:
+        if revision.op in ("add", "move"):
+            require_room(self, revision)
+        return revision
+
     def _next_entry(self) -> int:
         last = self._entries[-1].entry if self._entries else self.index.state.entry
         return max(last, self.workspace.entry_floor) + 1
 
     def _enter(self, entry: Revision | Remark) -> None:
-        assert self._header, "begin comes first"
+        self._ledger.add(entry)
         self._entries.append(entry)
-        self._ledger.add(self._header, entry)
 
     def _receipt_for(self, key: str, payload: bytes) -> Receipt:
         if len(key) > self.settings.max_tag_chars:

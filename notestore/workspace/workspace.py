@@ -14,7 +14,7 @@ from notestore.errors import Busy, Corrupt
 from notestore.git.packing import Packer
 from notestore.git.repository import Repository
 from notestore.index.database import IndexFile
-from notestore.index.ledger import read_state
+from notestore.index.rows import read_state
 from notestore.index.snapshot import Snapshot
 from notestore.monitor import Monitor
 from notestore.settings import Settings

@@ -11,7 +11,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -23,7 +22,7 @@ from notestore.index.database import IndexFile
 from notestore.index.ledger import Ledger
 from notestore.monitor import Monitor
 from notestore.settings import MIB, Settings
-from notestore.sqlite import Connection, is_damage
+from notestore.sqlite import is_damage
 from notestore.times import Clock
 from notestore.workspace.caller import Caller
 from notestore.workspace.draft import Draft
@@ -65,7 +64,7 @@ class Writer:
         self._record = record
         self._published = published
         self._line = Line(repository)
-        self._connection: Connection | None = None
+        self._ledger: Ledger | None = None
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._guard = threading.Lock()
         self._thread: threading.Thread | None = None
@@ -141,22 +140,30 @@ class Writer:
         record = self._record()
         self._repository.objects.check()
         started = time.perf_counter()
-        self._connection = catch_up(self._index, self._repository, self._connection)
+        ledger = self._ledger
+        connection = catch_up(self._index, self._repository, ledger.connection if ledger else None)
+        if ledger is None or ledger.connection is not connection:
+            ledger = self._ledger = Ledger(connection)
         self._monitor.caught_up(time.perf_counter() - started)
-        self._connection.execute("BEGIN IMMEDIATE")
-        ledger = Ledger(self._connection)
+        ledger.start()
         base = ledger.state
         assert base.tip
         self._line.start_at(base.tip)
-        with ExitStack() as until_written:
+        drafts: list[Draft] = []
+        try:
             for job in group:
-                self._plan(job, ledger, record, until_written)
+                objects, now = self._repository.objects, self._clock()
+                drafts.append(Draft(ledger, self._line, objects, record, job.caller, self._settings, now))
+                _plan(job, drafts[-1], ledger)
                 if job is group[-1] and len(group) < _GROUP_JOBS and self._line.pack.size < _GROUP_BYTES:
                     group.extend(self._next_waiting())
             if (tip := ledger.state.tip) and tip != base.tip:
                 self._publish(tip, ledger, ledger.state.change - base.change)
             else:
-                self._connection.rollback()
+                connection.rollback()
+        finally:
+            for draft in drafts:
+                draft.let_go()
 
     def _next_waiting(self) -> list[_Job]:
         while not self._jobs.empty():
@@ -167,47 +174,33 @@ class Writer:
                 return [job]
         return []
 
-    def _plan(self, job: _Job, ledger: Ledger, record: WorkspaceRecord, until_written: ExitStack) -> None:
-        objects, now = self._repository.objects, self._clock()
-        draft = Draft(ledger, self._line, objects, record, job.caller, self._settings, now)
-        until_written.callback(draft.let_go)
-        ledger.connection.execute("SAVEPOINT draft")
-        try:
-            job.result, job.refusal = job.plan(draft), None
-            draft.check()
-        except sqlite3.Error:
-            raise
-        except Exception as refusal:
-            job.refusal = refusal
-        finally:
-            draft.index.close()
-        if job.refusal or draft.is_empty:
-            draft.let_go()
-            ledger.connection.execute("ROLLBACK TO draft")
-        else:
-            draft.commit()
-        ledger.connection.execute("RELEASE draft")
-
     def _publish(self, tip: str, ledger: Ledger, changes: int) -> None:
+        # A damaged index must show itself while the group can still be planned again.
+        ledger.tables()
         started = time.perf_counter()
-        self._line.flush()
-        with self._repository.head.publishing():
-            # The ref moves last: a crash before this line leaves only unreachable objects.
-            self._repository.head.advance(tip)
-            durable = time.perf_counter()
-            try:
-                ledger.commit()
-            except sqlite3.Error:
-                # The changes are durable, so they are acknowledged. Whoever comes next catches up.
-                log.exception("The index of %s could not be updated", self._repository.path.name)
-                self._reset()
+        head = self._repository.head
+        with head.claim(tip) as claim:
+            self._line.flush()
+            with head.publishing():
+                # The ref moves last: a crash before this line leaves only unreachable objects.
+                head.advance_to(claim)
+                durable = time.perf_counter()
+                self._commit_index(ledger)
         self._monitor.published(changes, durable - started, time.perf_counter() - durable)
         self._published()
 
+    def _commit_index(self, ledger: Ledger) -> None:
+        try:
+            ledger.commit()
+        except sqlite3.Error:
+            # The changes are durable, so they are acknowledged. Whoever comes next catches up.
+            log.exception("The index of %s could not be updated", self._repository.path.name)
+            self._reset()
+
     def _reset(self) -> None:
-        if self._connection:
-            self._connection.close()
-        self._connection = None
+        if self._ledger:
+            self._ledger.connection.close()
+        self._ledger = None
         self._line = Line(self._repository)
 
     def _explain(self, error: Exception) -> Exception:
@@ -223,3 +216,21 @@ class Writer:
             pass
         log.error("A write to %s failed: %s", self._repository.path.name, error)
         return storage_failure(error)
+
+
+def _plan(job: _Job, draft: Draft, ledger: Ledger) -> None:
+    finished = None
+    try:
+        job.result, job.refusal = job.plan(draft), None
+        finished = draft.finish()
+    except sqlite3.Error:
+        raise
+    except Exception as refusal:
+        job.refusal = refusal
+    finally:
+        draft.index.close()
+    if finished:
+        draft.commit(*finished)
+    else:
+        draft.let_go()
+        ledger.take_back()

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from api.git.packets import DATA, FLUSH, as_text, banded, packet, read_section
 from notestore.change import Actor, Blob, Change, Header, Receipt, Remark, Revision, one_line
 from notestore.errors import InvalidPatch, InvalidPath, InvalidRequest, NotestoreError, TooLarge
-from notestore.git.commits import format_commit, parse_commit
+from notestore.git.commits import commit_body, format_commit, parse_commit
 from notestore.git.trailers import format_message, parse_message
 from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.paths import parse_file, parse_name, printed
@@ -195,7 +195,7 @@ def test_a_change_is_read_back_from_its_commit_and_git_accepts_the_commit(fuzz):
 
     @fuzz(CHANGES, examples=100)
     def check(change):
-        commits.append(format_commit(change, NO_TREE, []))
+        commits.append(format_commit(NO_TREE, [], commit_body(change)))
         assert parse_message(parse_commit(commits[-1]).message) == change
 
     with TemporaryDirectory() as folder:

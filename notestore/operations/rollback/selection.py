@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from notestore.change import Remark, Revision
 from notestore.errors import InvalidRequest, NotFound
-from notestore.index.ledger import THINNED
+from notestore.index.rows import THINNED
 from notestore.operations.activity import OPS, folder_scope
 from notestore.operations.rollback.fate import Fate
 from notestore.operations.rollback.models import Rollback

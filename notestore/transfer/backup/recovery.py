@@ -10,7 +10,7 @@ from notestore.control.webhooks import Webhooks
 from notestore.control.workspaces import Workspaces
 from notestore.index.catch_up import catch_up
 from notestore.index.database import IndexFile
-from notestore.index.ledger import read_state
+from notestore.index.rows import read_state
 from notestore.model import Model
 from notestore.settings import Settings
 from notestore.store import Store

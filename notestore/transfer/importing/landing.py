@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from notestore.change import Header, Op, Revision
 from notestore.errors import Exists, ReadOnly
-from notestore.index.ledger import THINNED
+from notestore.index.rows import THINNED
 from notestore.paths import kind_of
 from notestore.transfer.importing.content import Content
 from notestore.transfer.importing.report import Problem

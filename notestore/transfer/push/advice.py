@@ -2,7 +2,7 @@
 
 from notestore.git.reach import reached
 from notestore.git.repository import Repository
-from notestore.index.ledger import THINNED
+from notestore.index.rows import THINNED
 from notestore.operations.activity import OPS
 from notestore.store import Access
 from notestore.workspace.view import View

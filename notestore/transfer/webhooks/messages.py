@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from notestore.change import Actor
 from notestore.control.webhooks import WebhookRecord
-from notestore.index.ledger import THINNED
+from notestore.index.rows import THINNED
 from notestore.model import Model
 from notestore.operations.activity import OPS, Follow, folder_scope, follow
 from notestore.operations.entries import Event, describe_event

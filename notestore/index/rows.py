@@ -1,0 +1,130 @@
+"""The rows that a change makes in the index's tables, many changes at a time."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from notestore.change import Change, Header, Remark, Revision
+from notestore.paths import folded, folders_of
+from notestore.sqlite import Connection
+
+_SCOPED_TOGETHER = 128
+
+THINNED = "thinned"
+"""Stands for the op of a thinned entry among the scopes, so that only those who ask find it."""
+
+
+class State(NamedTuple):
+    """How far the index has come with one change."""
+
+    tip: str | None
+    change: int
+    entry: int
+    time: int
+
+
+Entered = tuple[int, Header, Revision | Remark]
+"""An entry, after the position and the header of its change."""
+
+
+def read_state(connection: Connection) -> State:
+    return State(*connection.execute("SELECT tip, change, entry, time FROM state").fetchone())
+
+
+def write_state(connection: Connection, state: State) -> None:
+    connection.execute("UPDATE state SET tip = ?, change = ?, entry = ?, time = ?", state)
+
+
+def add_changes(connection: Connection, changes: Sequence[tuple[State, Change]]) -> None:
+    """Without their entries. Each takes the place of any row that `add_header` made for it."""
+    connection.executemany(
+        "INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [
+            (state.change, *_header_row(change.header), state.tip, state.entry, change.pushed)
+            for state, change in changes
+        ],
+    )
+    if receipts := [change.receipt for _, change in changes if change.receipt]:
+        connection.executemany("INSERT OR IGNORE INTO receipts VALUES (?, ?, ?)", receipts)
+    if retired := [(oid,) for _, change in changes for oid in change.retired]:
+        connection.executemany("INSERT OR IGNORE INTO retired VALUES (?)", retired)
+
+
+def add_header(connection: Connection, position: int, header: Header) -> None:
+    """For a change that has no commit yet."""
+    connection.execute(
+        "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL)",
+        (position, *_header_row(header)),
+    )
+
+
+def add_entries(connection: Connection, entries: Sequence[Entered]) -> None:
+    revisions = []
+    for position, _, entry in entries:
+        if isinstance(entry, Remark):
+            _add_remark(connection, position, entry)
+            continue
+        revisions.append(_revision_row(position, entry))
+        if entry.op in ("add", "delete") or entry.origin:
+            _begin_stay(connection, entry)
+    connection.executemany("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", revisions)
+    _add_scopes(connection, entries)
+
+
+def _header_row(header: Header) -> tuple[object, ...]:
+    return (
+        *(header.id, header.time, *header.actor),
+        *(header.reason, header.run, header.context, header.rollback, header.source),
+    )
+
+
+def _revision_row(position: int, revision: Revision) -> tuple[object, ...]:
+    undoes = json.dumps(revision.undoes) if revision.undoes else None
+    return (
+        *(revision.entry, revision.op, revision.note, revision.seq, revision.file),
+        *(revision.blob or (None, None)),
+        *(revision.origin, revision.restored, undoes, int(revision.thinned), position),
+    )
+
+
+def _begin_stay(connection: Connection, revision: Revision) -> None:
+    connection.execute(
+        "UPDATE stays SET until = ? WHERE note = ? AND until IS NULL", (revision.entry, revision.note)
+    )
+    connection.execute(
+        "INSERT INTO stays VALUES (?, NULL, ?, ?, ?, ?, ?, ?)",
+        (
+            *(revision.entry, revision.note, revision.kind, revision.tombstone),
+            *(revision.path, revision.file, folded(revision.file)),
+        ),
+    )
+
+
+def _add_remark(connection: Connection, position: int, remark: Remark) -> None:
+    if remark.correction and not remark.blob:
+        connection.execute(
+            "UPDATE remarks SET resolved = ? WHERE correction = ?", (remark.entry, remark.correction)
+        )
+    connection.execute(
+        "INSERT INTO remarks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+        (
+            *(remark.entry, remark.op, remark.note, remark.seq, remark.file, remark.correction),
+            *(remark.blob or (None, None)),
+            *(remark.thinned, position),
+        ),
+    )
+
+
+def _add_scopes(connection: Connection, entries: Sequence[Entered]) -> None:
+    rows, settled = [], None
+    for _, header, entry in entries:
+        scopes = {"", entry.note or ""}
+        scopes.update([f"{folder}/" for file in entry.files for folder in folders_of(file)])
+        row = (THINNED if entry.thinned else entry.op, entry.entry, header.actor.prefix, header.run)
+        rows += [(scope, *row) for scope in sorted(scopes)]
+        if entry.entry % _SCOPED_TOGETHER == 0:
+            settled = (entry.entry,)
+    connection.executemany("INSERT INTO scoped_lately VALUES (?, ?, ?, ?, ?)", rows)
+    if settled:
+        connection.execute("INSERT INTO scoped SELECT * FROM scoped_lately WHERE entry <= ?", settled)
+        connection.execute("DELETE FROM scoped_lately WHERE entry <= ?", settled)
