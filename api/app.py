@@ -36,6 +36,8 @@ def served_app() -> Starlette:
     app = create_app(Store(settings, monitor=monitor), LOOPS)
     # What has been imported stays, and need not be searched for garbage between requests.
     gc.freeze()
+    # By default, the objects of a dozen requests under way would be enough to start a search.
+    gc.set_threshold(5000)
     return app
 
 

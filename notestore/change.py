@@ -10,7 +10,7 @@ Op = Literal["add", "update", "delete", "move", "correct", "redact", "reload", "
 ActorKind = Literal["user", "apiKey", "mcp", "sync", "webhook"]
 
 _BREAKS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029], " ")
-_ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"
+_ID_LETTERS = b"0123456789abcdefghjkmnpqrstvwxyz" * 8
 
 
 def one_line(text: str) -> str:
@@ -19,7 +19,7 @@ def one_line(text: str) -> str:
 
 
 def new_id(prefix: str) -> str:
-    return prefix + "_" + "".join(_ID_LETTERS[byte % 32] for byte in secrets.token_bytes(12))
+    return f"{prefix}_{secrets.token_bytes(12).translate(_ID_LETTERS).decode()}"
 
 
 class Blob(NamedTuple):

@@ -1,5 +1,6 @@
 """A data folder. Any number of processes may have the same one open."""
 
+import os
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,7 +16,7 @@ from notestore.control.orgs import Orgs
 from notestore.control.rates import RateLimit
 from notestore.control.workspaces import Plan, WorkspaceRecord, Workspaces
 from notestore.durable import locked, sync_folder
-from notestore.errors import NotFound, Unauthorized, storage_failure
+from notestore.errors import InvalidRequest, NotFound, Unauthorized, storage_failure
 from notestore.git.repository import adopt_repository, create_repository
 from notestore.monitor import Monitor
 from notestore.scratch import scratch_folder, sweep
@@ -40,6 +41,7 @@ class Store:
         self.clock = clock
         self.monitor = monitor or Monitor()
         self.data = settings.data.expanduser().resolve()
+        _require_usable(self.data)
         _prepare(self.data)
         self.control = Control(self.data / "control.sqlite")
         self.workspaces = Workspaces(self.control)
@@ -209,6 +211,18 @@ def _unauthorized() -> Unauthorized:
         "The key is missing, wrong, revoked, expired, or not for this workspace.",
         hint="Send Authorization: Bearer <key>. To get one: notestore key create --label NAME",
     )
+
+
+def _require_usable(data: Path) -> None:
+    nearest = next(each for each in (data, *data.parents) if os.access(each, os.F_OK))
+    if not nearest.is_dir():
+        cause, hint = f"{nearest} is a file", "Name a folder"
+    elif not os.access(nearest, os.R_OK | os.W_OK | os.X_OK):
+        cause, hint = f"this user cannot write in {nearest}", "Run this as its owner, or name another"
+    else:
+        return
+    message = f"Cannot use the data folder: {cause}."
+    raise InvalidRequest(message, hint=f"{hint} with --data or NOTESTORE_DATA.")
 
 
 def _prepare(data: Path) -> None:

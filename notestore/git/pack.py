@@ -3,6 +3,7 @@
 import binascii
 import errno
 import hashlib
+import os
 import struct
 import zlib
 from collections.abc import Iterable
@@ -82,14 +83,25 @@ def pack_index(objects: Iterable[Placed], checksum: bytes) -> bytes:
     return index + hashlib.sha1(index).digest()
 
 
-def object_list(pack: Path) -> bytes:
+def object_list(stem: str) -> bytes:
     """The ids in a pack, a line each. Whoever replaces a pack trusts this, so it is checked."""
-    index = pack.with_suffix(".idx").read_bytes()
+    with open(f"{stem}.idx", "rb", buffering=0) as file:
+        index = file.read()
     if hashlib.sha1(memoryview(index)[:-20]).digest() != index[-20:]:
-        raise OSError(errno.EIO, f"{pack.stem}.idx is damaged")
+        raise OSError(errno.EIO, f"{os.path.basename(stem)}.idx is damaged")
     *_, objects = struct.unpack_from(_INDEX_HEADER, index)
     start = struct.calcsize(_INDEX_HEADER)
     return binascii.hexlify(index[start : start + objects * 20], b"\n", 20) + b"\n" if objects else b""
+
+
+def objects_in_index(size: int) -> int:
+    """From the size of its file: each object has an id, a CRC and an offset, and two checksums follow."""
+    return (size - struct.calcsize(_INDEX_HEADER) - 40) // 28
+
+
+def first_commit(stem: str) -> str | None:
+    """A fresh pack's name ends with the oldest commit in it."""
+    return "".join(os.path.basename(stem).split("-")[2:]) or None
 
 
 class PackBuilder:
@@ -111,16 +123,17 @@ class PackBuilder:
         self.size += pack.stat().st_size
 
     def write(self, folder: str) -> None:
-        """Make every object durable. The caller holds the lock, so the temporary name is its own."""
+        """Make every object durable. The caller holds the lock, so the temporary names are its own."""
         body, index, checksum = self._encode()
-        # Git sees a pack only once it has an index, so the index arrives last, and whole.
-        name, partial = f"{folder}/{FRESH}-{checksum.hex()}", f"{folder}/tmp_fresh"
+        commits = (oid for oid, (kind, _) in self.objects.items() if kind == ObjectType.COMMIT)
+        name = f"{folder}/{FRESH}-{checksum.hex()}-{next(commits, '')}"
         with (
-            Unplaced(f"{partial}-pack", body + checksum) as pack_file,
-            Unplaced(f"{partial}-idx", index) as index_file,
+            Unplaced(f"{folder}/tmp_pack", body + checksum) as pack_file,
+            Unplaced(f"{folder}/tmp_idx", index) as index_file,
         ):
             pack_file.sync()
             index_file.sync()
+            # Git sees a pack only once it has an index, so the index arrives last.
             pack_file.place(f"{name}.pack")
             index_file.place(f"{name}.idx")
         for pack in self._adopted:

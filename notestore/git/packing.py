@@ -2,6 +2,7 @@
 
 import fcntl
 import logging
+import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -9,9 +10,10 @@ from concurrent.futures import Executor, Future
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from notestore.durable import locked, sync_folder
-from notestore.git.pack import FRESH, object_list
+from notestore.git.pack import FRESH, first_commit, object_list, objects_in_index
 from notestore.git.program import complaint, run_git
 from notestore.monitor import Monitor
 
@@ -40,7 +42,10 @@ class Packer:
 
     def count_pack(self) -> None:
         """Never raises: the write that made the pack is already durable."""
-        self._fresh = len(_packs(self._repository, FRESH)) if self._fresh is None else self._fresh + 1
+        if self._fresh is None:
+            self._fresh = len(list(self._repository.glob(f"objects/pack/{FRESH}-*.idx")))
+        else:
+            self._fresh += 1
         if self._fresh >= FRESH_LIMIT and (self._running is None or self._running.done()):
             self._fresh = 0
             # Once the process is shutting down, packing is left to the next one.
@@ -76,7 +81,7 @@ def repack(repository: Path, *, hurried: bool = False) -> None:
 
     Objects are chosen by pack, never by what the ref reaches, so a write under way loses nothing.
 
-    To find the best deltas git walks every tree for the objects' paths. That is most of the work, so a
+    To find the best deltas git walks the trees for the objects' paths. That is most of the work, so a
     hurried run merges without it, and names its packs apart for a later run to improve.
     """
     kind = _HURRIED if hurried else _SETTLED
@@ -89,56 +94,64 @@ def repack(repository: Path, *, hurried: bool = False) -> None:
             merge(fresh, "--no-reuse-object", *effort, by_path=not (hurried and _are_large(fresh)))
         if not hurried and (rough := _packs(repository, _HURRIED)):
             merge(rough, by_path=True)
+        sized = [(os.stat(f"{pack}.pack").st_size, pack) for pack in _packs(repository, kind)]
         # Fresh packs pile up during a long merge, and git slows down with their number.
-        alike = [
-            pack for pack in _packs(repository, kind) if not hurried or pack.stat().st_size < _LARGE_PACK
-        ]
-        if len(small := _too_alike(alike)) > 1:
+        if len(small := _too_alike([each for each in sized if not hurried or each[0] < _LARGE_PACK])) > 1:
             merge(small, *effort, by_path=not hurried)
 
 
-def _are_large(packs: list[Path]) -> bool:
-    count = sum(object_list(pack).count(b"\n") for pack in packs)
-    return sum(pack.stat().st_size for pack in packs) > count * _LARGE_OBJECT
+def _are_large(packs: list[str]) -> bool:
+    count = sum(objects_in_index(os.stat(f"{pack}.idx").st_size) for pack in packs)
+    return sum(os.stat(f"{pack}.pack").st_size for pack in packs) > count * _LARGE_OBJECT
 
 
-def _packs(repository: Path, start: str) -> list[Path]:
-    packs = (index.with_suffix(".pack") for index in (repository / "objects" / "pack").glob(f"{start}-*.idx"))
-    return [pack for pack in packs if pack.exists()]
+def _packs(repository: Path, kind: str) -> list[str]:
+    """The paths of those that have both of their files, less the suffix."""
+    names = set(os.listdir(folder := f"{repository}/objects/pack"))
+    stems = [name[:-4] for name in names if name.startswith(f"{kind}-") and name.endswith(".idx")]
+    return [f"{folder}/{stem}" for stem in stems if f"{stem}.pack" in names]
 
 
-def _too_alike(packs: list[Path]) -> list[Path]:
+def _too_alike(sized: list[tuple[int, str]]) -> list[str]:
     """The smallest packs, up to the last that is not far larger than all before it together."""
-    sized = sorted((pack.stat().st_size, pack) for pack in packs)
     total = count = 0
-    for place, (size, _) in enumerate(sized, 1):
+    for place, (size, _) in enumerate(ordered := sorted(sized), 1):
         if size < total * _GROWTH:
             count = place
         total += size
-    return [pack for _, pack in sized[:count]]
+    return [pack for _, pack in ordered[:count]]
 
 
-def _merge(repository: Path, lock: int, kind: str, packs: list[Path], *options: str, by_path: bool) -> None:
-    folder = repository / "objects" / "pack"
-    stdin = b"".join(map(object_list, packs))
-    arguments = ["pack-objects", "--delta-base-offset", "--quiet", *options]
+def _merge(repository: Path, lock: int, kind: str, packs: list[str], *options: str, by_path: bool) -> None:
+    folder = f"{repository}/objects/pack"
+    objects = b"".join(map(object_list, packs))
+    arguments = ["pack-objects", "--delta-base-offset", "--quiet", *options, f"{folder}/{kind}"]
     if by_path:
-        # Told of the other packs, git stops its walk where it meets them, not at the first commit.
-        others = set(_packs(repository, _HURRIED) + _packs(repository, _SETTLED)) - set(packs)
-        stdin = "".join(
-            [*(f"{pack.name}\n" for pack in packs), *(f"^{pack.name}\n" for pack in others)]
-        ).encode()
-        arguments.append("--stdin-packs")
-    made = run_git(repository, *arguments, str(folder / kind), stdin=stdin, holding=[lock]).decode().strip()
+        names = "".join(f"{os.path.basename(pack)}.pack\n" for pack in packs).encode()
+        with _short_walk(folder, packs) as shallow:
+            made = run_git(repository, *shallow, *arguments, "--stdin-packs", stdin=names, holding=[lock])
+    else:
+        made = run_git(repository, *arguments, stdin=objects, holding=[lock])
     # The operator's git may have left a summary of the packs, and fails on one that outlives them.
-    for summary in folder.glob("multi-pack-index*"):
+    for summary in Path(folder).glob("multi-pack-index*"):
         summary.unlink(missing_ok=True)
     # Git has synced the new pack but not its name. The old ones go only after both.
     sync_folder(folder)
-    for pack in packs:
-        if pack.stem != f"{kind}-{made}":
-            for suffix in (".idx", ".pack", ".rev", ".bitmap"):
-                pack.with_suffix(suffix).unlink(missing_ok=True)
+    old = {os.path.basename(pack) for pack in packs} - {f"{kind}-{made.decode().strip()}"}
+    # An index is what makes git see a pack, so those go first.
+    for name in sorted(os.listdir(folder), key=lambda name: not name.endswith(".idx")):
+        if name.partition(".")[0] in old:
+            with suppress(FileNotFoundError):
+                os.unlink(f"{folder}/{name}")
+
+
+@contextmanager
+def _short_walk(folder: str, packs: list[str]) -> Iterator[list[str]]:
+    """Options that stop git at each fresh pack's first commit, or it would walk the whole history."""
+    with NamedTemporaryFile("w", dir=folder, prefix="tmp_shallow_") as commits:
+        commits.writelines(f"{commit}\n" for commit in filter(None, map(first_commit, packs)))
+        commits.flush()
+        yield ["--shallow-file", commits.name]
 
 
 def _remove_leftovers(repository: Path) -> None:

@@ -32,4 +32,5 @@ def catch_up(index: IndexFile, repository: Repository, connection: Connection | 
         for oid, change in repository.changes(commits):
             ledger.record(oid, change)
         ledger.commit()
+    ledger.settle_if_due()
     return connection

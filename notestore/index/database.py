@@ -40,6 +40,7 @@ class IndexFile:
             # A power cut may lose the last transactions, which catching up repeats, but never tears one.
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA temp_store = MEMORY")
+            connection.execute("PRAGMA wal_autocheckpoint = 2000")
             connection.execute("PRAGMA journal_size_limit = 8388608")
         except UnicodeDecodeError:
             # SQLite's complaint quotes the bytes that it could not make sense of.

@@ -7,11 +7,12 @@ few statements in all, and a change that is refused has usually touched no table
 from notestore.change import Change, Header, Remark, Revision
 from notestore.index import rows
 from notestore.index.rows import Entered, State
-from notestore.index.snapshot import NEWEST, Snapshot
+from notestore.index.snapshot import NAMES, NEWEST, Snapshot
 from notestore.sqlite import Connection
 
 _CHANGES_WAITING = 256
 _HEADS_KEPT = 2048
+_SETTLED_TOGETHER = 128
 
 
 class Ledger:
@@ -25,22 +26,23 @@ class Ledger:
         self.state = State(None, 0, 0, 0)
         self.heads: dict[str, Revision] = {}
         """For files written lately, the live note there, whose number is also the highest there."""
+        self._started = self.state
         self._changes: list[tuple[State, Change]] = []
         self._entries: list[Entered] = []
-        """Of those changes."""
+        """Of those changes, less their stays."""
         self._header: Header | None = None
         self._added: list[Entered] = []
         """Of the change under way."""
         self._has_savepoint = False
         self._waiting: set[str] = set()
-        """The files and idempotency keys of all that waits."""
+        """What the waiting rows are about."""
 
     def start(self) -> None:
         self.connection.execute("BEGIN IMMEDIATE")
         state = rows.read_state(self.connection)
         if state != self.state:
             self.heads.clear()
-        self.state = state
+        self.state = self._started = state
 
     def record(self, oid: str, change: Change) -> None:
         """A whole change, as git has it."""
@@ -60,6 +62,8 @@ class Ledger:
             for file in entry.files:
                 self._waiting.add(file)
                 self.heads.pop(file, None)
+            if rows.begins_stay(entry):
+                self._waiting.add(NAMES)
             if entry.blob:
                 self.heads[entry.file] = entry
             if len(self.heads) > _HEADS_KEPT:
@@ -70,6 +74,8 @@ class Ledger:
         self.state = State(oid, self.state.change + 1, entry, change.header.time)
         self._changes.append((self.state, change))
         self._entries += self._added
+        # These do not wait, since the next new note asks about them.
+        rows.add_stays(self.connection, self._added)
         if change.receipt:
             self._waiting.add(change.receipt.key)
         self._leave_change()
@@ -82,7 +88,7 @@ class Ledger:
         self._leave_change()
 
     def tables(self, about: str | None = None) -> Connection:
-        """The connection, once the tables hold all that concerns a file or key; by default, all."""
+        """The connection, once the tables hold all about a file, an idempotency key or NAMES, or else all."""
         if about is not None and about not in self._waiting:
             return self.connection
         if self._changes:
@@ -95,17 +101,28 @@ class Ledger:
                 self._has_savepoint = True
                 rows.add_header(self.connection, *self._added[0][:2])
             rows.add_entries(self.connection, self._added)
+            rows.add_stays(self.connection, self._added)
             self._added = []
         self._waiting.clear()
         return self.connection
 
     def commit(self) -> None:
         rows.write_state(self.tables(), self.state)
+        if self.state.entry - self._started.entry > _SETTLED_TOGETHER:
+            rows.settle(self.connection)
         self.connection.commit()
+
+    def settle_if_due(self) -> None:
+        """After `commit`, since no caller needs to wait for it."""
+        if self.state.entry // _SETTLED_TOGETHER > self._started.entry // _SETTLED_TOGETHER:
+            self.connection.execute("BEGIN IMMEDIATE")
+            with self.connection:
+                rows.settle(self.connection)
 
     def _leave_change(self) -> None:
         if self._has_savepoint:
             self.connection.execute("RELEASE change")
+        self._waiting.discard(NAMES)
         self._header, self._added, self._has_savepoint = None, [], False
 
 

@@ -8,8 +8,6 @@ from notestore.change import Change, Header, Remark, Revision
 from notestore.paths import folded, folders_of
 from notestore.sqlite import Connection
 
-_SCOPED_TOGETHER = 128
-
 THINNED = "thinned"
 """Stands for the op of a thinned entry among the scopes, so that only those who ask find it."""
 
@@ -59,16 +57,31 @@ def add_header(connection: Connection, position: int, header: Header) -> None:
 
 
 def add_entries(connection: Connection, entries: Sequence[Entered]) -> None:
+    """Without their stays."""
     revisions = []
     for position, _, entry in entries:
         if isinstance(entry, Remark):
             _add_remark(connection, position, entry)
-            continue
-        revisions.append(_revision_row(position, entry))
-        if entry.op in ("add", "delete") or entry.origin:
-            _begin_stay(connection, entry)
+        else:
+            revisions.append(_revision_row(position, entry))
     connection.executemany("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", revisions)
     _add_scopes(connection, entries)
+
+
+def begins_stay(revision: Revision) -> bool:
+    return revision.op in ("add", "delete") or revision.origin is not None
+
+
+def add_stays(connection: Connection, entries: Sequence[Entered]) -> None:
+    for _, _, entry in entries:
+        if isinstance(entry, Revision) and begins_stay(entry):
+            _begin_stay(connection, entry)
+
+
+def settle(connection: Connection, database: str = "main") -> None:
+    """Move the newest rows of the scopes to their places. Every answer stays the same."""
+    connection.execute(f"INSERT INTO {database}.scoped SELECT * FROM {database}.scoped_lately")
+    connection.execute(f"DELETE FROM {database}.scoped_lately")
 
 
 def _header_row(header: Header) -> tuple[object, ...]:
@@ -116,15 +129,10 @@ def _add_remark(connection: Connection, position: int, remark: Remark) -> None:
 
 
 def _add_scopes(connection: Connection, entries: Sequence[Entered]) -> None:
-    rows, settled = [], None
+    rows = []
     for _, header, entry in entries:
         scopes = {"", entry.note or ""}
         scopes.update([f"{folder}/" for file in entry.files for folder in folders_of(file)])
         row = (THINNED if entry.thinned else entry.op, entry.entry, header.actor.prefix, header.run)
-        rows += [(scope, *row) for scope in sorted(scopes)]
-        if entry.entry % _SCOPED_TOGETHER == 0:
-            settled = (entry.entry,)
+        rows += [(scope, *row) for scope in scopes]
     connection.executemany("INSERT INTO scoped_lately VALUES (?, ?, ?, ?, ?)", rows)
-    if settled:
-        connection.execute("INSERT INTO scoped SELECT * FROM scoped_lately WHERE entry <= ?", settled)
-        connection.execute("DELETE FROM scoped_lately WHERE entry <= ?", settled)

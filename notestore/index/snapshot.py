@@ -15,6 +15,8 @@ from notestore.sqlite import Connection
 
 NEWEST = 1 << 62
 """Above every entry id and every revision number."""
+NAMES = "/"
+"""What a question is about that only asks which files and folders there are."""
 
 _REVISION = (
     "SELECT r.entry, r.op, r.note, r.seq, r.file, r.blob, r.size, r.origin, r.restored, r.undoes, r.thinned"
@@ -144,23 +146,21 @@ class Snapshot:
         return int(self._value(f"{query} AND until IS NULL", kind, *_under(folder)))
 
     def has_folder(self, folder: str) -> bool:
-        return bool(
-            self._value(
-                "SELECT 1 FROM stays INDEXED BY stays_now WHERE kind IN ('note', 'attachment')"
-                " AND deleted = 0 AND path >= ? AND path < ? AND until IS NULL",
-                *_under(folder),
-            )
+        query = (
+            "SELECT 1 FROM stays INDEXED BY stays_now WHERE kind IN ('note', 'attachment')"
+            " AND deleted = 0 AND path >= ? AND path < ? AND until IS NULL LIMIT 1"
         )
+        return bool(self._tables(NAMES).execute(query, _under(folder)).fetchone())
 
     def files_named_like(self, name: str) -> list[tuple[str, str]]:
         """The id and file of each live note whose file is `name` in any case."""
         query = "SELECT note, file FROM stays WHERE folded = ? AND until IS NULL AND deleted = 0"
-        return self.connection.execute(query, (folded(name),)).fetchall()
+        return self._tables(NAMES).execute(query, (folded(name),)).fetchall()
 
     def files_in_folders_like(self, name: str) -> Iterator[str]:
         """The live files in the folders whose name is `name` in any case."""
         query = "SELECT file FROM stays WHERE folded >= ? AND folded < ? AND until IS NULL AND deleted = 0"
-        return (file for (file,) in self._stream(query, _under(folded(name))))
+        return (file for (file,) in self._stream(query, _under(folded(name)), NAMES))
 
     def entry_at(self, time: int) -> int:
         """The last entry made at or before a time, or 0."""
@@ -218,6 +218,12 @@ class Snapshot:
         merged = heapq.merge(*ranges, (row for row in newest if row[1] in ops), reverse=newest_first)
         return (row[0] for row in merged)
 
+    def heads_after(self, entry: int) -> Iterator[Revision]:
+        """Those that were made after an entry, oldest first."""
+        later = "SELECT 1 FROM revisions WHERE note = r.note AND entry > r.entry"
+        query = f"{_REVISION} FROM revisions r WHERE entry > ? AND NOT EXISTS ({later}) ORDER BY entry"
+        return map(_revision, self._stream(query, (entry,)))
+
     def notes_revised_after(self, entry: int) -> list[str]:
         query = "SELECT DISTINCT note FROM revisions NOT INDEXED WHERE entry > ?"
         return [note for (note,) in self.connection.execute(query, (entry,))]
@@ -250,7 +256,7 @@ class Snapshot:
         return bool(self._value("SELECT 1 FROM changes WHERE source = ?", source))
 
     def _tables(self, about: str | None = None) -> Connection:
-        """For a question that concerns only one file or idempotency key, `about` is that."""
+        """A question may be `about` just one file, one idempotency key, or NAMES."""
         return self._connection
 
     def _stays(self, entry: int) -> tuple[str, str]:
@@ -258,11 +264,11 @@ class Snapshot:
             return "stays s INDEXED BY stays_now", "s.until IS NULL"
         return "stays s INDEXED BY stays_ever", _STAYING
 
-    def _stream(self, query: str, values: Any) -> sqlite3.Cursor:
+    def _stream(self, query: str, values: Any, about: str | None = None) -> sqlite3.Cursor:
         # Held weakly: every cursor left half read slows each later statement, until it is freed.
         if self._cursors is None:
             self._cursors = WeakSet()
-        self._cursors.add(cursor := self.connection.execute(query, values))
+        self._cursors.add(cursor := self._tables(about).execute(query, values))
         return cursor
 
     def _one(self, condition: str, *values: object) -> Revision | None:

@@ -119,7 +119,7 @@ class Mutation(Operation[Access, Change, Reply]):
         if (first := draft.recall(key, payload)) is not None:
             return Outcome(self.replies.validate_json(first), replayed=True)
         reply = self.function(request, draft)
-        draft.remember(key, payload, self.replies.dump_json(reply))
+        draft.remember(self.replies.dump_json(reply))
         return Outcome(reply)
 
 

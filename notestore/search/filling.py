@@ -2,9 +2,8 @@
 
 import re
 import time
-from typing import get_args
 
-from notestore.change import Op, Revision
+from notestore.change import Revision
 from notestore.paths import folders_of
 from notestore.search.database import Progress, folder_word
 from notestore.search.words import fold
@@ -35,12 +34,11 @@ def fill(connection: Connection, view: View, after: int) -> int:
     connection.execute("PRAGMA temp_store = MEMORY")
     connection.execute("BEGIN IMMEDIATE")
     with connection:
-        for entry in view.index.entry_ids("", get_args(Op), after=after, newest_first=False):
-            found = view.index.entry(entry)
-            if isinstance(found, Revision) and found.kind == "note" and found == view.index.head(found.note):
-                _replace(connection, view, found)
+        for head in view.index.heads_after(after):
+            if head.kind == "note":
+                _replace(connection, view, head)
             if time.monotonic() > deadline:
-                reached = entry
+                reached = head.entry
                 break
         connection.execute("UPDATE progress SET entry = ?, oid = ?", progress_at(view, reached))
     return reached

@@ -72,13 +72,23 @@ class Draft(View):
         return self._header
 
     def revise(self, step: Step) -> Revision:
-        return self._given_room(self._take(step))
+        if step.op == "move":
+            # The note may be moving into the room that it leaves.
+            return self.revise_all([step])[0]
+        revision = self._numbered(step)
+        if revision.op == "add":
+            require_room(self, revision)
+        return self._take(step, revision)
 
     def revise_all(self, steps: Iterable[Step]) -> list[Revision]:
         """Take steps, one for each note, as if at once: a note may arrive where another leaves."""
         # Tombstones first, so that the numbers at a path rise in the order of what stood there.
-        revisions = [self._take(step) for step in sorted(steps, key=lambda step: step.blob is not None)]
-        return [self._given_room(revision) for revision in revisions]
+        ordered = sorted(steps, key=lambda step: step.blob is not None)
+        revisions = [self._take(step, self._numbered(step)) for step in ordered]
+        for revision in revisions:
+            if revision.op in ("add", "move"):
+                require_room(self, revision)
+        return revisions
 
     def remark(
         self, op: Op, about: Revision | None, correction: str | None = None, blob: Blob | None = None
@@ -98,7 +108,7 @@ class Draft(View):
 
     def recall(self, key: str, payload: bytes) -> bytes | None:
         """The reply that this caller got for this idempotency key, if it has used it."""
-        asked = self._receipt_for(key, payload)
+        asked = self._receipt = self._receipt_for(key, payload)
         if (kept := self.index.receipt(asked.key)) is None:
             return None
         if kept.payload != asked.payload:
@@ -108,8 +118,10 @@ class Draft(View):
             )
         return unseal(self.workspace.secret, kept.reply)
 
-    def remember(self, key: str, payload: bytes, reply: bytes) -> None:
-        self._receipt = self._receipt_for(key, payload)._replace(reply=seal(self.workspace.secret, reply))
+    def remember(self, reply: bytes) -> None:
+        """Keep the reply for the key that `recall` did not know."""
+        assert self._receipt
+        self._receipt = Receipt(*self._receipt[:2], seal(self.workspace.secret, reply))
 
     def finish(self) -> tuple[Change, bytes] | None:
         """For the writer alone: the change and its commit's body, if it keeps the rules as a whole."""
@@ -139,10 +151,10 @@ class Draft(View):
     def is_empty(self) -> bool:
         return not self._entries and not self._merged
 
-    def _take(self, step: Step) -> Revision:
+    def _numbered(self, step: Step) -> Revision:
         check_step(self, step)
         previous = step.previous
-        revision = Revision(
+        return Revision(
             entry=self._next_entry(),
             op=step.op,
             note=previous.note if previous else new_id("nt"),
@@ -153,13 +165,10 @@ class Draft(View):
             restored=step.restored,
             undoes=step.undoes,
         )
-        self._before.setdefault(revision.note, previous)
-        self._enter(revision)
-        return revision
 
-    def _given_room(self, revision: Revision) -> Revision:
-        if revision.op in ("add", "move"):
-            require_room(self, revision)
+    def _take(self, step: Step, revision: Revision) -> Revision:
+        self._before.setdefault(revision.note, step.previous)
+        self._enter(revision)
         return revision
 
     def _next_entry(self) -> int:

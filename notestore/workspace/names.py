@@ -1,6 +1,7 @@
 """Whether a name is free: of other notes, of twins in another case, and of what Windows forbids."""
 
 from collections.abc import Callable
+from itertools import takewhile
 
 from notestore.change import Revision
 from notestore.errors import Exists, InvalidPath
@@ -32,7 +33,8 @@ def require_no_twin(view: View, name: str, leaving: Leaving = _nothing, *, last_
 
     A note that comes back may stand beside the twins that it had as of the entry `last_there`.
     """
-    new_names = [folder for folder in folders_of(name) if not view.index.has_folder(folder)]
+    inner_first = reversed([*folders_of(name)])
+    new_names = [*takewhile(lambda folder: not view.index.has_folder(folder), inner_first)][::-1]
     if not name.endswith("/"):
         new_names.append(name)
     for new in new_names:
@@ -69,7 +71,7 @@ def stood_at(view: View, name: str, entry: int) -> bool:
 
 
 def require_room(view: View, arrived: Revision) -> None:
-    """Refuse a revision, already in the index, that no git tree could hold beside the others."""
+    """Refuse a revision that no git tree could hold beside the others."""
     for name in (*folders_of(arrived.file), arrived.file):
         for note, file in view.index.files_named_like(name):
             if file != name or note == arrived.note:

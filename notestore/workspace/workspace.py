@@ -11,7 +11,6 @@ from typing import TypeVar
 
 from notestore.control.workspaces import WorkspaceRecord, Workspaces
 from notestore.errors import Busy, Corrupt
-from notestore.git.packing import Packer
 from notestore.git.repository import Repository
 from notestore.index.database import IndexFile
 from notestore.index.rows import read_state
@@ -63,11 +62,8 @@ class Workspace:
         """Until this is done, a read would only wait for it."""
         self._settings = settings
         self._clock = clock
-        packer = Packer(self.repository.path, background, monitor)
         current = partial(records.get, record.id)
-        self._writer = Writer(
-            self.repository, self.index, settings, clock, monitor, current, packer.count_pack
-        )
+        self._writer = Writer(self.repository, self.index, settings, clock, monitor, current, background)
 
     def read(self, record: WorkspaceRecord, caller: Caller, look: Callable[[View], T]) -> T:
         """Call `look` on a view that holds every acknowledged write. It must not keep the view.

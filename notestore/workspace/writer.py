@@ -10,12 +10,14 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import NotestoreError, storage_failure
+from notestore.git.packing import Packer
 from notestore.git.repository import Line, Repository
 from notestore.index.catch_up import catch_up
 from notestore.index.database import IndexFile
@@ -44,6 +46,12 @@ class _Job:
     result: Any = None
     refusal: Exception | None = None
 
+    def answer(self) -> None:
+        if self.refusal:
+            self.future.set_exception(self.refusal)
+        else:
+            self.future.set_result(self.result)
+
 
 class Writer:
     def __init__(
@@ -54,7 +62,7 @@ class Writer:
         clock: Clock,
         monitor: Monitor,
         record: Callable[[], WorkspaceRecord],
-        published: Callable[[], None],
+        background: Executor,
     ) -> None:
         self._repository = repository
         self._index = index
@@ -62,7 +70,7 @@ class Writer:
         self._clock = clock
         self._monitor = monitor
         self._record = record
-        self._published = published
+        self._packer = Packer(repository.path, background, monitor)
         self._line = Line(repository)
         self._ledger: Ledger | None = None
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
@@ -124,17 +132,16 @@ class Writer:
                     self._reset()
                     self._index.remove()
                     self._write(group)
+                for job in group:
+                    job.answer()
+                self._tidy()
         except Exception as error:
             self._reset()
             failure = self._explain(error)
             for job in group:
-                job.refusal = failure
-        for job in group:
-            if job.future.running() or job.future.set_running_or_notify_cancel():
-                if job.refusal:
-                    job.future.set_exception(job.refusal)
-                else:
-                    job.future.set_result(job.result)
+                # It may have been withdrawn, or answered.
+                with suppress(InvalidStateError):
+                    job.future.set_exception(failure)
 
     def _write(self, group: list[_Job]) -> None:
         record = self._record()
@@ -187,7 +194,7 @@ class Writer:
                 durable = time.perf_counter()
                 self._commit_index(ledger)
         self._monitor.published(changes, durable - started, time.perf_counter() - durable)
-        self._published()
+        self._packer.count_pack()
 
     def _commit_index(self, ledger: Ledger) -> None:
         try:
@@ -195,6 +202,14 @@ class Writer:
         except sqlite3.Error:
             # The changes are durable, so they are acknowledged. Whoever comes next catches up.
             log.exception("The index of %s could not be updated", self._repository.path.name)
+            self._reset()
+
+    def _tidy(self) -> None:
+        try:
+            if self._ledger:
+                self._ledger.settle_if_due()
+        except sqlite3.Error as error:
+            log.warning("The index of %s could not be tidied: %s", self._repository.path.name, error)
             self._reset()
 
     def _reset(self) -> None:

@@ -53,6 +53,7 @@ def test_a_command_loads_neither_the_server_nor_the_other_commands(command):
         ("rollback --at 2h --folder=", "--folder is empty."),
         ("webhook add http://127.0.0.1/ --folder=", "--folder is empty."),
         ("export out --folder=", "--folder is empty."),
+        ("ls --data /dev/null/notes", "Cannot use the data folder: /dev/null is a file.\nName a folder"),
         ("ls --data=", "--data is empty."),
         ("--data= ls", "--data is empty."),
         ("ls -w nowhere", "There is no workspace nowhere."),

@@ -26,3 +26,14 @@ def test_large_objects_are_packed_against_one_another_in_a_hurry_too(access, sto
     (pack,) = repository.glob("objects/pack/*.pack")
     assert pack.stat().st_size < len(text)
     assert verify(store) == []
+
+
+def test_packing_fresh_writes_does_not_read_the_older_history(access, repository):
+    (oldest,) = repository.glob("objects/pack/*.pack")
+    write(access, path="a", content="one", reason="test")
+    for file in (oldest, oldest.with_suffix(".idx")):
+        file.rename(file.with_stem("older"))
+    older = oldest.with_stem("older")
+    older.write_bytes(older.read_bytes().replace(b"Reason: created", b"Reason: damaged"))
+    repack(repository, hurried=True)
+    assert kinds(repository) == ["older.pack", "rough"]

@@ -9,6 +9,7 @@ from notestore.errors import Corrupt
 from notestore.git.repository import Repository
 from notestore.index.catch_up import catch_up
 from notestore.index.database import IndexFile
+from notestore.index.rows import settle
 from notestore.sqlite import Connection, connect, is_damage
 
 
@@ -48,6 +49,8 @@ def disagreements(index: Path, repository: Repository, rebuilt: Path) -> Iterato
         # The comparison sorts whole tables, which must be free to spill to disk.
         connection.execute("PRAGMA temp_store = FILE")
         connection.execute("ATTACH ? AS found", (str(index),))
+        for database in ("main", "found"):
+            settle(connection, database)
         for (table,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             missing, extra = (
                 connection.execute(
