@@ -401,7 +401,7 @@ def import_capped(server, api, file):
 ZIPS = {"a_zip_that_unpacks_past_the_limit": 65, "a_zip_that_unpacks_to_the_limit": 64}
 CROWDS = {
     "a_body_that_one_emoji_makes_four_times_as_large": 12,
-    "a_diff_that_adds_four_million_lines": 6,
+    "a_diff_that_adds_four_million_lines": 40,
     "a_blame_of_four_million_lines": 4,
     "a_merge_in_the_largest_ordinary_note": 12,
     "a_thousand_appends_to_the_largest_note": 6,
