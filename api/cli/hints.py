@@ -15,7 +15,7 @@ from notestore.errors import InvalidRequest, NotestoreError
 _OPTIONS = {
     "baseRevision": "--base",
     "changeId": "--change",
-    "expectedRevision": "--expect",
+    "expectedDigest": "--expect",
     "expiresAt": "--expires",
     "fromSeq": "--from",
     "seq": "--rev",
@@ -31,9 +31,8 @@ REWORDED = {
         r"See what changed with notestore diff. To go ahead all the same, give --base \1."
     ),
     r"(It is deleted\. )?To bring it back, restore .* with baseRevision \d+\.": _DELETED,
-    r"List the notes to see if it has moved\..*": (
-        "See notestore activity for where it went. To create one here, use write without --base."
-    ),
+    r"To create a note here, write without .*": "To create a note here, use write without --base.",
+    r"Make a new dry run with the same onConflict, .*": "Run it again to see the plan as it is now.",
     r"List the notes to find its id\.": "Find it with notestore ls --json, or notestore activity --json.",
     r"List the notes to find its (\w+)\.": r"Find its \1 with notestore ls, or notestore search.",
     r"Its history lists (.*)": r"notestore history lists \1",

@@ -10,7 +10,6 @@ from notestore.errors import NotFound, Resync, Thinned
 from notestore.index.rows import THINNED
 from notestore.index.snapshot import NEWEST
 from notestore.model import NOT_BOOLEAN, Model
-from notestore.operations.costs import paid_text
 from notestore.operations.entries import Entry, Event, describe_entry, describe_event, state_before
 from notestore.operations.fields import Count, Instant, Positive, Tag
 from notestore.operations.operation import query
@@ -156,7 +155,7 @@ def entry(request: OneEntry, view: View) -> EntryWithSnapshot:
         )
     before = None
     if old := state_before(view, found):
-        content = paid_text(view, old) if old.kind == "note" else None
+        content = view.text(old) if old.kind == "note" else None
         before = Before(
             path=old.path, revision=old.seq, content=content, fields=front_matter.fields(content or "")
         )

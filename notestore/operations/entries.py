@@ -8,7 +8,6 @@ from pydantic import Field, JsonValue
 from notestore.change import ActorKind, Header, Op, Remark, Revision
 from notestore.errors import TooLarge
 from notestore.model import Model
-from notestore.operations.costs import paid_text
 from notestore.operations.fields import Time
 from notestore.paths import Kind, kind_of, printed
 from notestore.text import front_matter
@@ -133,7 +132,7 @@ def _revision_changes(view: View, old: Revision | None, new: Revision) -> list[F
     unknown = old is None and new.op != "add"
     if new.kind == "attachment" or unknown or (old and old.blob == new.blob):
         return changes
-    old_text, new_text = paid_text(view, old), paid_text(view, new)
+    old_text, new_text = view.text(old), view.text(new)
     old_fields, new_fields = front_matter.fields(old_text), front_matter.fields(new_text)
     for key in front_matter.changed_keys(old_fields, new_fields):
         changes.append(_change(key, old_fields.get(key), new_fields.get(key)))

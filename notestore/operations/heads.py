@@ -27,7 +27,7 @@ def head_for(view: View, file: str, base: int | None, note: str | None) -> Revis
     if head is None:
         raise Conflict(
             f"There is no longer anything at {printed(file)}, or never was.",
-            hint="List the notes to see if it has moved. To create one here, write without baseRevision.",
+            hint=view.whereabouts(file) or "To create a note here, write without baseRevision.",
             head=None,
         )
     earlier = None if base in (None, head.seq) else view.index.revision_at(file, base or 0)

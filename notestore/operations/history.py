@@ -11,14 +11,12 @@ from notestore.change import Op, Revision
 from notestore.errors import InvalidRequest
 from notestore.index.snapshot import NEWEST
 from notestore.model import NOT_BOOLEAN, Model
-from notestore.operations.costs import paid_text
 from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.operations.fields import Paged, Positive, Time
 from notestore.operations.operation import query
 from notestore.paths import Kind
 from notestore.text.blame import blame
 from notestore.text.diff import unified_diff
-from notestore.text.effort import spend_on_bytes
 from notestore.times import format_time
 from notestore.workspace.view import View
 
@@ -130,7 +128,7 @@ def history(request: History, view: View) -> Revisions | OldRevision | Diff | Bl
         return _diff(request, view, head, revision)
     if request.view == "blame":
         return _blame(view, head, revision)
-    content, next_offset = request.cut(paid_text(view, revision))
+    content, next_offset = request.cut(view.text(revision))
     return OldRevision(
         path=head.path,
         id=head.note,
@@ -177,8 +175,8 @@ def _diff(request: History, view: View, head: Revision, new: Revision) -> Diff:
     else:
         old = view.revision(head, request.from_seq)
     diff = unified_diff(
-        paid_text(view, old) if old and not old.tombstone else None,
-        None if new.tombstone else paid_text(view, new),
+        view.text(old) if old and not old.tombstone else None,
+        None if new.tombstone else view.text(new),
         old_file=(old or new).file,
         new_file=new.file,
         max_cells=view.settings.max_diff_cells,
@@ -194,7 +192,6 @@ def _blame(view: View, head: Revision, newest: Revision) -> Blame:
             # A note that was deleted and restored has its old lines back, not new ones.
             if revision.blob:
                 seen.append(revision)
-                spend_on_bytes(revision.blob.size)
                 yield view.data(revision.blob, keep=False)
 
     spans = [] if newest.tombstone else blame(versions(), max_cells=view.settings.max_diff_cells)

@@ -8,7 +8,7 @@ from notestore.change import Blob, Revision
 from notestore.errors import InvalidPatch, InvalidRequest, NotFound
 from notestore.index.rows import THINNED
 from notestore.model import Model
-from notestore.operations.costs import one_change, paid_text
+from notestore.operations.costs import one_change
 from notestore.operations.fields import Count, Explained, Positive, Tag, Written
 from notestore.operations.heads import conflict, current_head, head_for, stale
 from notestore.operations.operation import mutation
@@ -88,7 +88,7 @@ class EditStep(NoteStep):
     def apply(self, draft: Draft) -> Revision:
         head = head_for(draft, draft.file(self.path), self.base_revision, self.id)
         if self.base_revision in (None, head.seq):
-            text = self._on_current(paid_text(draft, draft.require_live(head)))
+            text = self._on_current(draft.text(draft.require_live(head)))
         else:
             text = self._rebased(draft, head, self.base_revision or 0)
         return draft.revise(Step(head, head.file, draft.stage(text.encode())))
@@ -113,8 +113,8 @@ class EditStep(NoteStep):
         try:
             if not base.thinned:
                 # An anchor that stood twice then, and once now, may have lost the place that was meant.
-                self._edited(paid_text(draft, base), rebasing=True)
-            return self._edited(paid_text(draft, head), rebasing=True)
+                self._edited(draft.text(base), rebasing=True)
+            return self._edited(draft.text(head), rebasing=True)
         except editing.AnchorMismatch:
             message = f"{head.path} is at revision {head.seq}, and the edit no longer has one place in it."
             raise conflict(draft, head, message, "anchor_changed") from None

@@ -17,6 +17,7 @@ from notestore.git.pack import blob_of
 from notestore.index.snapshot import NEWEST, Snapshot
 from notestore.paths import Kind
 from notestore.settings import MIB, Settings
+from notestore.text.effort import spend_on_bytes
 from notestore.text.turns import TURN
 from notestore.times import format_time
 from notestore.workspace.caller import Caller, Context
@@ -52,8 +53,6 @@ class View:
         self._staged_bytes = 0
         self.guarded_values: dict[Blob, dict[str, bytes]] = {}
         """For the rules: digests of the read-only fields in each text that they have read."""
-        self.effort = 0
-        """Counted by work whose cost its request's size does not bound. One is about a line's worth."""
         self.turn: ExitStack | None = None
         """Held once much is staged, so that only one change at a time fills the process's memory."""
 
@@ -103,10 +102,19 @@ class View:
             return head
         when = "" if entry == NEWEST else " at that time"
         near = [name for _, name in self.index.files_named_like(file) if name != file and self.sees(name)]
+        hint = f"Did you mean {paths.printed(near[0])}?" if near else "List the notes to find its path."
         raise NotFound(
             f"There is no {paths.kind_of(file)} at {paths.printed(file)}{when}.",
-            hint=f"Did you mean {paths.printed(near[0])}?" if near else "List the notes to find its path.",
+            hint=self.whereabouts(file, entry) or hint,
         )
+
+    def whereabouts(self, file: str, entry: int = NEWEST) -> str | None:
+        """For a file that is free: where its last note had gone as of an entry, as a hint."""
+        last = self.index.revision_at(file, self.index.highest_seq(file))
+        head = last and last.entry <= entry and self.index.head(last.note, entry)
+        if not head or not self.sees(head.file):
+            return None
+        return f"It was moved to {head.path}{', and then deleted' if head.tombstone else ''}."
 
     def find_live(self, file: str, entry: int = NEWEST) -> Revision:
         return self.require_live(self.find(file, entry))
@@ -160,6 +168,8 @@ class View:
 
     def data(self, blob: Blob, *, keep: bool = True) -> bytes:
         """Without `keep`, for a long walk that would only empty the cache of what others need."""
+        # Paid for first, so that a job that cannot afford a text never holds it.
+        spend_on_bytes(blob.size)
         if blob.oid in self._staged:
             return self._staged[blob.oid]
         if unwritten := self._unwritten.get(blob.oid):

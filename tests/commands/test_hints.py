@@ -33,6 +33,8 @@ def wordings(node, constants):
             return [constants[name]]
         case ast.IfExp(_, body, orelse):
             return wordings(body, constants) + wordings(orelse, constants)
+        case ast.BoolOp(_, values):
+            return [text for value in values for text in wordings(value, constants)]
         case ast.JoinedStr(parts):
             values = [part.value if isinstance(part, ast.FormattedValue) else part for part in parts]
             return ["".join([*wordings(value, constants), "1"][0] for value in values)]

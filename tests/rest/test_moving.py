@@ -1,5 +1,6 @@
 """Moving, deleting and restoring, alone and in a batch."""
 
+from notestore.times import format_time
 from tests.rest.imported import put_as_imported
 from tests.support import fsck, git, ok, refused
 
@@ -17,6 +18,24 @@ def test_a_move_keeps_the_id_and_takes_a_number_new_to_both(api):
     assert (moved["path"], moved["id"], moved["revision"]) == ("b", note["id"], 4)
     refused(api.get("/notes/a"), 404, "not_found")
     assert api.write("a", "next")["revision"] == 2
+
+
+def test_the_old_path_says_where_a_note_went_to_those_who_may_see_it(api, clock):
+    inside = api.with_key("inside", folder="f")
+    before = format_time(clock.now)
+    clock.advance(seconds=1)
+    api.write("f/a", "x")
+    api.move("f/a", "f/b", 1)
+    api.move("f/b", "f/c", 2)
+    assert refused(inside.get("/notes/f/a"), 404, "not_found")["hint"] == "It was moved to f/c."
+    stale = inside.put("/notes/f/a", {"content": "y", "baseRevision": 1, "reason": "test"})
+    assert refused(stale, 409, "conflict")["hint"] == "It was moved to f/c."
+    assert "moved" not in refused(api.get(f"/notes/f/a?at={before}"), 404, "not_found")["hint"]
+    api.move("f/c", "secret", 3)
+    assert "moved" not in refused(inside.get("/notes/f/a"), 404, "not_found")["hint"]
+    api.remove("secret", 4)
+    hint = refused(api.get("/notes/f/a"), 404, "not_found")["hint"]
+    assert hint == "It was moved to secret, and then deleted."
 
 
 def test_a_move_never_overwrites_or_rebases(api):

@@ -20,7 +20,6 @@ from notestore.operations.rollback.selection import select
 from notestore.paths import printed
 from notestore.store import Access
 from notestore.text.diff import unified_diff
-from notestore.text.effort import spend_on_bytes
 from notestore.times import format_time
 from notestore.workspace.draft import Draft, checked_line
 from notestore.workspace.rules import check_step
@@ -49,7 +48,7 @@ def _apply(request: Rollback, draft: Draft) -> RolledBack:
         )
     if request.expected_digest not in (None, plan.digest):
         raise Conflict(
-            "The plan is no longer the one that was previewed.",
+            "The plan is no longer the one that was previewed, so nothing was rolled back.",
             hint="Make a new dry run with the same onConflict, and send its digest as expectedDigest.",
             reason="stale",
             revision=plan.revision,
@@ -155,9 +154,8 @@ def _planned(view: View, acting: list[Fate]) -> list[Planned]:
     for fate in acting:
         diff = None
         if fate.head.kind == "note" and read < _DIFFED_BYTES and printed_chars < _DIFF_CHARS:
-            spend_on_bytes(size := sum(blob.size for blob in (fate.head.blob, fate.blob) if blob))
             diff = _diff(view, fate)
-            read += size
+            read += sum(blob.size for blob in (fate.head.blob, fate.blob) if blob)
             printed_chars += len(diff or "")
         fields = {"path": printed(fate.step.file), "action": fate.action}
         planned.append(

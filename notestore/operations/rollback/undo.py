@@ -6,7 +6,6 @@ from itertools import groupby, takewhile
 from notestore.change import Revision
 from notestore.errors import TooLarge
 from notestore.git.pack import blob_of
-from notestore.operations.costs import paid_text
 from notestore.operations.rollback.fate import Fate
 from notestore.text.merge import Clash, undo
 from notestore.workspace.view import View
@@ -99,7 +98,7 @@ def _undo_creation(view: View, fate: Fate, written: Revision) -> None:
     if written.kind == "attachment":
         fate.blob = None
         return
-    whole = Clash("", paid_text(view, written), _text(view, fate))
+    whole = Clash("", view.text(written), _text(view, fate))
     _merge(view, fate, "", whole.written)
     fate.hunks.clear()
     fate.show([whole])
@@ -122,7 +121,7 @@ def _undo_edit(view: View, fate: Fate, before: Revision, written: Revision) -> N
     elif written.kind == "attachment":
         fate.conflict, fate.blob = "edited", before.blob
     else:
-        _merge(view, fate, paid_text(view, before), paid_text(view, written))
+        _merge(view, fate, view.text(before), view.text(written))
 
 
 def _text(view: View, fate: Fate) -> str:
