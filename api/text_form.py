@@ -180,7 +180,7 @@ def _entry(reply: EntryWithSnapshot) -> Iterator[str]:
 def _rolled_back(reply: RolledBack) -> Iterator[str]:
     plan = reply.plan
     yield from pick(reply, "applied", "change_id")
-    yield f"revision {plan.revision}"
+    yield from pick(plan, "revision", "digest")
     problems = f"conflicts {len(plan.conflicts)} unrestorable {len(plan.unrestorable)}"
     yield f"total notes {len(plan.notes)} {problems}"
     yield from (f"guardrail {each.rule} {each.count} over {each.limit}" for each in plan.guardrails)

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import redirect_stdout
-from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -11,12 +10,11 @@ from api.cli.options import AsJson, Data, Reason, WorkspaceName, Yes, examples, 
 from api.cli.output import counted, print_diff, print_json, print_table, styled
 from api.cli.targets import Folder, complete_path, find_head, full_change, undo_command
 from api.cli.times import TIME_HELP, instant
-from notestore.errors import Conflict, InvalidRequest, NotFound
+from notestore.errors import InvalidRequest, NotFound
 from notestore.operations.rollback import plan as planning
-from notestore.operations.rollback.models import ConflictReason, Plan, Rollback, RolledBack, SkipReason
+from notestore.operations.rollback.models import ConflictReason, Plan, SkipReason
 from notestore.operations.workspaces import DEFAULT
 from notestore.store import Access
-from notestore.workspace.draft import Draft
 
 app = typer.Typer()
 
@@ -76,7 +74,7 @@ def rollback(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
     yes: Yes = False,
     expect: Annotated[
-        int | None, typer.Option(help="Refuse unless the plan still has this revision, from a dry run.")
+        str | None, typer.Option(metavar="DIGEST", help="Refuse unless it is the plan of that dry run.")
     ] = None,
     reason: Reason = "rolled back from the command line",
     workspace: WorkspaceName = DEFAULT,
@@ -108,7 +106,6 @@ def rollback(
             "on_conflict": on_conflict,
             "force": force,
             "reason": reason,
-            "expected_revision": expect,
             "change_id": [full_change(access, each) for each in change] if change else None,
         }
         done = planning.rollback(access, dry_run=True, **fields)
@@ -122,14 +119,16 @@ def rollback(
             _ask(plan)
         if not dry_run:
             # A plan that will be refused is sent all the same, so that the refusal is the operation's own.
-            done = access.write(partial(_apply, planning.rollback.parse(fields, python_names=True), plan))
+            done = planning.rollback(
+                access, expected_digest=plan.digest if expect is None else expect, **fields
+            )
     if as_json:
         print_json(done)
     elif done.change_id:
         undo = undo_command(access, done.change_id)
         print(f"Rolled back {counted(len(plan.notes), 'note')}. To undo: {undo}")
     elif dry_run and (plan.notes or plan.conflicts):
-        print(f"This was a dry run. The plan is at revision {plan.revision}.")
+        print(f"This was a dry run. To apply just this plan, give --expect {plan.digest}.")
     else:
         print("There is nothing to undo.")
 
@@ -152,15 +151,6 @@ def _ask(plan: Plan) -> None:
     print(f"Roll back {counted(len(plan.notes), 'note')}? [y/N] ", end="", file=sys.stderr, flush=True)
     if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
         raise InvalidRequest("Nothing was changed.", hint="")
-
-
-def _apply(request: Rollback, shown: Plan, draft: Draft) -> RolledBack:
-    """The whole plan is compared, since a path can be taken or freed without moving its revision."""
-    done = planning.rollback.plan(request, draft).reply
-    if done.plan != shown:
-        message = "The notes have changed since that plan was made, so nothing was rolled back."
-        raise Conflict(message, hint="Run it again to see the plan as it is now.")
-    return done
 
 
 def _print_plan(plan: Plan, on_conflict: OnConflict) -> None:

@@ -12,6 +12,8 @@ from notestore.operations.fields import Changed, Written
 from notestore.operations.history import Diff, history
 from notestore.operations.rollback.models import Rollback, RolledBack
 from notestore.store import Access
+from notestore.text.effort import OverBudget, budget
+from notestore.text.turns import LONG_JOB
 from notestore.workspace.view import View
 
 # What cannot be asked for again in pages is only there to give the idea.
@@ -76,7 +78,7 @@ def _missed_changes(access: Access, request: Model | None, error: NotestoreError
     head, base = error.details.get("head"), getattr(request, "base_revision", None)
     if error.details.get("reason") not in ("stale", "anchor_changed") or not head or head["tombstone"]:
         return None
-    with suppress(NotestoreError):
+    with suppress(NotestoreError, OverBudget), budget(LONG_JOB):
         diff = history(access, id=head["id"], view="diff", from_seq=base, seq=head["revision"])
         if isinstance(diff, Diff) and 0 < len(diff.diff) <= _SUMMARY.max_chars:
             return diff

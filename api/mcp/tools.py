@@ -157,8 +157,8 @@ _ALL = [
         rollback,
         "Undo changes",
         "Undo a run, a key's prefix or a changeId, keeping everyone else's work; or with at, put notes back"
-        " as they were. It is one change, and can be undone too. First send dryRun true, then its revision"
-        " as expectedRevision. On conflict, others changed the same lines: onConflict skip leaves those notes"
+        " as they were. It is one change, and can be undone too. First send dryRun true, then its digest"
+        " as expectedDigest. On conflict, others changed the same lines: onConflict skip leaves those notes"
         " alone, overwrite discards their lines. On guardrail, ask the user before you send force.",
         paged=True,
         destructive=True,

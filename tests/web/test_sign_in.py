@@ -152,7 +152,7 @@ def test_no_page_fails_on_junk(api, owner):
                 if (junk == "0001-01-01") == (name in ("at", "since", "until")):
                     assert owner.client.get(address, params={name: junk}).status_code < 500, (address, name)
             if "POST" in route.methods:
-                fields = dict.fromkeys([*names.split(), "id", "path", "expected_revision"], junk)
+                fields = dict.fromkeys([*names.split(), "id", "path", "expected_digest"], junk)
                 assert owner.client.post(address, data=fields | {"csrf": token}).status_code < 500, address
     for kind, body in [
         ("multipart/form-data", b"x"),

@@ -1,15 +1,12 @@
 """A rollback's plan, and applying exactly that plan."""
 
-import hashlib
-
 from starlette.responses import Response
 
 from api.web import diffs
 from api.web.visit import Visit, page
 from notestore.errors import Conflict, Guardrail, InvalidRequest, NotestoreError
-from notestore.operations.rollback.models import Plan, Planned, RolledBack
+from notestore.operations.rollback.models import Planned
 from notestore.operations.rollback.plan import rollback
-from notestore.workspace.draft import Draft
 
 _NOTES_SHOWN = 500
 _ROWS_OF_A_NOTE = 200
@@ -35,32 +32,15 @@ def _plan(visit: Visit, error: NotestoreError | None = None) -> Response:
         notes.append((note, table))
     now_at = visit.access.read(lambda view: {note.id: view.find_id(note.id).path for note, _ in notes})
     listed = {"notes": notes, "now_at": now_at, "shown": _NOTES_SHOWN}
-    return visit.page("undo", error, plan=plan, digest=_digest(plan), selector=selector, **listed)
-
-
-def _digest(plan: Plan) -> str:
-    """A plan keeps its revision when a path is freed or taken, a rule is changed or history is thinned."""
-    return hashlib.sha256(plan.model_dump_json().encode()).hexdigest()
-
-
-def _roll_back(visit: Visit) -> RolledBack:
-    fields = _selector(visit) | visit.given("expected_revision", "force") | {"reason": visit["reason"]}
-    request = rollback.parse(fields, python_names=True)
-
-    def as_shown(draft: Draft) -> RolledBack:
-        done = rollback.plan(request, draft).reply
-        if _digest(done.plan) != visit["digest"]:
-            raise Conflict("The plan is not the one that was shown.", hint="", reason="stale")
-        return done
-
-    return visit.access.write(as_shown)
+    return visit.page("undo", error, plan=plan, selector=selector, **listed)
 
 
 def _apply(visit: Visit) -> Response:
-    if not visit["expected_revision"]:
+    if not visit["expected_digest"]:
         raise InvalidRequest("The form names no plan.", hint="Look at the plan, and apply it from there.")
     try:
-        done = _roll_back(visit)
+        given = visit.given("expected_digest", "force")
+        done = rollback(visit.access, reason=visit["reason"], **_selector(visit), **given)
     except Conflict as error:
         if error.details.get("reason") != "stale":
             return _plan(visit, Conflict(error.message, hint="Choose below what to do about them."))
