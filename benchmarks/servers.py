@@ -119,6 +119,11 @@ class Notes:
             path, body = self._next_write()
             yield self.request("PUT", f"/notes/{path}", body)
 
+    def creations(self) -> Iterator[bytes]:
+        for number in count(len(self._paths)):
+            body = {"content": text(number), "reason": "benchmark", "run": f"run-{number // 40}"}
+            yield self.request("PUT", f"/notes/{spread(number)}", body)
+
     def gets(self, route: str) -> Iterator[bytes]:
         """`route` may hold {path}, which goes through the notes."""
         for turn in count():
