@@ -1,10 +1,12 @@
 """What the operator can set. Each field is also the variable `NOTESTORE_<FIELD>`."""
 
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from notestore.model import NOT_BOOLEAN
@@ -17,6 +19,20 @@ DAY = 86_400_000
 Days = Annotated[int, Field(ge=1, le=365_000), NOT_BOOLEAN]
 
 
+def _networks(listed: str) -> str:
+    if listed not in ("", "*"):
+        for each in listed.split(","):
+            ip_network(each.strip())
+    return listed
+
+
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError("give a whole address, such as https://notes.example.com")
+    return url
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="NOTESTORE_", env_ignore_empty=True, frozen=True)
 
@@ -26,9 +42,9 @@ class Settings(BaseSettings):
     port: Annotated[int, Field(ge=0, le=65535)] = 8470
     workers: PositiveInt = 1
     operator_key: Annotated[SecretStr, Field(min_length=16)] | None = None
-    trusted_proxies: str = ""
+    trusted_proxies: Annotated[str, AfterValidator(_networks)] = ""
     allowed_hosts: str = ""
-    public_url: str | None = None
+    public_url: Annotated[str, AfterValidator(_web_address)] | None = None
     requests_per_minute: PositiveInt | None = None
     busy_seconds: PositiveFloat = 30
     fetch_seconds: PositiveFloat = 60

@@ -100,6 +100,8 @@ def recover(
     for name in recovered.failed:
         state = "older than the rest" if name in recovered.workspaces else "not in it"
         print_problem(f"{name} could not be read when this snapshot was made, and is {state}.")
+    for name in recovered.pruned:
+        print_problem(f"{name} is not in this snapshot: pruning took it out.")
 
 
 @app.command(epilog=examples("notestore verify", "notestore verify --backup /mnt/backup"))

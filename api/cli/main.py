@@ -103,7 +103,8 @@ def _run(app: typer.Typer, words: Sequence[str]) -> None:
         print_problem(*for_command_line(error, app, words))
     except ValidationError as error:
         for problem in error.errors():
-            print_problem(f"NOTESTORE_{str(problem['loc'][0]).upper()}: {problem['msg']}.")
+            cause = problem["msg"].removeprefix("Value error, ")
+            print_problem(f"NOTESTORE_{str(problem['loc'][0]).upper()}: {cause}.")
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
             print_problem(

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
+from getpass import getpass
 from typing import Annotated
 
 import typer
@@ -72,9 +73,12 @@ def redact(
 def _ask_for_text() -> str:
     """Without the blanks around it: with them, it would not be found where it stands among other words."""
     if sys.stdin.isatty():
-        return str(typer.prompt("Text", hide_input=True, err=True)).strip()
-    if text := decoded(sys.stdin.buffer.read(), None, hint="Save it as UTF-8.").strip():
-        return text
+        # Typer would show its prompt before it hides what is typed.
+        text = getpass("Text: ")
+    else:
+        text = decoded(sys.stdin.buffer.read(), None, hint="Save it as UTF-8.")
+    if text.strip():
+        return text.strip()
     raise InvalidRequest("There is no text on standard input.", hint="Pipe it in, or give --note-id.")
 
 

@@ -54,9 +54,10 @@ def add(
         )
         print(f"To sync at each push, have the git host call POST {added.hook}")
         print(visible(f"with this secret, which is shown only now:\n{source.secret}"), flush=True)
+    print_problems(added.problems)
     if added.error:
         print_problem("The source is added, but its first sync failed.", added.error)
-    print_problems(added.problems)
+        raise typer.Exit(1)
 
 
 @app.command("list")

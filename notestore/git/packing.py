@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import os
+import signal
 import subprocess
 import time
 from collections.abc import Iterator
@@ -61,7 +62,9 @@ def try_repack(repository: Path) -> bool:
     try:
         repack(repository, hurried=True)
     except subprocess.CalledProcessError as error:
-        log.error("Packing %s failed: %s", repository.name, complaint(error))
+        # Ctrl-C and a service's stop reach git too.
+        if -error.returncode not in (signal.SIGINT, signal.SIGTERM):
+            log.error("Packing %s failed: %s", repository.name, complaint(error))
     except OSError as error:
         log.error("Packing %s failed: %s", repository.name, error)
     else:

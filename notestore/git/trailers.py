@@ -79,7 +79,7 @@ def parse_message(message: str) -> Change:
             source=values.get(SOURCE),
         )
         receipt = Receipt(*values[IDEMPOTENCY].split(" ")) if IDEMPOTENCY in values else None
-    except (KeyError, TypeError, AttributeError) as error:
+    except (KeyError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"a trailer is missing or malformed: {error}") from error
     return Change(header, tuple(entries), receipt, values.get(PUSHED), tuple(values.get(RETIRED, "").split()))
 

@@ -99,6 +99,17 @@ def test_what_is_no_time_is_refused(typed):
         instant(typed)
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("NOTESTORE_PUBLIC_URL", "notes.example.com", "give a whole address"),
+        ("NOTESTORE_TRUSTED_PROXIES", "127.0.0.1,proxy", "'proxy' does not appear to be"),
+    ],
+)
+def test_a_setting_that_could_not_work_stops_the_program(command, name, value, message):
+    assert command("ls", env={name: value}, status=1).stderr.startswith(f"notestore: {name}: {message}")
+
+
 def test_the_shell_completes_paths_that_need_no_quotes(api, command, tmp_path):
     for path in ("plans/a", "plans/b", "plans/$(date)", "other"):
         api.write(path, "text")

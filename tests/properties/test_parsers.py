@@ -213,7 +213,6 @@ def test_a_damaged_commit_message_is_read_or_refused(fuzz):
             parse_message(message)
 
 
-@pytest.mark.xfail(raises=RecursionError, strict=True, reason="parse_message lets it through.")
 def test_a_trailer_of_endless_brackets_is_refused():
     with pytest.raises(ValueError, match="malformed"):
         parse_message(f"subject\n\nRevision: {'[' * 100_000}\n")

@@ -20,6 +20,12 @@ def test_a_source_is_added_synced_listed_and_removed_without_showing_its_passwor
     assert api.write("docs/a", "mine", base=2)["revision"] == 3
 
 
+def test_a_source_whose_first_sync_fails_is_added_and_the_command_fails(command, tmp_path):
+    done = command("source", "add", "docs", (tmp_path / "missing").as_uri(), status=1)
+    assert "its first sync failed" in done.stderr
+    assert command("source", "list").stdout.startswith("docs")
+
+
 def test_a_server_syncs_on_schedule_while_another_source_hangs(serve, key, operator, upstream, listed):
     with silent_host() as (_, url):
         add_source(operator, "a-hanging", url)
