@@ -41,10 +41,11 @@ class Objects:
         self._wary = threading.local()
         """Each thread's own, so that a long read does not look again for every other request."""
 
-    def blob(self, oid: str) -> bytes:
+    def blob(self, oid: str, *, keep: bool = True) -> bytes:
         if (data := recent.get(oid)) is None:
             data = self.read(oid)
-            recent.put(oid, data, len(data))
+            if keep:
+                recent.put(oid, data, len(data))
         return data
 
     def read(self, oid: str) -> bytes:

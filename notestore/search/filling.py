@@ -1,7 +1,9 @@
 """Taking the entries that the search file lacks into it."""
 
+import json
 import re
 import time
+from collections.abc import Iterator
 
 from notestore.change import Revision
 from notestore.paths import folders_of
@@ -12,6 +14,8 @@ from notestore.text import front_matter
 from notestore.workspace.view import View
 
 _BATCH_SECONDS = 0.5
+_PARCEL_BYTES = 512 * 1024
+_LEAST_BYTES = 1024
 _TITLE = re.compile(r"^title:[ \t]*(.{1,300})", re.MULTILINE | re.IGNORECASE)
 _HEADING = re.compile(r"\ufeff?\s*#{1,6}[ \t]+(.{1,300})")
 
@@ -34,20 +38,40 @@ def fill(connection: Connection, view: View, after: int) -> int:
     connection.execute("PRAGMA temp_store = MEMORY")
     connection.execute("BEGIN IMMEDIATE")
     with connection:
-        for head in view.index.heads_after(after):
-            if head.kind == "note":
-                _replace(connection, view, head)
+        for heads in _parcels(view.index.heads_after(after)):
+            # FTS5 writes out all that it has gathered whenever a rowid goes back, so the old go first.
+            _remove(connection, heads)
+            for head in heads:
+                _add(connection, view, head)
             if time.monotonic() > deadline:
-                reached = head.entry
+                reached = heads[-1].entry
                 break
         connection.execute("UPDATE progress SET entry = ?, oid = ?", progress_at(view, reached))
     return reached
 
 
-def _replace(connection: Connection, view: View, head: Revision) -> None:
-    if earlier := connection.execute("SELECT entry FROM notes WHERE note = ?", (head.note,)).fetchone():
-        connection.execute("DELETE FROM notes WHERE entry = ?", earlier)
-        connection.execute("DELETE FROM words WHERE rowid = ?", earlier)
+def _parcels(heads: Iterator[Revision]) -> Iterator[list[Revision]]:
+    parcel, size = [], 0
+    for head in heads:
+        if head.kind == "note":
+            parcel.append(head)
+            size += _LEAST_BYTES + (head.blob.size if head.blob else 0)
+        if size > _PARCEL_BYTES:
+            yield parcel
+            parcel, size = [], 0
+    if parcel:
+        yield parcel
+
+
+def _remove(connection: Connection, heads: list[Revision]) -> None:
+    earlier = connection.execute(
+        "DELETE FROM notes WHERE note IN (SELECT value FROM json_each(?)) RETURNING entry",
+        (json.dumps([head.note for head in heads]),),
+    ).fetchall()
+    connection.executemany("DELETE FROM words WHERE rowid = ?", sorted(earlier))
+
+
+def _add(connection: Connection, view: View, head: Revision) -> None:
     if head.blob is None:
         return
     text = view.data(head.blob, keep=False).decode()

@@ -174,7 +174,7 @@ class View:
             return self._staged[blob.oid]
         if unwritten := self._unwritten.get(blob.oid):
             return unwritten[1]
-        return self._objects.blob(blob.oid) if keep else self._objects.read(blob.oid)
+        return self._objects.blob(blob.oid, keep=keep)
 
     def text(self, revision: Revision | None) -> str:
         """Empty for a tombstone, and for no revision."""
