@@ -6,7 +6,7 @@ import hashlib
 import os
 import struct
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import accumulate, count
 from pathlib import Path
@@ -122,8 +122,11 @@ class PackBuilder:
         self._adopted.append(pack)
         self.size += pack.stat().st_size
 
-    def write(self, folder: str) -> None:
-        """Make every object durable. The caller holds the lock, so the temporary names are its own."""
+    def write(self, folder: str, meanwhile: Callable[[], object] | None = None) -> None:
+        """Make every object durable. The caller holds the lock, so the temporary names are its own.
+
+        `meanwhile` is called while the disk is at work.
+        """
         body, index, checksum = self._encode()
         commits = (oid for oid, (kind, _) in self.objects.items() if kind == ObjectType.COMMIT)
         name = f"{folder}/{FRESH}-{checksum.hex()}-{next(commits, '')}"
@@ -131,6 +134,8 @@ class PackBuilder:
             Unplaced(f"{folder}/tmp_pack", body + checksum) as pack_file,
             Unplaced(f"{folder}/tmp_idx", index) as index_file,
         ):
+            if meanwhile:
+                meanwhile()
             pack_file.sync()
             index_file.sync()
             # Git sees a pack only once it has an index, so the index arrives last.

@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pygit2.enums import ObjectType
@@ -122,8 +122,8 @@ class Line:
         self.tip = self.pack.add(ObjectType.COMMIT, commit)
         return self.tip
 
-    def flush(self) -> None:
-        self.pack.write(f"{self._repository.path}/objects/pack")
+    def flush(self, meanwhile: Callable[[], object] | None = None) -> None:
+        self.pack.write(f"{self._repository.path}/objects/pack", meanwhile)
         self.pack = PackBuilder()
 
     def _read(self, oid: str) -> bytes:

@@ -182,12 +182,11 @@ class Writer:
         return []
 
     def _publish(self, tip: str, ledger: Ledger, changes: int) -> None:
-        # A damaged index must show itself while the group can still be planned again.
-        ledger.tables()
         started = time.perf_counter()
         head = self._repository.head
         with head.claim(tip) as claim:
-            self._line.flush()
+            # The rows go in now, so that a damaged index shows while the group can still be planned again.
+            self._line.flush(meanwhile=ledger.tables)
             with head.publishing():
                 # The ref moves last: a crash before this line leaves only unreachable objects.
                 head.advance_to(claim)
