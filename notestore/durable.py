@@ -66,7 +66,8 @@ class Unplaced:
             _write(self._descriptor, data)
             if sys.platform == "linux":
                 # Besides its advice, this starts writing the file out, and does not wait.
-                os.posix_fadvise(self._descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+                with suppress(OSError):
+                    os.posix_fadvise(self._descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
         except BaseException:
             self.__exit__()
             raise

@@ -99,11 +99,6 @@ def objects_in_index(size: int) -> int:
     return (size - struct.calcsize(_INDEX_HEADER) - 40) // 28
 
 
-def first_commit(stem: str) -> str | None:
-    """A fresh pack's name ends with the oldest commit in it."""
-    return "".join(os.path.basename(stem).split("-")[2:]) or None
-
-
 class PackBuilder:
     def __init__(self) -> None:
         self.objects: dict[str, tuple[ObjectType, bytes]] = {}
@@ -128,8 +123,7 @@ class PackBuilder:
         `meanwhile` is called while the disk is at work.
         """
         body, index, checksum = self._encode()
-        commits = (oid for oid, (kind, _) in self.objects.items() if kind == ObjectType.COMMIT)
-        name = f"{folder}/{FRESH}-{checksum.hex()}-{next(commits, '')}"
+        name = f"{folder}/{FRESH}-{checksum.hex()}"
         with (
             Unplaced(f"{folder}/tmp_pack", body + checksum) as pack_file,
             Unplaced(f"{folder}/tmp_idx", index) as index_file,

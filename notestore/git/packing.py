@@ -1,8 +1,11 @@
 """Merging the many small packs that writes leave into a few compressed ones, beside live writes."""
 
+import errno
 import fcntl
+import heapq
 import logging
 import os
+import re
 import signal
 import subprocess
 import time
@@ -10,11 +13,13 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager, suppress
 from functools import partial
+from io import BytesIO
+from itertools import groupby
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from notestore.durable import locked, sync_folder
-from notestore.git.pack import FRESH, first_commit, object_list, objects_in_index
+from notestore.git.pack import FRESH, object_list, objects_in_index
 from notestore.git.program import complaint, run_git
 from notestore.monitor import Monitor
 
@@ -25,6 +30,7 @@ _HURRIED, _SETTLED = "rough", "pack"
 _LARGE_OBJECT = 16 * 1024
 _LARGE_PACK = 8 * 1024 * 1024
 _GROWTH = 2
+_COMMIT = re.compile(rb"commit (.{40}\n)")
 _ABANDONED_SECONDS = 3600
 
 
@@ -127,20 +133,24 @@ def _too_alike(sized: list[tuple[int, str]]) -> list[str]:
 
 def _merge(repository: Path, lock: int, kind: str, packs: list[str], *options: str, by_path: bool) -> None:
     folder = f"{repository}/objects/pack"
-    objects = b"".join(map(object_list, packs))
+    # Listing them also checks each index, which git would trust.
+    lists = [object_list(pack) for pack in packs]
     arguments = ["pack-objects", "--delta-base-offset", "--quiet", *options, f"{folder}/{kind}"]
     if by_path:
         names = "".join(f"{os.path.basename(pack)}.pack\n" for pack in packs).encode()
-        with _short_walk(folder, packs) as shallow:
-            made = run_git(repository, *shallow, *arguments, "--stdin-packs", stdin=names, holding=[lock])
+        with _short_walk(repository, b"".join(lists)) as shallow:
+            said = run_git(repository, *shallow, *arguments, "--stdin-packs", stdin=names, holding=[lock])
     else:
-        made = run_git(repository, *arguments, stdin=objects, holding=[lock])
+        said = run_git(repository, *arguments, stdin=b"".join(lists), holding=[lock])
+    made = f"{kind}-{said.decode().strip()}"
+    if by_path and not _holds_all(object_list(f"{folder}/{made}"), lists):
+        raise OSError(errno.EIO, f"git left objects out of {made}.pack")
     # The operator's git may have left a summary of the packs, and fails on one that outlives them.
     for summary in Path(folder).glob("multi-pack-index*"):
         summary.unlink(missing_ok=True)
     # Git has synced the new pack but not its name. The old ones go only after both.
     sync_folder(folder)
-    old = {os.path.basename(pack) for pack in packs} - {f"{kind}-{made.decode().strip()}"}
+    old = {os.path.basename(pack) for pack in packs} - {made}
     # An index is what makes git see a pack, so those go first.
     for name in sorted(os.listdir(folder), key=lambda name: not name.endswith(".idx")):
         if name.partition(".")[0] in old:
@@ -149,12 +159,21 @@ def _merge(repository: Path, lock: int, kind: str, packs: list[str], *options: s
 
 
 @contextmanager
-def _short_walk(folder: str, packs: list[str]) -> Iterator[list[str]]:
-    """Options that stop git at each fresh pack's first commit, or it would walk the whole history."""
-    with NamedTemporaryFile("w", dir=folder, prefix="tmp_shallow_") as commits:
-        commits.writelines(f"{commit}\n" for commit in filter(None, map(first_commit, packs)))
+def _short_walk(repository: Path, objects: bytes) -> Iterator[list[str]]:
+    """Options that hide the parents of the commits among these. Git would walk the whole history."""
+    typed = run_git(
+        repository, "cat-file", "--buffer", "--batch-check=%(objecttype) %(objectname)", stdin=objects
+    )
+    with NamedTemporaryFile(dir=repository / "objects" / "pack", prefix="tmp_shallow_") as commits:
+        commits.writelines(sorted(_COMMIT.findall(typed)))
         commits.flush()
         yield ["--shallow-file", commits.name]
+
+
+def _holds_all(whole: bytes, parts: list[bytes]) -> bool:
+    """Each is a sorted list of ids, and may be too long to make a set of."""
+    rest = BytesIO(whole)
+    return all(oid in rest for oid, _ in groupby(heapq.merge(*map(BytesIO, parts))))
 
 
 def _remove_leftovers(repository: Path) -> None:

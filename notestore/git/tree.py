@@ -23,12 +23,13 @@ class Tree:
         self._keys: list[bytes] = []
         self._rows: list[bytes] = []
         self._children: dict[bytes, Tree] = {}
+        """Each is the tree that its row names, unless its key is in `_changed`."""
         self._changed: set[bytes] = set()
         self._earlier: dict[bytes, Tree] = {}
-        """The children from before the last `load`."""
+        """The children from before a `load`. Each is compared with its row when next entered."""
 
     def load(self, oid: str, read: Read) -> None:
-        """Become the tree `oid`. Subtrees in memory are kept, and each is compared when next entered."""
+        """Become the tree `oid`. Subtrees in memory are kept for reuse."""
         if oid == self.oid:
             return
         found = _ROW.findall(read(oid))

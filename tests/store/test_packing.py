@@ -1,3 +1,8 @@
+import os
+import shutil
+
+import pytest
+
 from notestore.git.packing import FRESH_LIMIT, repack
 from notestore.operations.writing import write
 from notestore.transfer.verify import verify
@@ -28,7 +33,7 @@ def test_large_objects_are_packed_against_one_another_in_a_hurry_too(access, sto
     assert verify(store) == []
 
 
-def test_packing_fresh_writes_does_not_read_the_older_history(access, repository):
+def test_packing_does_not_read_the_older_history(access, repository):
     (oldest,) = repository.glob("objects/pack/*.pack")
     write(access, path="a", content="one", reason="test")
     for file in (oldest, oldest.with_suffix(".idx")):
@@ -37,3 +42,17 @@ def test_packing_fresh_writes_does_not_read_the_older_history(access, repository
     older.write_bytes(older.read_bytes().replace(b"Reason: created", b"Reason: damaged"))
     repack(repository, hurried=True)
     assert kinds(repository) == ["older.pack", "rough"]
+    repack(repository)
+    assert kinds(repository) == ["older.pack", "pack"]
+
+
+def test_no_pack_is_removed_if_git_leaves_objects_out(access, store, repository, tmp_path, monkeypatch):
+    write(access, path="a", content="one", reason="test")
+    (forgetful := tmp_path / "git").write_text(f'#!/bin/sh\nhead -n 1 | exec {shutil.which("git")} "$@"\n')
+    forgetful.chmod(0o700)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    with pytest.raises(OSError, match="left objects out"):
+        repack(repository)
+    monkeypatch.undo()
+    assert kinds(repository) == ["fresh", "fresh", "pack"]
+    assert verify(store) == []
