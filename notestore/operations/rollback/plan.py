@@ -99,7 +99,7 @@ def _plan(request: Rollback, view: View) -> tuple[Plan, list[Fate]]:
     if request.run is not None:
         checked_line(request.run, "run", view.settings.max_tag_chars)
     selection = select(request, view)
-    fates = sorted(selection.fates, key=lambda fate: (_path(view, fate), fate.head.note))
+    fates = sorted(selection.fates, key=lambda fate: (_path(view, fate), fate.head.entry))
     for fate in fates:
         if fate.action:
             try:
