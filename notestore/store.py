@@ -30,7 +30,7 @@ from notestore.workspace.workspace import Workspace, repository_path
 
 T = TypeVar("T")
 
-_MOMENT = 1000
+_MOMENT_MS = 1000
 
 
 class Store:
@@ -197,7 +197,7 @@ class Access:
 
     def _recent(self) -> WorkspaceRecord:
         """Spares a request that was admitted a moment ago a second look at the control database."""
-        return self.record if 0 <= self.store.clock() - self.admitted < _MOMENT else self._current()
+        return self.record if 0 <= self.store.clock() - self.admitted < _MOMENT_MS else self._current()
 
     def _current(self) -> WorkspaceRecord:
         record = self.store.workspaces.get(self.record.id)

@@ -29,13 +29,13 @@ class Ledger:
         self._started = self.state
         self._changes: list[tuple[State, Change]] = []
         self._entries: list[Entered] = []
-        """Of those changes, less their stays."""
+        """The entries of `_changes`."""
         self._header: Header | None = None
         self._added: list[Entered] = []
-        """Of the change under way."""
+        """The entries of the change under way."""
         self._has_savepoint = False
         self._waiting: set[str] = set()
-        """What the waiting rows are about."""
+        """The files and idempotency keys that the waiting rows concern, and perhaps NAMES."""
 
     def start(self) -> None:
         self.connection.execute("BEGIN IMMEDIATE")
@@ -50,7 +50,7 @@ class Ledger:
         self.heads.clear()
         self.end(oid, change)
         if len(self._changes) >= _CHANGES_WAITING:
-            self.tables()
+            self.flush()
 
     def begin(self, header: Header) -> None:
         self._header = header
@@ -74,7 +74,7 @@ class Ledger:
         self.state = State(oid, self.state.change + 1, entry, change.header.time)
         self._changes.append((self.state, change))
         self._entries += self._added
-        # These do not wait, since the next new note asks about them.
+        # Stays do not wait, since the next new note asks about them.
         rows.add_stays(self.connection, self._added)
         if change.receipt:
             self._waiting.add(change.receipt.key)
@@ -87,8 +87,8 @@ class Ledger:
             self.heads.clear()
         self._leave_change()
 
-    def tables(self, about: str | None = None) -> Connection:
-        """The connection, once the tables hold all about a file, an idempotency key or NAMES, or else all."""
+    def flush(self, about: str | None = None) -> Connection:
+        """Put the waiting rows in the tables, unless a question is `about` something that none concerns."""
         if about is not None and about not in self._waiting:
             return self.connection
         if self._changes:
@@ -107,13 +107,14 @@ class Ledger:
         return self.connection
 
     def commit(self) -> None:
-        rows.write_state(self.tables(), self.state)
+        rows.write_state(self.flush(), self.state)
+        # So many rows would slow every reader until they were settled.
         if self.state.entry - self._started.entry > _SETTLED_TOGETHER:
             rows.settle(self.connection)
         self.connection.commit()
 
     def settle_if_due(self) -> None:
-        """After `commit`, since no caller needs to wait for it."""
+        """After `commit`, so that the callers need not wait for it."""
         if self.state.entry // _SETTLED_TOGETHER > self._started.entry // _SETTLED_TOGETHER:
             self.connection.execute("BEGIN IMMEDIATE")
             with self.connection:
@@ -142,4 +143,4 @@ class LedgerSnapshot(Snapshot):
         return head.seq if head else super().highest_seq(file)
 
     def _tables(self, about: str | None = None) -> Connection:
-        return self._ledger.tables(about)
+        return self._ledger.flush(about)

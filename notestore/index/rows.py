@@ -80,7 +80,7 @@ def add_stays(connection: Connection, entries: Sequence[Entered]) -> None:
 
 def settle(connection: Connection, database: str = "main") -> None:
     """Move the newest rows of the scopes to their places. Every answer stays the same."""
-    connection.execute(f"INSERT INTO {database}.scoped SELECT * FROM {database}.scoped_lately")
+    connection.execute(f"INSERT OR IGNORE INTO {database}.scoped SELECT * FROM {database}.scoped_lately")
     connection.execute(f"DELETE FROM {database}.scoped_lately")
 
 

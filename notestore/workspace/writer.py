@@ -127,7 +127,7 @@ class Writer:
                 try:
                     self._write(group)
                 except sqlite3.Error as error:
-                    if not is_damage(error):
+                    if not _is_damage(error):
                         raise
                     self._reset()
                     self._index.remove()
@@ -185,8 +185,8 @@ class Writer:
         started = time.perf_counter()
         head = self._repository.head
         with head.claim(tip) as claim:
-            # The rows go in now, so that a damaged index shows while the group can still be planned again.
-            self._line.flush(meanwhile=ledger.tables)
+            # If the rows meet damage here, the group can still be planned again on a new index.
+            self._line.flush(meanwhile=ledger.flush)
             with head.publishing():
                 # The ref moves last: a crash before this line leaves only unreachable objects.
                 head.advance_to(claim)
@@ -210,6 +210,8 @@ class Writer:
         except sqlite3.Error as error:
             log.warning("The index of %s could not be tidied: %s", self._repository.path.name, error)
             self._reset()
+            if _is_damage(error):
+                self._index.remove()
 
     def _reset(self) -> None:
         if self._ledger:
@@ -230,6 +232,11 @@ class Writer:
             pass
         log.error("A write to %s failed: %s", self._repository.path.name, error)
         return storage_failure(error)
+
+
+def _is_damage(error: sqlite3.Error) -> bool:
+    """A row that is in the way of ours is damage too, since all numbers come from the index itself."""
+    return is_damage(error) or isinstance(error, sqlite3.IntegrityError)
 
 
 def _plan(job: _Job, draft: Draft, ledger: Ledger) -> None:

@@ -136,6 +136,38 @@ def test_an_index_harmed_under_a_running_server_changes_no_reply(running, harm):
     assert [row["seq"] for row in api.history("plans/q2")["revisions"]] == [4, 3, 2, 1]
 
 
+def write_many(api, name):
+    steps = [{"op": "write", "path": f"{name}/{number}", "content": "x"} for number in range(100)]
+    ok(api.post("/batch", {"operations": steps, "reason": "test"}))
+
+
+def test_a_wrong_row_in_the_index_stops_no_write_and_is_named_by_verify(api, store, data):
+    fill(api)
+    run_sql(data / "index/default.sqlite", "UPDATE scoped_lately SET entry = 1, op = 'add' WHERE entry = 2")
+    for name in "abc":
+        (problem,) = verify(store)
+        assert problem.file == "index/default.sqlite"
+        write_many(api, name)
+
+
+def test_a_row_in_the_way_of_a_write_has_the_index_rebuilt(api, store, data):
+    fill(api)
+    run_sql(data / "index/default.sqlite", "UPDATE revisions SET entry = 50 WHERE entry = 1")
+    write_many(api, "a")
+    assert verify(store) == []
+
+
+def test_damage_that_is_met_after_the_reply_has_the_index_rebuilt(api, access, store, data):
+    fill(api)
+    access.workspace.close()
+    with closing(sqlite3.connect(index := data / "index/default.sqlite")) as connection:
+        (page,) = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = 'scoped'").fetchone()
+    overwrite(index, (page - 1) * PAGE, b"\xff" * PAGE)
+    for name in "abc":
+        write_many(api, name)
+    assert verify(store) == []
+
+
 @pytest.mark.parametrize("harm", ["its header zeroed", "its journal emptied"])
 def test_harm_that_only_a_new_connection_meets_is_mended_too(api, access, data, harm):
     fill(api)
