@@ -1,6 +1,7 @@
 """The ASGI application: every way in that speaks HTTP."""
 
 import gc
+import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
@@ -38,6 +39,8 @@ def served_app() -> Starlette:
     gc.freeze()
     # By default, the objects of a dozen requests under way would be enough to start a search.
     gc.set_threshold(5000)
+    # Beside a long merge, a small request waits this long for the GIL after each of its system calls.
+    sys.setswitchinterval(0.001)
     return app
 
 
