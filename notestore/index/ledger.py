@@ -10,7 +10,6 @@ from notestore.index.rows import Entered, State
 from notestore.index.snapshot import NAMES, NEWEST, Snapshot
 from notestore.sqlite import Connection
 
-_CHANGES_WAITING = 256
 _HEADS_KEPT = 2048
 _SETTLED_TOGETHER = 128
 
@@ -49,8 +48,8 @@ class Ledger:
         self._added = [(self.state.change + 1, change.header, entry) for entry in change.entries]
         self.heads.clear()
         self.end(oid, change)
-        if len(self._changes) >= _CHANGES_WAITING:
-            self.flush()
+        # In bulk a rebuild would end sooner, but it is in SQLite's calls that other requests get the GIL.
+        self.flush()
 
     def begin(self, header: Header) -> None:
         self._header = header
