@@ -77,6 +77,19 @@ def test_nothing_is_rolled_back_without_a_yes(api, job, terminal, command):
     assert api.notes() == job
 
 
+def test_the_digest_of_a_dry_run_applies_that_plan_and_no_other(api, job, command):
+    def digest():
+        return command("rollback", "--run", "job", "--dry-run").stdout.split()[-1].removesuffix(".")
+
+    old = digest()
+    api.write("more", "never shown", run="job")
+    done = command("rollback", "--run", "job", "--expect", old, "--yes", status=1)
+    assert "nothing was rolled back" in done.stderr
+    assert api.notes() == job | {"more": "never shown"}
+    command("rollback", "--run", "job", "--expect", digest(), "--yes")
+    assert "more" not in api.notes()
+
+
 def test_a_plan_that_changes_while_the_question_is_open_is_not_applied(api, job, terminal):
     screen = terminal("rollback", "--run", "job")
     screen.wait_for("[y/N]")
