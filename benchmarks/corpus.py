@@ -14,15 +14,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from notestore.forgetting.maintenance import maintain
-from notestore.forgetting.redaction import redact
+from notestore.jobs.maintenance import maintain
 from notestore.operations.reading import read
 from notestore.operations.rollback.plan import rollback
 from notestore.operations.workspaces import set_workspace
 from notestore.operations.writing import write
+from notestore.rewrite.redaction import redact
 from notestore.settings import Settings
 from notestore.store import Access, Store
-from notestore.transfer.verify import verify
+from notestore.verify.data_folder import verify
 
 
 def beside_writes(access: Access, name: str, work: Callable[[], str]) -> None:
@@ -60,7 +60,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as data:
         started = time.perf_counter()
-        command = [sys.executable, "-m", "api.cli", "import", arguments.source, "--data", data]
+        command = [sys.executable, "-m", "notestore_api.cli", "import", arguments.source, "--data", data]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (
             1e6 if sys.platform == "darwin" else 1e3

@@ -14,14 +14,14 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from notestore.export.archive import Archive
+from notestore.export.contents import Export
 from notestore.git.program import git_environment
 from notestore.git.streaming import PIECE_BYTES, read_blob
 from notestore.operations.attachments import find_attachment, store_attachment
 from notestore.operations.batch import batch
 from notestore.settings import MIB, Settings
 from notestore.store import Store
-from notestore.transfer.export.archive import Archive
-from notestore.transfer.export.contents import Export
 
 
 def cpu():

@@ -90,7 +90,7 @@ def endurance(work: Path, installed: Path, report: Report) -> None:
         timing = report.timing("one writer", drive(server.port, islice(notes.writes(), 200_000)))
     report.at_most("p99 over the median", timing.p99 / timing.median, 10)
     subprocess.run(
-        [sys.executable, "-m", "api.cli", "maintain", "--data", work / "data"],
+        [sys.executable, "-m", "notestore_api.cli", "maintain", "--data", work / "data"],
         check=True,
         capture_output=True,
     )

@@ -18,7 +18,8 @@ from itertools import islice
 from pathlib import Path
 
 from notestore.operations.batch import batch
-from notestore.operations.reading import list_notes, read
+from notestore.operations.listing import list_notes
+from notestore.operations.reading import read
 from notestore.operations.search import search
 from notestore.search.database import SearchFile
 from notestore.search.indexing import index_batch

@@ -78,7 +78,9 @@ def _await_port(port: int, process: subprocess.Popen) -> None:
 
 
 def notestore(data: Path):
-    return listening(lambda port: [sys.executable, "-m", "api.cli", "serve", "--data", data, "--port", port])
+    return listening(
+        lambda port: [sys.executable, "-m", "notestore_api.cli", "serve", "--data", data, "--port", port]
+    )
 
 
 def empty():

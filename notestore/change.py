@@ -18,6 +18,12 @@ def one_line(text: str) -> str:
     return (text if text.isprintable() else text.translate(_BREAKS)).strip()
 
 
+def fitted(text: str, limit: int) -> str:
+    """One line of at most `limit` characters. For git's subjects and names, which are cut, not refused."""
+    line = one_line(text)
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
 def new_id(prefix: str) -> str:
     return f"{prefix}_{secrets.token_bytes(12).translate(_ID_LETTERS).decode()}"
 

@@ -5,10 +5,12 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 from starlette.testclient import TestClient
 
-from api.app import create_app
+from notestore.jobs.maintenance import maintain
 from notestore.operations.workspaces import create_workspace
 from notestore.settings import Settings
 from notestore.store import Store
+from notestore.verify.data_folder import verify
+from notestore_api.app import create_app
 from tests.support import Api, Clock, Command, Server
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -84,6 +86,19 @@ def serve(command):
             return server
 
         yield start
+
+
+@pytest.fixture
+def run_jobs(store):
+    """One run of the periodic jobs on `default`, which must leave it sound."""
+
+    def run(**options):
+        done = maintain(store, store.workspaces.named("default"), **options)
+        assert done.error is None
+        return done
+
+    yield run
+    assert verify(store) == []
 
 
 def pytest_addoption(parser):

@@ -16,7 +16,7 @@ from notestore.git.packing import packing_lock
 from notestore.git.program import git_environment
 from notestore.times import format_time, parse_time
 
-COMMAND = [sys.executable, "-m", "api.cli"]
+COMMAND = [sys.executable, "-m", "notestore_api.cli"]
 IDENTITY = {
     f"GIT_{who}_{what}": value
     for who in ("AUTHOR", "COMMITTER")

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from api.cli.main import MODULES
-from api.rest.endpoint import WORKSPACE
-from api.rest.routes import ENDPOINTS
 from notestore.git import trailers
 from notestore.settings import Settings
+from notestore_api.cli.main import MODULES
+from notestore_api.rest.endpoint import WORKSPACE
+from notestore_api.rest.routes import ENDPOINTS
 
 TOP = Path(__file__).parent.parent
 PAGES = {page: page.read_text() for page in [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))]}

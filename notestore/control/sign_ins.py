@@ -3,7 +3,7 @@
 import secrets
 
 from notestore.control.database import Control
-from notestore.control.links import token_hash
+from notestore.control.view_links import token_hash
 
 LIFETIME_SECONDS = 30 * 86400
 

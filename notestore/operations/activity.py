@@ -9,13 +9,13 @@ from notestore.change import Op, Remark, Revision, one_line
 from notestore.errors import NotFound, Resync, Thinned
 from notestore.index.rows import THINNED
 from notestore.index.snapshot import NEWEST
+from notestore.markdown import front_matter
 from notestore.model import NOT_BOOLEAN, Model
 from notestore.operations.entries import Entry, Event, describe_entry, describe_event, state_before
-from notestore.operations.fields import Count, Instant, Positive, Tag
+from notestore.operations.models import Count, Instant, Positive, Tag
 from notestore.operations.operation import query
 from notestore.paths import Kind
-from notestore.text import front_matter
-from notestore.text.effort import spent
+from notestore.text.work_budget import spent
 from notestore.workspace.view import View
 
 OPS: tuple[Op, ...] = get_args(Op)

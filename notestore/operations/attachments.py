@@ -17,7 +17,7 @@ from notestore.git.pack import blob_of
 from notestore.git.streaming import PIECE_BYTES, SMALL_BYTES, pack_blob
 from notestore.index.snapshot import NEWEST
 from notestore.model import Model
-from notestore.operations.fields import Count, Explained, Instant, Positive, Written
+from notestore.operations.models import Count, Explained, Instant, Positive, Written
 from notestore.operations.moving import DeleteStep
 from notestore.operations.operation import Outcome, mutation, query
 from notestore.operations.writing import put

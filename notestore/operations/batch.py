@@ -6,8 +6,8 @@ from pydantic import Field
 
 from notestore.change import Revision
 from notestore.errors import NotestoreError, TooLarge
-from notestore.operations.costs import one_change
-from notestore.operations.fields import Changed, Explained
+from notestore.operations.change_limits import one_change
+from notestore.operations.models import Changed, Explained
 from notestore.operations.moving import DeleteFolderStep, DeleteStep, MoveStep
 from notestore.operations.operation import mutation
 from notestore.operations.restoring import RestoreStep

@@ -10,7 +10,7 @@ from notestore.index import browsing
 from notestore.index.snapshot import NEWEST
 from notestore.model import Model
 from notestore.operations.activity import OPS, as_logged, folder_scope
-from notestore.operations.fields import Instant, Positive, Tag, Time
+from notestore.operations.models import Instant, Positive, Tag, Time
 from notestore.operations.operation import query
 from notestore.operations.timeline import Moment, moment_of
 from notestore.paths import Kind

@@ -3,8 +3,8 @@
 from notestore.change import new_id
 from notestore.errors import InvalidRequest, NotFound, TooLarge
 from notestore.model import Model
-from notestore.operations.fields import Explained, Time, Written
-from notestore.operations.heads import head_for
+from notestore.operations.base_revision import head_for
+from notestore.operations.models import Explained, Time, Written
 from notestore.operations.operation import mutation
 from notestore.times import format_time
 from notestore.workspace.draft import Draft

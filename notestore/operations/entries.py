@@ -7,10 +7,10 @@ from pydantic import Field, JsonValue
 
 from notestore.change import ActorKind, Header, Op, Remark, Revision
 from notestore.errors import TooLarge
+from notestore.markdown import front_matter
 from notestore.model import Model
-from notestore.operations.fields import Time
+from notestore.operations.models import Time
 from notestore.paths import Kind, kind_of, printed
-from notestore.text import front_matter
 from notestore.text.diff import hunks
 from notestore.text.lines import Lines
 from notestore.times import format_time

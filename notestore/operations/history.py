@@ -12,7 +12,7 @@ from notestore.errors import InvalidRequest
 from notestore.index.snapshot import NEWEST
 from notestore.model import NOT_BOOLEAN, Model
 from notestore.operations.cursors import make_cursor, read_cursor
-from notestore.operations.fields import Paged, Positive, Time
+from notestore.operations.models import Paged, Positive, Time
 from notestore.operations.operation import query
 from notestore.paths import Kind
 from notestore.text.blame import blame

@@ -7,7 +7,7 @@ from pydantic import model_validator
 from notestore.control.keys import KeyRecord, Role
 from notestore.errors import InvalidRequest, NotFound
 from notestore.model import Model
-from notestore.operations.fields import Instant, Nothing, Time
+from notestore.operations.models import Instant, Nothing, Time
 from notestore.operations.operation import action
 from notestore.paths import parse_folder
 from notestore.store import Access

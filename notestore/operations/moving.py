@@ -7,8 +7,8 @@ from pydantic import model_validator
 from notestore.change import Revision
 from notestore.errors import InvalidRequest, NotFound
 from notestore.model import Model
-from notestore.operations.fields import Changed, Explained, Positive, Written
-from notestore.operations.heads import current_head, head_for, stale
+from notestore.operations.base_revision import current_head, head_for, stale
+from notestore.operations.models import Changed, Explained, Positive, Written
 from notestore.operations.operation import mutation
 from notestore.operations.writing import NoteStep
 from notestore.paths import Kind, is_inside, parse_name

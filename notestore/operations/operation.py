@@ -14,7 +14,7 @@ from pydantic.alias_generators import to_camel
 from notestore.control.keys import Role
 from notestore.errors import InvalidRequest
 from notestore.model import Model
-from notestore.operations.fields import Repeatable
+from notestore.operations.models import Repeatable
 from notestore.store import Access, Store
 from notestore.workspace.draft import Draft
 from notestore.workspace.view import View

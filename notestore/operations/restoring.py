@@ -7,8 +7,8 @@ from pydantic import model_validator
 from notestore.change import Revision
 from notestore.errors import Exists
 from notestore.model import Model
-from notestore.operations.fields import Explained, Positive, Written
-from notestore.operations.heads import head_for, stale
+from notestore.operations.base_revision import head_for, stale
+from notestore.operations.models import Explained, Positive, Written
 from notestore.operations.operation import mutation
 from notestore.paths import Kind
 from notestore.workspace.draft import Draft

@@ -4,9 +4,9 @@ from typing import Self
 
 from notestore.control.idleness import Idleness, Stage
 from notestore.control.workspaces import WorkspaceRecord
-from notestore.index.aging import Due, Policy, due
+from notestore.index.retention import Due, Policy, due
 from notestore.model import Model
-from notestore.operations.fields import Nothing, Time
+from notestore.operations.models import Nothing, Time
 from notestore.operations.operation import action
 from notestore.store import Access, Store
 from notestore.times import format_time

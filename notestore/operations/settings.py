@@ -7,7 +7,7 @@ from pydantic import Field
 from notestore.control.keys import Role
 from notestore.control.workspaces import Plan, WorkspaceSettings
 from notestore.model import Model
-from notestore.operations.fields import Nothing, Time
+from notestore.operations.models import Nothing, Time
 from notestore.operations.operation import action, query
 from notestore.operations.retention import Idle, will_remove
 from notestore.paths import is_inside, parse_folder

@@ -9,7 +9,7 @@ from notestore.change import ActorKind, Op, Revision
 from notestore.index.browsing import count_thinned, next_kept
 from notestore.index.snapshot import NEWEST
 from notestore.model import Model
-from notestore.operations.fields import Positive, Time
+from notestore.operations.models import Positive, Time
 from notestore.operations.operation import query
 from notestore.paths import Kind, printed
 from notestore.times import format_time

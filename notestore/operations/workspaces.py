@@ -5,7 +5,7 @@ from typing import Self
 from notestore.control.idleness import Idleness
 from notestore.control.workspaces import Plan, WorkspaceRecord, check_name
 from notestore.model import Model
-from notestore.operations.fields import Nothing, Positive, Tag, Time
+from notestore.operations.models import Nothing, Positive, Tag, Time
 from notestore.operations.operation import operator_action
 from notestore.operations.retention import Idle, will_remove
 from notestore.settings import Days

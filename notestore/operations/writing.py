@@ -8,9 +8,9 @@ from notestore.change import Blob, Revision
 from notestore.errors import InvalidPatch, InvalidRequest, NotFound
 from notestore.index.rows import THINNED
 from notestore.model import Model
-from notestore.operations.costs import one_change
-from notestore.operations.fields import Count, Explained, Positive, Tag, Written
-from notestore.operations.heads import conflict, current_head, head_for, stale
+from notestore.operations.base_revision import conflict, current_head, head_for, stale
+from notestore.operations.change_limits import one_change
+from notestore.operations.models import Count, Explained, Positive, Tag, Written
 from notestore.operations.operation import mutation
 from notestore.text import edit as editing
 from notestore.text.patch import apply_patch

@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator
 
 from notestore.change import Revision
+from notestore.markdown import front_matter
 from notestore.paths import folders_of
 from notestore.search.database import Progress, folder_word
 from notestore.search.words import fold
 from notestore.sqlite import Connection
-from notestore.text import front_matter
 from notestore.workspace.view import View
 
 _BATCH_SECONDS = 0.5

@@ -4,9 +4,9 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 from notestore.change import one_line
+from notestore.markdown import front_matter
 from notestore.search.terms import Term
 from notestore.search.words import compose, fold
-from notestore.text import front_matter
 
 _BEFORE = 50
 _LENGTH = 200

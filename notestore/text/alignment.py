@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from notestore.text.diff import Hunk
-from notestore.text.effort import spend
+from notestore.text.work_budget import spend
 
 # Pairs of lines that one alignment may weigh. Blocks beyond that are paired from the top down.
 MAX_COMPARISONS = 500_000

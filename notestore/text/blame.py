@@ -6,8 +6,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from notestore.text.diff import hunks
-from notestore.text.effort import spend
 from notestore.text.lines import close_last_lines, count_lines
+from notestore.text.work_budget import spend
 
 _NONE = array("i", [-1])
 _EFFORT_OF_A_VERSION = 50

@@ -7,8 +7,8 @@ from pygit2 import Patch
 from pygit2.enums import DiffOption
 
 from notestore.errors import TooLarge
+from notestore.text.large_text_lock import turn_for
 from notestore.text.lines import Lines, count_lines
-from notestore.text.turns import turn_for
 
 NO_NEWLINE = "\\ No newline at end of file\n"
 _CONTEXT = 3

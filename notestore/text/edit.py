@@ -1,7 +1,7 @@
 """Edits that name their place by its text, and leave every byte outside it alone."""
 
-from notestore.text.effort import spend_on_bytes
 from notestore.text.lines import Lines, is_open, line_end, with_line_ends
+from notestore.text.work_budget import spend_on_bytes
 
 MAX_MATCHES = 100
 

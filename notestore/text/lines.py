@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from notestore.text.effort import spend_on_bytes
+from notestore.text.work_budget import spend_on_bytes
 
 _BLOCK_CHARS = 1024
 

@@ -12,8 +12,8 @@ from itertools import groupby
 
 from notestore.text.alignment import align
 from notestore.text.diff import Hunk, hunks
+from notestore.text.large_text_lock import turn_for
 from notestore.text.lines import close_last_lines, is_open, split_lines, without_end
-from notestore.text.turns import turn_for
 
 
 @dataclass(frozen=True, slots=True)

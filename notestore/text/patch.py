@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from notestore.text.edit import AnchorMismatch, occurrences
-from notestore.text.effort import spend
+from notestore.text.large_text_lock import turn_for
 from notestore.text.lines import Lines, is_open, line_end, split_lines, with_line_ends, without_end
 from notestore.text.patch_syntax import PatchHunk, invalid_patch, parse_patch
-from notestore.text.turns import turn_for
+from notestore.text.work_budget import spend
 
 _FEW_PLACES = 16
 _FEW_HUNKS = 8

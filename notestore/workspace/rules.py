@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from notestore.change import Blob, Op, Revision
 from notestore.errors import ReadOnly
+from notestore.markdown import front_matter
 from notestore.paths import is_inside, kind_of, printed
-from notestore.text import front_matter
 from notestore.workspace.view import View
 
 

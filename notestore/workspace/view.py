@@ -17,8 +17,8 @@ from notestore.git.pack import blob_of
 from notestore.index.snapshot import NEWEST, Snapshot
 from notestore.paths import Kind
 from notestore.settings import MIB, Settings
-from notestore.text.effort import spend_on_bytes
-from notestore.text.turns import TURN
+from notestore.text.large_text_lock import TURN
+from notestore.text.work_budget import spend_on_bytes
 from notestore.times import format_time
 from notestore.workspace.caller import Caller, Context
 from notestore.workspace.sealing import unseal

@@ -1,6 +1,6 @@
 import pytest
 
-from notestore.transfer.backup.destination import open_destination
+from notestore.backup.destination import open_destination
 
 
 @pytest.fixture

@@ -11,11 +11,11 @@ import signal
 import sys
 from pathlib import Path
 
+from notestore.backup.destination import open_destination
+from notestore.backup.recovery import recover
+from notestore.backup.saving import back_up
 from notestore.settings import Settings
 from notestore.store import Store
-from notestore.transfer.backup.destination import open_destination
-from notestore.transfer.backup.recovery import recover
-from notestore.transfer.backup.saving import back_up
 
 
 def run(job, case, fatal):

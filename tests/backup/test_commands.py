@@ -1,7 +1,7 @@
 import pytest
 
 from notestore.operations.workspaces import create_workspace
-from tests.backup.doings import flip_a_byte, opened
+from tests.backup.scenarios import flip_a_byte, opened
 
 
 def test_an_operator_backs_up_lists_checks_and_recovers(api, key, command, folder, fresh):

@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
+from notestore.backup.checking import verify_backup
+from notestore.backup.destination import open_destination
+from notestore.backup.saving import back_up
 from notestore.operations.workspaces import create_workspace, delete_workspace
 from notestore.settings import Settings
 from notestore.store import Store
-from notestore.transfer.backup.checking import verify_backup
-from notestore.transfer.backup.destination import open_destination
-from notestore.transfer.backup.saving import back_up
-from tests.backup.doings import recovered_notes, redact
+from tests.backup.scenarios import recovered_notes, redact
 
 
 @pytest.fixture

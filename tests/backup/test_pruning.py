@@ -2,6 +2,10 @@ import gzip
 
 import pytest
 
+from notestore.backup.checking import verify_backup
+from notestore.backup.listing import list_snapshots
+from notestore.backup.recovery import recover
+from notestore.backup.saving import back_up
 from notestore.errors import Corrupt
 from notestore.operations.reading import read
 from notestore.operations.workspaces import create_workspace, delete_workspace
@@ -9,12 +13,8 @@ from notestore.operations.writing import write
 from notestore.settings import Settings
 from notestore.store import Store
 from notestore.times import parse_time
-from notestore.transfer.backup.checking import verify_backup
-from notestore.transfer.backup.listing import list_snapshots
-from notestore.transfer.backup.recovery import recover
-from notestore.transfer.backup.saving import back_up
-from notestore.transfer.webhooks.receivers import add_webhook, remove_webhook
-from tests.backup.doings import flip_a_byte, recovered_notes, redact
+from notestore.webhooks.receivers import add_webhook, remove_webhook
+from tests.backup.scenarios import flip_a_byte, recovered_notes, redact
 from tests.support import git
 
 

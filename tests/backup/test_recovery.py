@@ -2,15 +2,15 @@ import shutil
 
 import pytest
 
+from notestore.backup.checking import verify_backup
+from notestore.backup.recovery import recover
+from notestore.backup.saving import back_up
 from notestore.errors import Corrupt, Exists, NotFound
 from notestore.operations.workspaces import create_workspace
 from notestore.settings import Settings
 from notestore.store import Store
 from notestore.times import parse_time
-from notestore.transfer.backup.checking import verify_backup
-from notestore.transfer.backup.recovery import recover
-from notestore.transfer.backup.saving import back_up
-from tests.backup.doings import contents, flip_a_byte, live_a_little, opened, recovered_notes
+from tests.backup.scenarios import contents, flip_a_byte, live_a_little, opened, recovered_notes
 from tests.support import Api, Clock, fsck, ok, refused
 
 

@@ -8,16 +8,16 @@ import time
 import httpx2
 import pytest
 
+from notestore.backup.checking import verify_backup
+from notestore.backup.destination import open_destination
+from notestore.backup.listing import list_snapshots
+from notestore.backup.recovery import recover
+from notestore.backup.s3 import check_environment
+from notestore.backup.saving import back_up
 from notestore.errors import Busy, Corrupt, Exists, InvalidRequest, NotFound
 from notestore.settings import MIB, Settings
 from notestore.store import Store
-from notestore.transfer.backup.checking import verify_backup
-from notestore.transfer.backup.destination import open_destination
-from notestore.transfer.backup.listing import list_snapshots
-from notestore.transfer.backup.recovery import recover
-from notestore.transfer.backup.s3 import check_environment
-from notestore.transfer.backup.saving import back_up
-from tests.backup.doings import opened, recovered_notes, redact
+from tests.backup.scenarios import opened, recovered_notes, redact
 from tests.support import ok
 
 CREDENTIALS = {"AWS_ACCESS_KEY_ID": "testing", "AWS_SECRET_ACCESS_KEY": "testing"}

@@ -8,20 +8,20 @@ from pathlib import Path
 
 import pytest
 
+from notestore.backup.chains import MAX_BUNDLES
+from notestore.backup.checking import verify_backup
+from notestore.backup.destination import open_destination
+from notestore.backup.listing import list_snapshots
+from notestore.backup.recovery import recover
+from notestore.backup.saving import back_up
+from notestore.backup.snapshots import choose_snapshot, read_snapshot
 from notestore.errors import Busy, Corrupt, Exists, InvalidRequest
 from notestore.git.packing import repack
 from notestore.git.program import git_environment
 from notestore.operations.workspaces import create_workspace
 from notestore.settings import Settings
 from notestore.store import Store
-from notestore.transfer.backup.chains import MAX_BUNDLES
-from notestore.transfer.backup.checking import verify_backup
-from notestore.transfer.backup.destination import open_destination
-from notestore.transfer.backup.listing import list_snapshots
-from notestore.transfer.backup.recovery import recover
-from notestore.transfer.backup.saving import back_up
-from notestore.transfer.backup.snapshots import choose_snapshot, read_snapshot
-from tests.backup.doings import (
+from tests.backup.scenarios import (
     busy_writers,
     contents,
     flip_a_byte,

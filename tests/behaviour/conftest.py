@@ -4,8 +4,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.api.mcp.agents import Agents
 from tests.behaviour.doors import Library, Mcp, Notes, Rest
-from tests.mcp_server.agents import Agents
 
 
 @pytest.fixture(params=["library", "rest", "mcp"])

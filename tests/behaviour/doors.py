@@ -6,8 +6,8 @@ The text form leaves some fields out, so tests look only at those that all three
 import json
 import re
 
-from api.rest.routes import ENDPOINTS
 from notestore.errors import NotestoreError
+from notestore_api.rest.routes import ENDPOINTS
 
 _OPERATIONS = {endpoint.operation.name: endpoint.operation for endpoint in ENDPOINTS}
 

@@ -1,20 +1,21 @@
 """What must be true of whatever a crash leaves."""
 
-from notestore.forgetting.maintenance import maintain
+from notestore.backup.checking import verify_backup
+from notestore.backup.folder import FolderDestination
+from notestore.backup.recovery import recover
+from notestore.backup.saving import back_up
+from notestore.backup.snapshots import snapshot_names
 from notestore.git.streaming import read_blob
+from notestore.jobs.maintenance import maintain
 from notestore.operations.attachments import find_attachment
 from notestore.operations.history import history
-from notestore.operations.reading import list_notes, read
+from notestore.operations.listing import list_notes
+from notestore.operations.reading import read
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import write
 from notestore.settings import Settings
 from notestore.store import Store
-from notestore.transfer.backup.checking import verify_backup
-from notestore.transfer.backup.folder import Folder
-from notestore.transfer.backup.recovery import recover
-from notestore.transfer.backup.saving import back_up
-from notestore.transfer.backup.snapshots import snapshot_names
-from notestore.transfer.verify import verify
+from notestore.verify.data_folder import verify
 from tests.durability.stories import DATA, FILM, SECRET
 from tests.support import Clock, fsck, holders
 
@@ -50,7 +51,7 @@ def check(story, root, promise):
 
 
 def _check_backup(root, promise):
-    backup = Folder(root / "backup")
+    backup = FolderDestination(root / "backup")
     if snapshot_names(backup):
         assert verify_backup(backup) == []
         recover(backup, Settings(data=root / "recovered"))

@@ -14,20 +14,20 @@ import traceback
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from notestore.backup.folder import FolderDestination
+from notestore.backup.saving import back_up
 from notestore.errors import Busy
-from notestore.forgetting.maintenance import maintain
-from notestore.forgetting.redaction import redact
 from notestore.git.packing import repack
 from notestore.git.streaming import SMALL_BYTES
+from notestore.jobs.maintenance import maintain
 from notestore.operations.attachments import Spool, upload
 from notestore.operations.batch import batch
 from notestore.operations.search import search
 from notestore.operations.workspaces import create_workspace, delete_workspace, set_workspace
 from notestore.operations.writing import write
+from notestore.rewrite.redaction import redact
 from notestore.settings import Settings
 from notestore.store import Store
-from notestore.transfer.backup.folder import Folder
-from notestore.transfer.backup.saving import back_up
 from tests.support import Clock, git
 
 DATA = "home/data"
@@ -188,10 +188,10 @@ def backing_up(story):
     with story.workspace() as access:
         story.begin({})
         with story.step({"default": PLAN}):
-            back_up(access.store, Folder(story.root / "backup"))
+            back_up(access.store, FolderDestination(story.root / "backup"))
         write(access, path="a", content="later", reason="test")
         with story.step({"default": PLAN | {"a": ["later"]}}):
-            back_up(access.store, Folder(story.root / "backup"), full=True, pruning=True)
+            back_up(access.store, FolderDestination(story.root / "backup"), full=True, pruning=True)
 
 
 STORIES = [

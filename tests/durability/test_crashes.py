@@ -23,7 +23,7 @@ UNPROVEN = {
     # An old journal beside a new index does harm only if their pages are laid out differently.
     "notestore/index/database.py, _unlink",
     # It is for a recovery. Here it only runs in a rehearsal, whose files are thrown away.
-    "notestore/transfer/backup/loading.py, load_repository",
+    "notestore/backup/loading.py, load_repository",
 }
 """The functions whose sync no story misses."""
 

@@ -9,13 +9,13 @@ from contextlib import closing
 import pytest
 from starlette.testclient import TestClient
 
-from api.app import create_app
-from notestore.forgetting.maintenance import maintain
 from notestore.git.packing import repack, try_repack
+from notestore.jobs.maintenance import maintain
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import write
 from notestore.store import Store
-from notestore.transfer.verify import verify
+from notestore.verify.data_folder import verify
+from notestore_api.app import create_app
 from tests.support import Api, Command, Server, ok, refused
 
 PAGE = 4096

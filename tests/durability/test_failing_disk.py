@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from notestore.forgetting.maintenance import maintain
+from notestore.jobs.maintenance import maintain
 from notestore.settings import Settings
 from notestore.store import Store
-from notestore.transfer.verify import verify
+from notestore.verify.data_folder import verify
 from tests import support
 from tests.support import fsck, holders, ok, refused
 

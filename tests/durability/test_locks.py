@@ -11,7 +11,7 @@ from notestore.errors import Conflict, Exists
 from notestore.git.program import git_environment
 from notestore.operations.batch import batch
 from notestore.operations.writing import write
-from notestore.transfer.verify import verify
+from notestore.verify.data_folder import verify
 from tests.support import fsck, git, holders, ok, refused
 
 

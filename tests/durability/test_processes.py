@@ -14,7 +14,7 @@ import pytest
 
 from notestore.durable import locked
 from notestore.git.packing import FRESH_LIMIT, repack
-from notestore.transfer.verify import verify
+from notestore.verify.data_folder import verify
 from tests.support import Api, fsck, git, ok, refused
 
 WRITERS = 16

@@ -3,9 +3,9 @@ import subprocess
 import zipfile
 from contextlib import closing
 
+from notestore.export.archive import Archive
+from notestore.export.contents import Export
 from notestore.git.packing import repack
-from notestore.transfer.export.archive import Archive
-from notestore.transfer.export.contents import Export
 from tests.support import fsck, git, ok, refused
 
 

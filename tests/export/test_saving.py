@@ -1,7 +1,7 @@
 import pytest
 
 from notestore.errors import Corrupt, Exists, InvalidRequest, NotFound
-from notestore.transfer.export.saving import save_export
+from notestore.export.saving import save_export
 from tests.support import Command, git
 
 

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from notestore.forgetting.maintenance import maintain
-from notestore.transfer.export.archive import Archive
-from notestore.transfer.export.contents import Export
+from notestore.export.archive import Archive
+from notestore.export.contents import Export
+from notestore.jobs.maintenance import maintain
 from tests.support import holders, ok, refused
 
 pytestmark = pytest.mark.settings(retention_days=30)

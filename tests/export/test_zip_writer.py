@@ -2,7 +2,7 @@ import subprocess
 import tracemalloc
 import zipfile
 
-from notestore.transfer.export.zip_writer import ZipWriter
+from notestore.export.zip_writer import ZipWriter
 
 
 def write_zip(folder, members):

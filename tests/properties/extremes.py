@@ -22,7 +22,7 @@ from notestore.git.pack import object_id
 from notestore.operations.workspaces import create_workspace
 from notestore.settings import MIB, Settings
 from notestore.store import Store
-from tests.smart_http.clones import pack_of, packet, post
+from tests.api.git.clones import pack_of, packet, post
 from tests.support import COMMAND, Command, Server, ok
 
 MEMORY_CAP = 1_000_000_000

@@ -12,23 +12,24 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from notestore.errors import NotestoreError
-from notestore.forgetting.maintenance import maintain
-from notestore.forgetting.redaction import redact
 from notestore.git.pack import blob_of
+from notestore.jobs.maintenance import maintain
 from notestore.operations import corrections, moving, writing
 from notestore.operations.attachments import store_attachment
 from notestore.operations.batch import batch
 from notestore.operations.history import history
-from notestore.operations.reading import list_notes, read
+from notestore.operations.listing import list_notes
+from notestore.operations.reading import read
 from notestore.operations.restoring import restore
 from notestore.operations.rollback.plan import rollback
 from notestore.operations.search import search
 from notestore.operations.settings import change_settings
 from notestore.operations.workspaces import create_workspace
+from notestore.rewrite.redaction import redact
 from notestore.settings import Settings
 from notestore.store import Store
 from notestore.times import format_time
-from notestore.transfer.verify import verify
+from notestore.verify.data_folder import verify
 from tests.properties.model import Model, Refused, require
 from tests.properties.steps import FILES, SECRET, Steps, kind_of
 from tests.support import Clock, fsck, git, holders

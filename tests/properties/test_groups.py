@@ -15,7 +15,7 @@ from notestore.operations.rollback.plan import rollback
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import edit, write
 from notestore.store import Store
-from notestore.transfer.verify import verify
+from notestore.verify.data_folder import verify
 from tests.support import git
 
 # Twins by case, and a folder that has a note's file name.

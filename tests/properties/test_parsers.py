@@ -12,24 +12,24 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from api.git.packets import DATA, FLUSH, as_text, banded, packet, read_section
 from notestore.change import Actor, Blob, Change, Header, Receipt, Remark, Revision, one_line
 from notestore.errors import InvalidPatch, InvalidPath, InvalidRequest, NotestoreError, TooLarge
 from notestore.git.commits import commit_body, format_commit, parse_commit
 from notestore.git.trailers import format_message, parse_message
+from notestore.imports.zip_source import open_zip, zip_entries
+from notestore.markdown import front_matter
 from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.paths import parse_file, parse_name, printed
+from notestore.push.pack_limits import weigh
 from notestore.search.terms import parse_query
 from notestore.search.words import fold
 from notestore.settings import Settings
-from notestore.text import front_matter
 from notestore.text.diff import unified_diff
 from notestore.text.edit import AnchorMismatch
 from notestore.text.patch import apply_patch
 from notestore.times import format_time, parse_time
-from notestore.transfer.importing.archive import open_zip, zip_entries
-from notestore.transfer.push.weighing import weigh
-from tests.smart_http.clones import pack_of
+from notestore_api.git.packets import DATA, FLUSH, as_text, banded, packet, read_section
+from tests.api.git.clones import pack_of
 from tests.support import git
 
 SETTINGS = Settings()

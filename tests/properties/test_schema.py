@@ -11,9 +11,9 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from api.rest.routes import ENDPOINTS
 from notestore.operations.operation import OperatorAction
-from tests.rest.walk import PARAMETER, name_of
+from notestore_api.rest.routes import ENDPOINTS
+from tests.api.rest.walk import PARAMETER, name_of
 from tests.support import Command, Server, ok
 
 OPERATOR = "an-operator-key-for-this-test"
@@ -24,7 +24,7 @@ CHECKS = [
     response_headers_conformance,
     response_schema_conformance,
 ]
-# An accepted stream of events never ends. tests/rest holds it to its description.
+# An accepted stream of events never ends. tests/api/rest holds it to its description.
 FINITE = [endpoint for endpoint in ENDPOINTS if "text/event-stream" not in endpoint.gives]
 
 

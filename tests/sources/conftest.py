@@ -1,7 +1,7 @@
 import pytest
 
-from notestore.transfer.sources.registry import add_source, list_sources
-from tests.importing.repositories import Upstream
+from notestore.sources.registry import add_source, list_sources
+from tests.imports.repositories import Upstream
 from tests.support import ok
 
 

@@ -1,7 +1,7 @@
 import time
 
-from notestore.transfer.sources.registry import add_source
-from tests.importing.hosts import guarded_host, silent_host
+from notestore.sources.registry import add_source
+from tests.imports.hosts import guarded_host, silent_host
 
 
 def test_a_source_is_added_synced_listed_and_removed_without_showing_its_password(command, api, upstream):

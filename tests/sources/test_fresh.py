@@ -1,7 +1,7 @@
 import pytest
 
-from notestore.transfer.sources.registry import add_source
-from tests.importing.hosts import silent_host
+from notestore.sources.registry import add_source
+from tests.imports.hosts import silent_host
 from tests.support import refused
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from notestore.control.idleness import Idleness
-from notestore.transfer.sources.syncing import sync
-from tests.importing.repositories import long_text
+from notestore.sources.syncing import sync
+from tests.imports.repositories import long_text
 from tests.support import holders, ok, refused
 
 

@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from notestore.errors import Exists, InvalidRequest
-from notestore.transfer.importing.importer import import_from
-from notestore.transfer.sources.registry import add_source, remove_source
-from notestore.transfer.sources.syncing import sync
-from tests.importing.hosts import silent_host
-from tests.importing.repositories import fill, long_text
+from notestore.imports.importer import import_from
+from notestore.sources.registry import add_source, remove_source
+from notestore.sources.syncing import sync
+from tests.imports.hosts import silent_host
+from tests.imports.repositories import fill, long_text
 from tests.support import fsck, ok, refused
 
 SYNC = "/sources/docs/sync"

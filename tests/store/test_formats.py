@@ -9,7 +9,7 @@ import pytest
 from notestore.errors import Corrupt
 from notestore.git.layout import FORMAT
 from notestore.store import Store
-from notestore.transfer.verify import verify
+from notestore.verify.data_folder import verify
 from tests.support import Api, fsck, git, ok, refused
 
 FIXTURES = sorted((Path(__file__).parents[2] / "fixtures").glob("format-*"))

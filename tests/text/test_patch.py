@@ -2,8 +2,8 @@ import pytest
 
 from notestore.errors import InvalidPatch
 from notestore.text.edit import AnchorMismatch
-from notestore.text.effort import budget
 from notestore.text.patch import apply_patch
+from notestore.text.work_budget import budget
 
 MARKER = "\\ No newline at end of file\n"
 FILE = "--- a/a.md\n+++ b/a.md\n"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pytest
 
-from api.background import running
-from notestore.transfer.webhooks.delivery import deliver
+from notestore.webhooks.delivery import deliver
+from notestore_api.background import running
 
 
 class Call(NamedTuple):

@@ -2,7 +2,7 @@ import pytest
 
 from notestore.errors import Exists, Forbidden, InvalidPath, InvalidRequest, NotFound
 from notestore.operations.workspaces import create_workspace
-from notestore.transfer.webhooks.receivers import add_webhook, list_webhooks, remove_webhook
+from notestore.webhooks.receivers import add_webhook, list_webhooks, remove_webhook
 
 
 def test_a_webhook_is_added_listed_without_its_secret_and_removed(command, receiver):

@@ -6,19 +6,19 @@ import time
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from api.background import running
-from notestore.forgetting.maintenance import maintain
+from notestore.backup.destination import open_destination
+from notestore.backup.recovery import recover
+from notestore.backup.saving import back_up
+from notestore.jobs.maintenance import maintain
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import write
 from notestore.settings import Settings
 from notestore.store import Store
 from notestore.times import parse_time
-from notestore.transfer.backup.destination import open_destination
-from notestore.transfer.backup.recovery import recover
-from notestore.transfer.backup.saving import back_up
-from notestore.transfer.webhooks.delivery import deliver
-from notestore.transfer.webhooks.receivers import add_webhook, list_webhooks, remove_webhook, retry_webhook
-from tests.importing.hosts import self_signed
+from notestore.webhooks.delivery import deliver
+from notestore.webhooks.receivers import add_webhook, list_webhooks, remove_webhook, retry_webhook
+from notestore_api.background import running
+from tests.imports.hosts import self_signed
 from tests.support import git, ok
 
 

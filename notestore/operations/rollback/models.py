@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from notestore.model import Model
 from notestore.operations.activity import Scoped, Selected
-from notestore.operations.fields import Count, Instant, Repeatable, Tag
+from notestore.operations.models import Count, Instant, Repeatable, Tag
 from notestore.paths import Kind
 
 Action = Literal["restore", "merge", "recreate", "delete", "move"]

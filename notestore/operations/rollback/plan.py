@@ -5,7 +5,6 @@ import json
 
 from notestore.errors import Conflict, Guardrail, ReadOnly, TooLarge
 from notestore.operations.operation import Mutation, Outcome
-from notestore.operations.rollback.fate import Fate
 from notestore.operations.rollback.models import (
     Conflicting,
     Exceeded,
@@ -15,7 +14,8 @@ from notestore.operations.rollback.models import (
     RolledBack,
     Unrestorable,
 )
-from notestore.operations.rollback.room import mark_taken_paths
+from notestore.operations.rollback.note_plan import NotePlan
+from notestore.operations.rollback.path_conflicts import mark_taken_paths
 from notestore.operations.rollback.selection import select
 from notestore.paths import printed
 from notestore.store import Access
@@ -94,7 +94,7 @@ def _selector(request: Rollback) -> str:
     return json.dumps(selector | {name: format_time(at) for name, at in times.items() if at is not None})
 
 
-def _plan(request: Rollback, view: View) -> tuple[Plan, list[Fate]]:
+def _plan(request: Rollback, view: View) -> tuple[Plan, list[NotePlan]]:
     # The selector is logged, and padding would not keep a run from matching.
     if request.run is not None:
         checked_line(request.run, "run", view.settings.max_tag_chars)
@@ -131,24 +131,24 @@ def _plan(request: Rollback, view: View) -> tuple[Plan, list[Fate]]:
     return plan.model_copy(update={"digest": hashlib.sha256(effect.encode()).hexdigest()[:16]}), acting
 
 
-def _path(view: View, fate: Fate) -> str:
+def _path(view: View, fate: NotePlan) -> str:
     """Where the note is, or where the caller last saw it."""
     return fate.head.path if view.sees(fate.head.file) else printed(_last_seen(view, fate))
 
 
-def _last_seen(view: View, fate: Fate) -> str:
+def _last_seen(view: View, fate: NotePlan) -> str:
     return next(each.file for each in view.index.revisions(fate.head.note) if view.sees(each.file))
 
 
-def _about(view: View, fate: Fate) -> dict[str, object]:
+def _about(view: View, fate: NotePlan) -> dict[str, object]:
     return {"path": _path(view, fate), "id": fate.head.note, "kind": fate.head.kind}
 
 
-def _conflicting(view: View, fate: Fate) -> Conflicting:
+def _conflicting(view: View, fate: NotePlan) -> Conflicting:
     return Conflicting.model_validate(_about(view, fate) | {"reason": fate.conflict, "hunks": fate.hunks})
 
 
-def _planned(view: View, acting: list[Fate]) -> list[Planned]:
+def _planned(view: View, acting: list[NotePlan]) -> list[Planned]:
     planned = []
     read = printed_chars = 0
     for fate in acting:
@@ -166,7 +166,7 @@ def _planned(view: View, acting: list[Fate]) -> list[Planned]:
     return planned
 
 
-def _diff(view: View, fate: Fate) -> str | None:
+def _diff(view: View, fate: NotePlan) -> str | None:
     try:
         return unified_diff(
             None if fate.head.tombstone else view.text(fate.head),
@@ -179,7 +179,7 @@ def _diff(view: View, fate: Fate) -> str | None:
         return None
 
 
-def _guardrails(acting: list[Fate]) -> list[Exceeded]:
+def _guardrails(acting: list[NotePlan]) -> list[Exceeded]:
     widths = [
         Exceeded(rule="deletes", count=sum(fate.blob is None for fate in acting), limit=MOST_DELETED),
         Exceeded(rule="touches", count=len(acting), limit=MOST_TOUCHED),

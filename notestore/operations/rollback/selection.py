@@ -8,18 +8,18 @@ from notestore.change import Remark, Revision
 from notestore.errors import InvalidRequest, NotFound
 from notestore.index.rows import THINNED
 from notestore.operations.activity import OPS, folder_scope
-from notestore.operations.rollback.fate import Fate
 from notestore.operations.rollback.models import Rollback
+from notestore.operations.rollback.note_plan import NotePlan
 from notestore.operations.rollback.undo import undo_revisions
 from notestore.paths import is_inside
-from notestore.text.effort import spend
+from notestore.text.work_budget import spend
 from notestore.workspace.view import View
 
 _EFFORT_OF_A_NOTE = 100
 
 
 class Selection(NamedTuple):
-    fates: list[Fate]
+    fates: list[NotePlan]
     revision: int
     """Changes whenever one of the notes does."""
 
@@ -102,8 +102,10 @@ def _revised_after(view: View, folder: str, entry: int) -> Iterable[str]:
     return {each.note for each in map(view.index.entry, ids) if isinstance(each, Revision)}
 
 
-def _going_back(view: View, head: Revision, then: Revision | None, entry: int) -> Fate:
-    fate = Fate(head, then.file, then.blob, then.seq, entry) if then else Fate(head, head.file, None, 0)
+def _going_back(view: View, head: Revision, then: Revision | None, entry: int) -> NotePlan:
+    fate = (
+        NotePlan(head, then.file, then.blob, then.seq, entry) if then else NotePlan(head, head.file, None, 0)
+    )
     if not view.sees(head.file) or (then and not view.sees(then.file)):
         fate.skipped = "outside_folder"
     elif then and then.thinned and not then.tombstone:
@@ -136,5 +138,5 @@ def _undoing(
         if seqs := {entry.seq for entry in chosen if isinstance(entry, Revision)}:
             fates.append(undo_revisions(view, head, seqs))
         if {entry.entry for entry in chosen} & {remark.entry for remark in view.index.open_corrections(note)}:
-            fates.append(Fate(head, head.file, head.blob, skipped="correction"))
+            fates.append(NotePlan(head, head.file, head.blob, skipped="correction"))
     return Selection(fates, only.seq if only else newest)

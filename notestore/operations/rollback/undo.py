@@ -6,14 +6,14 @@ from itertools import groupby, takewhile
 from notestore.change import Revision
 from notestore.errors import TooLarge
 from notestore.git.pack import blob_of
-from notestore.operations.rollback.fate import Fate
+from notestore.operations.rollback.note_plan import NotePlan
 from notestore.text.merge import Clash, undo
 from notestore.workspace.view import View
 
 
-def undo_revisions(view: View, head: Revision, chosen: set[int]) -> Fate:
+def undo_revisions(view: View, head: Revision, chosen: set[int]) -> NotePlan:
     """`chosen` holds revision numbers. Each unbroken stretch of them is undone, the newest first."""
-    fate = Fate.unchanged(head)
+    fate = NotePlan.unchanged(head)
     first = min(chosen)
     since = list(takewhile(lambda revision: revision.seq >= first, view.index.revisions(head.note)))
     standing = _standing(view, since, chosen)
@@ -86,7 +86,7 @@ def _stretches(since: list[Revision], wanted: set[int]) -> Iterator[list[Revisio
             yield list(stretch)
 
 
-def _undo_creation(view: View, fate: Fate, written: Revision) -> None:
+def _undo_creation(view: View, fate: NotePlan, written: Revision) -> None:
     if fate.blob is None or written.tombstone:
         return
     if fate.blob == written.blob:
@@ -106,14 +106,14 @@ def _undo_creation(view: View, fate: Fate, written: Revision) -> None:
         fate.blob = None
 
 
-def _undo_move(fate: Fate, before: Revision, written: Revision, last_there: int) -> None:
+def _undo_move(fate: NotePlan, before: Revision, written: Revision, last_there: int) -> None:
     if before.file != written.file:
         if fate.file not in (written.file, before.file):
             fate.conflict = fate.conflict or "moved"
         fate.file, fate.last_there = before.file, last_there
 
 
-def _undo_edit(view: View, fate: Fate, before: Revision, written: Revision) -> None:
+def _undo_edit(view: View, fate: NotePlan, before: Revision, written: Revision) -> None:
     if before.blob in (written.blob, fate.blob):
         return
     if fate.blob == written.blob:
@@ -124,12 +124,12 @@ def _undo_edit(view: View, fate: Fate, before: Revision, written: Revision) -> N
         _merge(view, fate, view.text(before), view.text(written))
 
 
-def _text(view: View, fate: Fate) -> str:
+def _text(view: View, fate: NotePlan) -> str:
     assert fate.blob
     return fate.merged[fate.blob] if fate.blob in fate.merged else view.data(fate.blob).decode()
 
 
-def _merge(view: View, fate: Fate, before: str, written: str) -> None:
+def _merge(view: View, fate: NotePlan, before: str, written: str) -> None:
     try:
         undone = undo(before, written, _text(view, fate), max_cells=view.settings.max_diff_cells)
         blob = blob_of(undone.text.encode())

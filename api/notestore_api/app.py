@@ -1,0 +1,85 @@
+"""The ASGI application: every way in that speaks HTTP."""
+
+import gc
+import sys
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from notestore.monitor import Monitor
+from notestore.settings import Settings
+from notestore.store import Store
+from notestore_api.background import LOOPS, Loop, running
+from notestore_api.git import routes as git
+from notestore_api.http.bodies import Room
+from notestore_api.http.callers import store_of
+from notestore_api.http.errors import HANDLERS
+from notestore_api.mcp import routes as mcp
+from notestore_api.memory import tune_allocator
+from notestore_api.metrics import Counted, Metrics, serve_metrics
+from notestore_api.rest.openapi import openapi
+from notestore_api.rest.repeats import RepeatedReads
+from notestore_api.rest.routes import rest_routes
+from notestore_api.running import in_thread
+from notestore_api.web import routes as web
+
+
+def served_app() -> Starlette:
+    """What each worker of `notestore serve` runs."""
+    tune_allocator()
+    settings = Settings()
+    # Without an operator's key no one could read the metrics, so none are kept.
+    monitor = Metrics() if settings.operator_key else Monitor()
+    app = create_app(Store(settings, monitor=monitor), LOOPS)
+    # What has been imported stays, and need not be searched for garbage between requests.
+    gc.freeze()
+    # By default, the objects of a dozen requests under way would be enough to start a search.
+    gc.set_threshold(5000)
+    # Beside a long merge, a small request waits this long for the GIL after each of its system calls.
+    sys.setswitchinterval(0.001)
+    return app
+
+
+def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
+    """The store is closed at shutdown."""
+    app = Starlette(
+        routes=[
+            *rest_routes(),
+            Route("/healthz", _health),
+            Route("/openapi.json", _openapi),
+            Route("/metrics", serve_metrics),
+            *mcp.ROUTES,
+            *git.ROUTES,
+            *web.ROUTES,
+        ],
+        exception_handlers=HANDLERS,
+        lifespan=_lifespan,
+    )
+    if not store.settings.requests_per_minute:
+        app.add_middleware(RepeatedReads, store)
+    if isinstance(store.monitor, Metrics):
+        app.add_middleware(Counted, store.monitor)
+    app.router.redirect_slashes = False
+    app.state.store = store
+    app.state.loops = loops
+    app.state.room = Room()
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: Starlette) -> AsyncIterator[None]:
+    with app.state.store, running(app.state.store, app.state.loops):
+        yield
+
+
+async def _health(request: Request) -> Response:
+    store_of(request).workspaces.deleting()
+    return JSONResponse({"status": "ok"})
+
+
+async def _openapi(request: Request) -> Response:
+    return JSONResponse(await in_thread(openapi))

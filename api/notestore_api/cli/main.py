@@ -1,0 +1,117 @@
+"""The notestore command. A failure ends here, as one message and a status."""
+
+import gc
+import io
+import os
+import signal
+import sqlite3
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+import typer
+
+from notestore.errors import NotestoreError, storage_failure
+from notestore_api.cli.hints import for_command_line
+from notestore_api.cli.output import print_problem
+
+MODULES = {
+    "serve": ("serve",),
+    "notes": ("ls", "read", "move", "delete", "search"),
+    "writing": ("write",),
+    "history": ("history", "diff", "restore"),
+    "activity": ("activity",),
+    "rollback": ("rollback",),
+    "workspaces": ("workspace",),
+    "keys": ("key",),
+    "orgs": ("org",),
+    "mcp": ("mcp",),
+    "importing": ("import",),
+    "export": ("export",),
+    "sources": ("source",),
+    "webhooks": ("webhook",),
+    "backup": ("backup", "recover", "verify"),
+    "redact": ("redact",),
+    "maintain": ("maintain",),
+}
+"""Each module of this package that has an `app`, and its commands. A command loads only its own."""
+
+
+def create_app(command: str | None = None) -> typer.Typer:
+    """With all commands, unless it is given the name of one."""
+    from notestore_api.cli.options import Data
+
+    app = typer.Typer(
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+        epilog="For a command's options and examples: notestore COMMAND --help",
+    )
+
+    @app.callback()
+    def before_any_command(data: Data = None) -> None:
+        """Markdown notes for people and their agents, kept in git, with every mistake undoable."""
+        if data is not None:
+            os.environ["NOTESTORE_DATA"] = str(data)
+
+    for name in [name for name, commands in MODULES.items() if command in commands] or MODULES:
+        # An app with a name is a group. One without adds its commands at the top.
+        app.add_typer(import_module(f"notestore_api.cli.{name}").app)
+    return app
+
+
+def _command_words(arguments: Sequence[str]) -> Sequence[str]:
+    """The arguments from the command's name on."""
+    while arguments and arguments[0].partition("=")[0] == "--data":
+        arguments = arguments[2 if arguments[0] == "--data" else 1 :]
+    return arguments
+
+
+def main() -> None:
+    words = _command_words(sys.argv[1:])
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # A stream that was closed for us is an empty one.
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
+    try:
+        # Importing makes many objects and no garbage, so collecting it would only delay the answer.
+        gc.disable()
+        app = create_app(next(iter(words), None))
+        gc.freeze()
+        gc.enable()
+        _run(app, words)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    sys.exit(1)
+
+
+def _run(app: typer.Typer, words: Sequence[str]) -> None:
+    """It returns only after a failure."""
+    from pydantic import ValidationError
+
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Notes are UTF-8 in a pipe, whatever the locale. A terminal gets escapes for what it lacks.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    try:
+        try:
+            app(prog_name="notestore")
+        finally:
+            sys.stdout.flush()
+    except NotestoreError as error:
+        print_problem(*for_command_line(error, app, words))
+    except ValidationError as error:
+        for problem in error.errors():
+            cause = problem["msg"].removeprefix("Value error, ")
+            print_problem(f"NOTESTORE_{str(problem['loc'][0]).upper()}: {cause}.")
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            print_problem(
+                f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+            )
+        # Output that could not be written would fail once more as Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except sqlite3.Error as error:
+        failure = storage_failure(error)
+        print_problem(failure.message, failure.hint)

@@ -1,0 +1,179 @@
+"""notestore rollback"""
+
+import sys
+from contextlib import redirect_stdout
+from typing import Annotated, Literal
+
+import typer
+
+from notestore.errors import InvalidRequest, NotFound
+from notestore.operations.rollback import plan as planning
+from notestore.operations.rollback.models import ConflictReason, Plan, SkipReason
+from notestore.operations.workspaces import DEFAULT
+from notestore.store import Access
+from notestore_api.cli.options import (
+    AsJson,
+    Data,
+    Reason,
+    WorkspaceName,
+    Yes,
+    examples,
+    open_existing_workspace,
+)
+from notestore_api.cli.output import counted, print_diff, print_json, print_table, styled
+from notestore_api.cli.targets import FolderOption, complete_path, find_head, full_change, undo_command
+from notestore_api.cli.times import TIME_HELP, instant
+
+app = typer.Typer()
+
+OnConflict = Literal["fail", "skip", "overwrite"]
+
+_WHY: dict[ConflictReason | SkipReason, str] = {
+    "same_lines": "someone else has changed the same lines",
+    "edited": "someone else has changed it too",
+    "moved": "someone else has moved it",
+    "path_taken": "its path is taken",
+    "too_large": "it is too large to merge",
+    "thinned": "its earlier text has been removed from the history",
+    "read_only": "it is read-only",
+    "outside_folder": "it has crossed the edge of the folder",
+    "deleted": "someone else has deleted it",
+    "correction": "a correction is resolved, not undone",
+}
+
+
+@app.command(
+    epilog=examples(
+        "notestore rollback --run nightly-tidy",
+        "notestore rollback --prefix nsk_a1b2c3d4 --since 2h",
+        "notestore rollback --change 8f3c01d2 --yes",
+        "notestore rollback --at 3d --folder projects --dry-run",
+    )
+)
+def rollback(
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help=f"Go back to this time, {TIME_HELP}.")
+    ] = None,
+    change: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Undo this change; its first digits will do. May be repeated."),
+    ] = None,
+    run: Annotated[str | None, typer.Option(help="Undo what this run did.")] = None,
+    prefix: Annotated[str | None, typer.Option(help="Undo what the key with this prefix did.")] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="With --run or --prefix: from then.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="With --run or --prefix: to then.")
+    ] = None,
+    path: Annotated[
+        str | None, typer.Option(help="Only this note: a path or an id.", autocompletion=complete_path)
+    ] = None,
+    folder: FolderOption = None,
+    on_conflict: Annotated[
+        OnConflict, typer.Option(help="Where others changed the same lines: refuse, leave the note, or win.")
+    ] = "fail",
+    force: Annotated[
+        bool,
+        typer.Option(
+            "--force", help=f"Allow over {planning.MOST_DELETED} deletions or {planning.MOST_TOUCHED} notes."
+        ),
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
+    yes: Yes = False,
+    expect: Annotated[
+        str | None, typer.Option(metavar="DIGEST", help="Refuse unless it is the plan of that dry run.")
+    ] = None,
+    reason: Reason = "rolled back from the command line",
+    workspace: WorkspaceName = DEFAULT,
+    data: Data = None,
+    as_json: AsJson = False,
+) -> None:
+    """Undo a run, a key's work or a change, or go back to a time.
+
+    It shows the plan and asks. An undo keeps everyone else's work.
+    A rollback is one change, and can itself be undone.
+    """
+    if [at, change or None, run or prefix].count(None) != 2:
+        raise InvalidRequest(
+            "What should be undone?", hint="Give one of --at, --change, or --run or --prefix."
+        )
+    if (since or until) and not (run or prefix):
+        raise InvalidRequest("--since and --until go with --run or --prefix.", hint="For a time, use --at.")
+    if path is not None and folder is not None:
+        raise InvalidRequest("--path and --folder do not go together.", hint="Give one of them.")
+    with open_existing_workspace(data, workspace) as access:
+        fields: dict[str, object] = {
+            "at": instant(at),
+            "since": instant(since),
+            "until": instant(until),
+            "run": run,
+            "prefix": prefix,
+            "folder": folder,
+            **_scope(access, path),
+            "on_conflict": on_conflict,
+            "force": force,
+            "reason": reason,
+            "change_id": [full_change(access, each) for each in change] if change else None,
+        }
+        done = planning.rollback(access, dry_run=True, **fields)
+        plan = done.plan
+        refused = (plan.conflicts and on_conflict == "fail") or (plan.guardrails and not force)
+        asking = bool(plan.notes) and not (yes or dry_run or refused)
+        if asking or not as_json:
+            with redirect_stdout(sys.stderr if as_json else sys.stdout):
+                _print_plan(plan, on_conflict)
+        if asking:
+            _ask(plan)
+        if not dry_run:
+            # A plan that will be refused is sent all the same, so that the refusal is the operation's own.
+            done = planning.rollback(
+                access, expected_digest=plan.digest if expect is None else expect, **fields
+            )
+    if as_json:
+        print_json(done)
+    elif done.change_id:
+        undo = undo_command(access, done.change_id)
+        print(f"Rolled back {counted(len(plan.notes), 'note')}. To undo: {undo}")
+    elif dry_run and (plan.notes or plan.conflicts):
+        print(f"This was a dry run. To apply just this plan, give --expect {plan.digest}.")
+    else:
+        print("There is nothing to undo.")
+
+
+def _scope(access: Access, path: str | None) -> dict[str, object]:
+    if path is None:
+        return {}
+    try:
+        head = find_head(access, path)
+    except NotFound:
+        # With --at, a path that is empty now may have held a note then.
+        return {"path": path}
+    return {"note_id": path} if path == head.note else {"path": head.file, "kind": head.kind}
+
+
+def _ask(plan: Plan) -> None:
+    sys.stdout.flush()
+    if not sys.stdin.isatty():
+        raise InvalidRequest("Nothing was changed: there is no terminal to ask on.", hint="Add --yes.")
+    print(f"Roll back {counted(len(plan.notes), 'note')}? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.buffer.readline().strip().lower() not in (b"y", b"yes"):
+        raise InvalidRequest("Nothing was changed.", hint="")
+
+
+def _print_plan(plan: Plan, on_conflict: OnConflict) -> None:
+    """The summary comes last, next to the question."""
+    print_diff("".join(note.diff or "" for note in plan.notes))
+    for conflict in plan.conflicts:
+        for hunk in conflict.hunks:
+            print(styled(f"Conflict in {conflict.path}:", "yellow"))
+            for name, text in (("before", hunk.before), ("written", hunk.written), ("now", hunk.current)):
+                for line in text.removesuffix("\n").split("\n"):
+                    print(f"  {styled(f'{name:7}', 'dim')}  {styled(line, None)}")
+    rows: list[tuple[str, str, str]] = [(note.action, note.path, "") for note in plan.notes]
+    verdict = "conflict" if on_conflict == "fail" else on_conflict
+    rows += [(verdict, note.path, _WHY[note.reason]) for note in plan.conflicts]
+    rows += [("skip", note.path, _WHY[note.reason]) for note in plan.unrestorable]
+    print_table(("action", "path", "why"), rows)
+    for each in plan.guardrails:
+        print(styled(f"This {each.rule} {each.count:,} notes; over {each.limit} needs --force.", "yellow"))

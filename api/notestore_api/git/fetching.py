@@ -1,0 +1,104 @@
+"""Clone and fetch. Git would hand out any object whose id it is given, so each request is vetted first."""
+
+import re
+from contextlib import ExitStack
+from io import BytesIO
+from typing import NamedTuple
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from notestore.errors import TooLarge
+from notestore.git.reachability import reached
+from notestore.pinning import read_pinned
+from notestore.push.fetch_advice import advice_for
+from notestore.settings import MIB
+from notestore.store import Access
+from notestore_api.git.bodies import body_chunks
+from notestore_api.git.packets import FLUSH, MESSAGES, as_text, banded, not_git, packet, read_packet
+from notestore_api.git.upload_pack import UploadPack
+from notestore_api.running import in_thread
+
+_BODY_BYTES = 4 * MIB
+"""Room for 80,000 commits in one round of negotiation."""
+
+_GUARDED = (b"want", b"have", b"shallow", b"command")
+_NAMED = re.compile(rb"(?:want|have|shallow) ([0-9a-f]{40})(?:[ \n].*)?", re.DOTALL)
+_COMMANDS = (b"command=ls-refs", b"command=fetch")
+_TAGS_TOO = b"include-tag"
+_UNKNOWN = b"f" * 40
+
+
+class _Line(NamedTuple):
+    length: bytes
+    text: bytes
+    oid: str | None
+    """The object that it names."""
+
+
+async def advertise(request: Request, access: Access) -> Response:
+    version = _version(request)
+    opening = b"" if version == 2 else packet(b"# service=git-upload-pack\n") + FLUSH
+    # Git would show a workspace whose ref is damaged as an empty one. A read names the damage.
+    await in_thread(access.read, lambda view: None)
+    return UploadPack(access.workspace.repository.path, version, None, opening=opening)
+
+
+async def answer(request: Request, access: Access) -> Response:
+    body = bytearray()
+    async for chunk in body_chunks(request):
+        body += chunk
+        if len(body) > _BODY_BYTES:
+            raise TooLarge(
+                f"The request is over {_BODY_BYTES:,} bytes.", hint="Clone afresh.", limit=_BODY_BYTES
+            )
+    return await in_thread(_vetted, access, _version(request), bytes(body))
+
+
+def _version(request: Request) -> int:
+    return 2 if "version=2" in request.headers.get("git-protocol", "").split(":") else 0
+
+
+def _vetted(access: Access, version: int, body: bytes) -> Response:
+    lines = _parse(body)
+    with ExitStack() as held:
+        repository = access.workspace.repository
+        if any(line.text.startswith(b"want") for line in lines):
+            _, repository = held.enter_context(read_pinned(access, lambda view: None))
+        known = reached(repository.path, repository.head.read(), {line.oid for line in lines if line.oid})
+        strangers = (line for line in lines if line.oid and line.oid not in known)
+        if wanted := next((line.oid for line in strangers if line.text.startswith(b"want")), None):
+            cure = "Fetch main, or try again if it was just rewritten."
+            return Response(packet(f"ERR {wanted} is not a commit of main. {cure}".encode()))
+        held_there = {line.oid for line in lines if line.oid and not line.text.startswith(b"want")}
+        opening = b""
+        if any(line.text.rstrip() == b"sideband-all" for line in lines) and (
+            advice := advice_for(access, repository, held_there & known, held_there - known)
+        ):
+            # Some versions of git drop the last line break here, and then never print that line.
+            opening = banded(MESSAGES, as_text([*advice, ""]))
+        request = b"".join(_harmless(line, known) for line in lines)
+        return UploadPack(repository.path, version, request, opening=opening, held=held.pop_all())
+
+
+def _parse(body: bytes) -> list[_Line]:
+    stream = BytesIO(body)
+    lines: list[_Line] = []
+    while stream.tell() < len(body) or not lines:
+        length, text = read_packet(stream)
+        found = _NAMED.fullmatch(text)
+        if text.startswith(_GUARDED) and not found and text.removesuffix(b"\n") not in _COMMANDS:
+            raise not_git()
+        lines.append(_Line(length, text, found[1].decode() if found else None))
+    return lines
+
+
+def _harmless(line: _Line, known: set[str]) -> bytes:
+    if line.oid and line.oid not in known:
+        # Git would send the parents of such a commit, or deltas against its files. To leave the line out
+        # would change the kind of request, so it names a commit that nobody has.
+        return line.length + line.text.replace(line.oid.encode(), _UNKNOWN, 1)
+    if _TAGS_TOO in line.text:
+        # We make no tags, and those that an operator makes are not ours to hand out.
+        return b"" if line.text.startswith(_TAGS_TOO) else packet(line.text.replace(_TAGS_TOO, b"-"))
+    return line.length + line.text

@@ -1,0 +1,176 @@
+"""The server's side of `git push`. Git's own `receive-pack` would move the ref, so this speaks for it."""
+
+import asyncio
+import logging
+import re
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from notestore.errors import InvalidRequest, NotestoreError
+from notestore.git.head import BRANCH
+from notestore.push.receiving import Accepted, Push, Update, receive
+from notestore.push.refusals import too_large
+from notestore.store import Access
+from notestore_api.git.bodies import body_chunks
+from notestore_api.git.packets import (
+    DATA,
+    FLUSH,
+    MESSAGES,
+    as_text,
+    banded,
+    not_git,
+    packet,
+    read_section,
+    shown,
+)
+from notestore_api.http.errors import as_refusal
+from notestore_api.running import in_thread
+
+# Deleting is offered so that the client sends such a push, and hears why it is refused.
+_CAPABILITIES = "report-status side-band-64k ofs-delta delete-refs atomic push-options object-format=sha1"
+_UPDATE = re.compile(r"([0-9a-f]{40}) ([0-9a-f]{40}) ([^\0-\x20]{1,1024})(?:\0(.*))?")
+_SHALLOW = re.compile(r"shallow ([0-9a-f]{40})")
+_MOST_LINES = 10_000
+_LONGEST_LINE = 4096
+_KEEP_ALIVE_SECONDS = 5
+_WORDS = {"add": "added", "update": "updated", "move": "moved", "delete": "deleted"}
+
+# A push can take minutes, and must not use up the threads that serve reads.
+_THREADS = ThreadPoolExecutor(4, thread_name_prefix="notestore-push")
+
+log = logging.getLogger(__name__)
+
+
+class _Asked(NamedTuple):
+    updates: list[Update]
+    shallow: list[str]
+    capabilities: list[str]
+    options: list[str]
+
+
+async def advertise(request: Request, access: Access) -> Response:
+    await in_thread(access.read, lambda view: None)
+    tip = await in_thread(access.workspace.repository.head.read)
+    refs = packet(f"{tip} {BRANCH}\0{_CAPABILITIES}\n".encode())
+    return Response(packet(b"# service=git-receive-pack\n") + FLUSH + refs + FLUSH)
+
+
+async def answer(request: Request, access: Access) -> Response:
+    held = ExitStack()
+    try:
+        scratch = await in_thread(held.enter_context, access.store.scratch())
+        body = held.enter_context((scratch / "request").open("w+b"))
+        whole = await _spool(request, body, access.store.settings.max_push_bytes)
+        asked = await in_thread(_parse, body)
+        if not asked.updates:
+            # Before a large body, git sends an empty one to learn whether its key is good.
+            return Response()
+        # From here the thread owns the scratch folder, and finishes whether or not the client waits.
+        work = _THREADS.submit(_take, access, asked, body if whole else None, scratch, held.pop_all())
+    finally:
+        await in_thread(held.close)
+    return StreamingResponse(_awaited(asyncio.wrap_future(work), "side-band-64k" in asked.capabilities))
+
+
+async def _spool(request: Request, body: BinaryIO, limit: int) -> bool:
+    """Whether it all fitted. The rest is read and dropped: git shows no reply until it has sent it all."""
+    size = 0
+    async for chunk in body_chunks(request):
+        if size <= limit:
+            await in_thread(body.write, chunk)
+        size += len(chunk)
+    return size <= limit
+
+
+def _parse(body: BinaryIO) -> _Asked:
+    body.seek(0)
+    asked = _Asked([], [], [], [])
+    for line in _section(body):
+        if found := _SHALLOW.fullmatch(line):
+            asked.shallow.append(found[1])
+        elif found := _UPDATE.fullmatch(line):
+            asked.updates.append(Update(found[1], found[2], found[3]))
+            asked.capabilities.extend((found[4] or "").split())
+        else:
+            raise not_git()
+    if "push-options" in asked.capabilities:
+        asked.options.extend(_section(body))
+    return asked
+
+
+def _section(body: BinaryIO) -> list[str]:
+    lines = [
+        line[:_LONGEST_LINE].decode(errors="replace") for line in islice(read_section(body), _MOST_LINES)
+    ]
+    if len(lines) == _MOST_LINES:
+        raise not_git()
+    return lines
+
+
+def _take(access: Access, asked: _Asked, pack: BinaryIO | None, scratch: Path, held: ExitStack) -> bytes:
+    try:
+        with held:
+            if pack is None:
+                limit = access.store.settings.max_push_bytes
+                raise too_large(f"The push is over {limit:,} bytes.", limit)
+            accepted = receive(access, Push(asked.updates, asked.shallow, _run(asked.options)), pack, scratch)
+    except Exception as error:
+        if not isinstance(error, NotestoreError | OSError):
+            log.exception("A push to %s failed: %s", access.record.name, getattr(error, "stderr", error))
+        refusal = as_refusal(error)
+        return _report(asked, _explained(refusal), refusal.message)
+    return _report(asked, _summary(accepted), None)
+
+
+def _run(options: Sequence[str]) -> str | None:
+    run = None
+    for option in options:
+        name, _, run = option.partition("=")
+        if name != "run":
+            raise InvalidRequest(f"There is no push option {name}.", hint="The only one is -o run=TAG.")
+    return run
+
+
+def _explained(refusal: NotestoreError) -> list[str]:
+    return [
+        f"Refused: {refusal.message}",
+        *(f"  - {problem}" for problem in refusal.details.get("problems", ())),
+        refusal.hint,
+        *(f"    {command}" for command in refusal.details.get("commands", ())),
+    ]
+
+
+def _summary(accepted: Accepted) -> list[str]:
+    counts = ", ".join(f"{count:,} {_WORDS[op]}" for op, count in sorted(accepted.counts.items()))
+    return [
+        f"Saved as change {accepted.change_id}: {counts}." if counts else "Accepted. No note changed.",
+        *(f"  - {notice}" for notice in accepted.notices),
+        "Run git pull --rebase before your next push.",
+    ]
+
+
+def _report(asked: _Asked, lines: Sequence[str], refusal: str | None) -> bytes:
+    status = b""
+    if "report-status" in asked.capabilities:
+        verdicts = (
+            f"ng {ref} {shown(refusal[:300])}" if refusal else f"ok {ref}" for *_, ref in asked.updates
+        )
+        status = b"".join(packet(f"{line}\n".encode()) for line in ("unpack ok", *verdicts)) + FLUSH
+    if "side-band-64k" not in asked.capabilities:
+        return status
+    return banded(MESSAGES, as_text(lines)) + banded(DATA, status) + FLUSH
+
+
+async def _awaited(report: asyncio.Future[bytes], has_bands: bool) -> AsyncIterator[bytes]:
+    """Empty packets keep a proxy from giving up on a long push."""
+    while not (await asyncio.wait([report], timeout=_KEEP_ALIVE_SECONDS))[0]:
+        if has_bands:
+            yield packet(DATA)
+    yield report.result()

@@ -1,0 +1,55 @@
+"""From a request's credentials to what it may reach."""
+
+import hmac
+
+from starlette.requests import Request
+
+from notestore.change import one_line
+from notestore.errors import Unauthorized
+from notestore.store import Access, Store
+from notestore.workspace.caller import Context
+from notestore_api.http.headers import header
+from notestore_api.running import in_thread
+
+_USER_AGENT_CHARS = 256
+
+
+def store_of(request: Request) -> Store:
+    store: Store = request.app.state.store
+    return store
+
+
+def bearer(request: Request) -> str:
+    scheme, _, secret = (header(request, b"authorization") or "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def context_of(request: Request) -> Context:
+    """The server has already put a trusted proxy's forwarded address in place of the proxy's own."""
+    client = request.scope.get("client")
+    agent = one_line((header(request, b"user-agent") or "")[:_USER_AGENT_CHARS])
+    return Context(one_line(client[0][:64]) if client else None, agent or None)
+
+
+async def authenticate(request: Request, secret: str, workspace: str | None) -> Access:
+    return await metered(store_of(request).authenticate(secret, workspace, context_of(request)))
+
+
+async def metered(access: Access) -> Access:
+    """Count one request against the key's rate limit."""
+    if limit := access.store.rate_limit:
+        await in_thread(limit.spend, access.caller.actor.prefix, access.store.clock())
+    return access
+
+
+def authenticate_operator(request: Request) -> Store:
+    store = store_of(request)
+    key = store.settings.operator_key
+    if key is None or not hmac.compare_digest(
+        bearer(request).encode("latin-1"), key.get_secret_value().encode()
+    ):
+        raise Unauthorized(
+            "This route needs the operator's key.",
+            hint="Start the server with NOTESTORE_OPERATOR_KEY, and send that as the bearer key.",
+        )
+    return store

@@ -1,0 +1,126 @@
+"""One operation as one HTTP route."""
+
+import hashlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from notestore.operations.operation import Operation, OperatorAction, Outcome
+from notestore.store import Access
+from notestore_api.http import inputs
+from notestore_api.http.bodies import read_body
+from notestore_api.http.callers import authenticate, authenticate_operator, bearer, store_of
+from notestore_api.http.errors import OPERATION
+from notestore_api.http.headers import header
+from notestore_api.http.negotiation import JSON, MARKDOWN, NO_SNIFF, TEXT, preferred
+from notestore_api.rest import repeats
+from notestore_api.running import run
+from notestore_api.text_form import reply_text
+
+WORKSPACES = "/api/v0/workspaces"
+WORKSPACE = WORKSPACES + "/{workspace}"
+
+
+def always(request: Any) -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    method: str
+    path: str
+    operation: Operation[Any, Any, Any]
+    creates: Callable[[Any], bool] | None = None
+    """Tells the requests that are answered with 201."""
+    markdown: bool = False
+    """A note's bare text may be the body of a PUT, or of the reply to a GET, which then has an ETag."""
+    handler: Callable[[Request, Access, dict[str, object]], Awaitable[Response]] | None = None
+    """Takes over once the caller is known, for a route that streams. It gets the path and query fields."""
+    accepts: str | None = None
+    """The media type of the body that `handler` reads."""
+    gives: tuple[str, ...] = ()
+    """The media types that `handler` answers with, if not the operation's reply."""
+
+    signed: Callable[[Request], Awaitable[Response]] | None = None
+    """Takes the whole request, for a route whose caller proves itself by a signature and has no key."""
+
+    async def respond(self, request: Request) -> Response:
+        request.scope[OPERATION] = self.operation.name
+        if self.signed:
+            return await self.signed(request)
+        if isinstance(self.operation, OperatorAction):
+            return await self._run(request, authenticate_operator(request), inputs.path_fields(request))
+        access = await authenticate(request, bearer(request), request.path_params["workspace"])
+        access.caller.require(self.operation.role)
+        fields = inputs.path_fields(request)
+        del fields["workspace"]
+        return await self._run(request, access, fields)
+
+    async def _run(self, request: Request, door: Any, fields: dict[str, object]) -> Response:
+        for name, value in inputs.query_fields(request).items():
+            inputs.add_field(fields, name, value)
+        key = inputs.idempotency_key(request) if self.method != "GET" else None
+        if key is not None and "idempotency_key" in self.operation.request.model_fields:
+            inputs.add_field(fields, "idempotencyKey", key)
+        if self.handler:
+            return await self.handler(request, door, fields)
+        if self.method != "GET":
+            for name, value in (await self._body_fields(request)).items():
+                inputs.add_field(fields, name, value)
+        parsed = self.operation.parse(fields)
+        if self.markdown and self.method == "GET":
+            repeats.offer(request, door)
+        outcome = await run(self.operation, door, parsed)
+        if self.markdown and self.method == "GET":
+            return _conditional(request, self.operation, outcome)
+        return reply_response(
+            request, self.operation, outcome, created=bool(self.creates and self.creates(parsed))
+        )
+
+    async def _body_fields(self, request: Request) -> dict[str, object]:
+        settings = store_of(request).settings
+        if self.markdown and (header(request, b"content-type") or "").lower().startswith(MARKDOWN):
+            return {"content": inputs.markdown_text(await read_body(request, settings.max_note_bytes))}
+        body = await read_body(request, settings.max_body_bytes)
+        inputs.check_json_values(body, settings)
+        return inputs.json_fields(body)
+
+
+def reply_response(
+    request: Request, operation: Operation[Any, Any, Any], outcome: Outcome[Any], *, created: bool = False
+) -> Response:
+    media_type = preferred(request, JSON, TEXT)
+    body = (
+        reply_text(operation.name, outcome.reply)
+        if media_type == TEXT
+        else operation.replies.dump_json(outcome.reply)
+    )
+    headers = NO_SNIFF | {"Idempotent-Replayed": "true"} if outcome.replayed else NO_SNIFF
+    return Response(body, 201 if created else 200, headers, media_type)
+
+
+def is_unchanged(request: Request, etag: str) -> bool:
+    if (asked := header(request, b"if-none-match")) is None:
+        return False
+    known = [each.strip().removeprefix("W/") for each in asked.split(",")]
+    return etag.removeprefix("W/") in known or "*" in known
+
+
+def _conditional(request: Request, operation: Operation[Any, Any, Any], outcome: Outcome[Any]) -> Response:
+    """The tag covers the whole reply, so it also changes with a correction or a redaction."""
+    media_type, note = preferred(request, JSON, TEXT, MARKDOWN), outcome.reply
+    as_json = operation.replies.dump_json(note)
+    tag = f'"{note.revision}-{hashlib.sha1(as_json).hexdigest()[:20]}-{media_type.partition("/")[2]}"'
+    # The text form differs in its first line every time.
+    etag = f"W/{tag}" if media_type == TEXT else tag
+    headers = NO_SNIFF | {"ETag": etag, "Vary": "Accept", "Cache-Control": "private, no-cache"}
+    if is_unchanged(request, etag):
+        return Response(status_code=304, headers=headers)
+    if media_type == MARKDOWN:
+        return Response(note.content, 200, headers | {"Note-Revision": str(note.revision)}, media_type)
+    return Response(
+        as_json if media_type == JSON else reply_text(operation.name, note), 200, headers, media_type
+    )

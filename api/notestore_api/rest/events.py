@@ -1,0 +1,53 @@
+"""The activity log as server-sent events.
+
+A stream reads the index at its own pace. Writers know nothing of it, whichever process they are in.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+
+from sse_starlette import EventSourceResponse, ServerSentEvent
+from starlette.requests import Request
+from starlette.responses import Response
+
+from notestore.errors import NotestoreError
+from notestore.operations.activity import Events, Follow, follow
+from notestore.operations.entries import Event
+from notestore.store import Access
+from notestore_api.http.callers import bearer
+from notestore_api.running import run
+
+_POLL_SECONDS = 0.2
+_STALLED_SECONDS = 60
+
+
+async def stream_events(request: Request, access: Access, fields: dict[str, object]) -> Response:
+    if last_seen := request.headers.get("last-event-id"):
+        # A browser that reconnects sends this beside the address that it first asked for.
+        fields["after"] = last_seen
+    first = (await run(follow, access, follow.parse(fields))).reply
+    secret = bearer(request)
+
+    async def messages() -> AsyncIterator[ServerSentEvent]:
+        yield ServerSentEvent(comment="open")
+        async for event in events_after(first, lambda: access.store.authenticate(secret)):
+            yield ServerSentEvent(event.model_dump_json(), id=str(event.id))
+
+    return EventSourceResponse(messages(), sep="\n", send_timeout=_STALLED_SECONDS)
+
+
+async def events_after(page: Events, authenticate: Callable[[], Access]) -> AsyncIterator[Event]:
+    """The page's events and all later ones. It ends on a refusal, which a reconnecting client hears."""
+    with suppress(NotestoreError):
+        while True:
+            # After the page was read, so that it holds nothing written since a revocation.
+            access = authenticate()
+            for event in page.items:
+                yield event
+            while not page.more:
+                await asyncio.sleep(_POLL_SECONDS)
+                access = authenticate()
+                if access.workspace.repository.head.read() != page.commit:
+                    break
+            page = (await run(follow, access, Follow(after=page.after))).reply

@@ -1,0 +1,34 @@
+"""View links over REST."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from notestore.operations.operation import Outcome
+from notestore.operations.view_links import create_link, list_links, revoke_link
+from notestore.store import Access
+from notestore_api.http import inputs
+from notestore_api.http.bodies import read_body
+from notestore_api.http.callers import store_of
+from notestore_api.rest.endpoint import WORKSPACE, Endpoint, always, reply_response
+from notestore_api.running import run
+
+
+def origin_of(request: Request) -> str:
+    """The address at which others reach this server, without a final slash."""
+    return (store_of(request).settings.public_url or str(request.base_url)).rstrip("/")
+
+
+async def _create(request: Request, access: Access, fields: dict[str, object]) -> Response:
+    body = await read_body(request, access.store.settings.max_body_bytes)
+    inputs.check_json_values(body, access.store.settings)
+    for name, value in inputs.json_fields(body).items():
+        inputs.add_field(fields, name, value)
+    link = (await run(create_link, access, create_link.parse(fields))).reply
+    return reply_response(request, create_link, Outcome(link.served_from(origin_of(request))), created=True)
+
+
+ENDPOINTS = [
+    Endpoint("GET", WORKSPACE + "/links", list_links),
+    Endpoint("POST", WORKSPACE + "/links", create_link, creates=always, handler=_create),
+    Endpoint("DELETE", WORKSPACE + "/links/{id}", revoke_link),
+]

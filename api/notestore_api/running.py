@@ -1,0 +1,118 @@
+"""Running operations from an event loop without ever blocking it."""
+
+import asyncio
+import math
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar, TypeVarTuple
+
+from notestore.operations.listing import List
+from notestore.operations.operation import (
+    Action,
+    Door,
+    Mutation,
+    Operation,
+    Outcome,
+    QuickQuery,
+    Reply,
+    Request,
+)
+from notestore.operations.reading import Read
+from notestore.operations.search import Search
+from notestore.sources.operations import freshen
+from notestore.store import Access
+from notestore.text.large_text_lock import LONG_JOB
+from notestore.text.work_budget import OverBudget, budget
+from notestore.workspace.view import NotQuick
+from notestore.workspace.workspace import busy
+from notestore_api.waiting import on_source
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+_THREADS = ThreadPoolExecutor(32, thread_name_prefix="notestore-request")
+_SMALL_JOB = 20_000
+# A read that outruns its budget starts again in the next of these, and holds nothing while it waits.
+_COSTLY = (
+    (ThreadPoolExecutor(2, thread_name_prefix="notestore-costly"), LONG_JOB),
+    (ThreadPoolExecutor(1, thread_name_prefix="notestore-costliest"), math.inf),
+)
+# A search waits for its workspace's notes to be indexed.
+_SEARCHES = ThreadPoolExecutor(16, thread_name_prefix="notestore-search")
+
+
+async def in_thread(function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    return await asyncio.get_running_loop().run_in_executor(_THREADS, function, *arguments)
+
+
+async def run(operation: Operation[Door, Request, Reply], door: Door, request: Request) -> Outcome[Reply]:
+    if not isinstance(door, Access):
+        return await in_thread(operation.run, door, request)
+    if isinstance(request, Read | List) and request.fresh:
+        await on_source(freshen, door, request)
+    if isinstance(operation, QuickQuery):
+        with suppress(NotQuick):
+            return operation.glance(door, request)
+    if isinstance(operation, Mutation) and operation.writes(request):
+        # The requests that arrived together are all parsed before the writer starts to want the GIL.
+        await asyncio.sleep(0)
+        # Waiting here, not in a thread, lets any number of writers share one sync.
+        return await written(door, operation.submit(door, request))
+    # Nor may the readers of one workspace take every thread while its index is rebuilt.
+    rebuild = door.workspace.catching_up
+    if rebuild and not rebuild.done() and not await _ends_within(door.store.settings.busy_seconds, rebuild):
+        raise busy()
+    if isinstance(request, Search):
+        return await written(door, _SEARCHES.submit(operation.run, door, request))
+    if isinstance(operation, Action):
+        return await in_thread(operation.run, door, request)
+    return await _by_cost(door, partial(operation.run, door, request))
+
+
+async def _by_cost(access: Access, read: Callable[[], Outcome[Reply]]) -> Outcome[Reply]:
+    def within(effort: float) -> Outcome[Reply] | None:
+        # Caught in the thread: in a future, its traceback would keep all that the read has loaded.
+        with suppress(OverBudget), budget(effort):
+            return read()
+        return None
+
+    outcome = await in_thread(within, _SMALL_JOB)
+    for threads, effort in _COSTLY:
+        outcome = outcome or await written(access, threads.submit(within, effort))
+    assert outcome
+    return outcome
+
+
+async def written(access: Access, future: Future[T]) -> T:
+    """Wait for submitted work. Until it starts, a timeout or its caller leaving withdraws it."""
+    try:
+        if not await _ends_within(access.store.settings.busy_seconds, future):
+            if future.cancel():
+                raise busy()
+            await _ends_within(None, future)
+    finally:
+        future.cancel()
+    return future.result()
+
+
+async def _ends_within(seconds: float | None, future: Future[Any]) -> bool:
+    loop = asyncio.get_running_loop()
+    waiter: asyncio.Future[bool] = loop.create_future()
+
+    def end(in_time: bool) -> None:
+        if not waiter.done():
+            waiter.set_result(in_time)
+
+    def wake(_: Future[Any]) -> None:
+        with suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
+            loop.call_soon_threadsafe(end, True)
+
+    future.add_done_callback(wake)
+    timer = None if seconds is None else loop.call_later(seconds, end, False)
+    try:
+        return await waiter
+    finally:
+        if timer:
+            timer.cancel()

@@ -1,0 +1,131 @@
+"""Moving, deleting, uploading and correcting. A refused form comes back with what was typed."""
+
+from functools import partial
+from os import SEEK_END
+from typing import BinaryIO
+
+import webencodings
+from starlette.responses import Response
+
+from notestore.errors import Conflict, Exists, InvalidRequest, NotestoreError
+from notestore.git.streaming import PIECE_BYTES
+from notestore.operations.attachments import store_attachment
+from notestore.operations.browsing import children
+from notestore.operations.corrections import correct, resolve
+from notestore.operations.models import Written
+from notestore.operations.moving import delete, delete_folder, move
+from notestore.operations.timeline import locate
+from notestore.operations.writing import write
+from notestore.paths import kind_of
+from notestore_api.web.addresses import parent_of
+from notestore_api.web.hints import for_page
+from notestore_api.web.visit import Visit, page
+
+_REPLACE = "To put this file in its place, tick the box below."
+
+
+def _form(template: str, visit: Visit, error: NotestoreError | None = None) -> Response:
+    """It is about the note or attachment `id` as that is now, or else about `folder`."""
+    if isinstance(error, Conflict):
+        hint = "Look at its history. If you still mean it, send this again."
+        error = Conflict("It changed after you opened this page, so nothing was done.", hint=hint)
+    of = locate(visit.access, id=visit["id"]) if visit["id"] else None
+    return visit.page(template, error, of=of, path=of.head.path if of else visit["folder"] or visit.to.top)
+
+
+def _subject(visit: Visit) -> dict[str, object]:
+    return {"reason": visit["reason"]} | visit.given("folder", "path", "id", "kind", "base_revision")
+
+
+def _move(visit: Visit) -> Response:
+    try:
+        moved = move(visit.access, to=visit["to"], **_subject(visit))
+    except NotestoreError as error:
+        return _form("move", visit, error)
+    if not isinstance(moved, Written):
+        return visit.redirect(visit.to.folder(visit["to"].rstrip("/")), "moved", moved.change_id)
+    target = f"/history/{moved.id}" if visit["kind"] == "attachment" else visit.to.note(moved.path)
+    return visit.redirect(target, "moved", moved.change_id)
+
+
+def _delete(visit: Visit) -> Response:
+    try:
+        deleted = (delete_folder if visit["folder"] else delete)(visit.access, **_subject(visit))
+    except NotestoreError as error:
+        return _form("delete", visit, error)
+    folder = parent_of(visit["folder"] or visit["path"])
+    while visit.to.holds(folder) and not children(visit.access, folder=folder, limit=1, details=False).items:
+        folder = parent_of(folder)
+    return visit.redirect(visit.to.folder(folder), "deleted", deleted.change_id)
+
+
+def _correct(visit: Visit) -> Response:
+    try:
+        text = visit["text"].replace("\r\n", "\n")
+        corrected = correct(visit.access, text=text, **visit.given("path", "id"))
+    except NotestoreError as error:
+        return _form("correct", visit, error)
+    return visit.redirect(visit.to.note(corrected.path), "corrected")
+
+
+def _resolve(visit: Visit) -> Response:
+    return visit.redirect(visit.to.note(resolve(visit.access, id=visit["correction"]).path), "resolved")
+
+
+def _upload(visit: Visit) -> Response:
+    """Each file is a change of its own, and one that is refused does not stop the rest."""
+    folder = visit["folder"].strip("/") or visit.to.top
+    if not visit.uploads:
+        return _form("upload", visit, InvalidRequest("No file was chosen.", hint="Choose one or more."))
+    stored: list[Written] = []
+    refused: list[tuple[str, NotestoreError]] = []
+    for name, file in visit.uploads:
+        try:
+            stored.append(_store(visit, f"{folder}/{name}" if folder else name, file))
+        except Exists as error:
+            replaceable = "head" in error.details
+            refused.append((name, Exists(error.message, hint=_REPLACE) if replaceable else error))
+        except NotestoreError as error:
+            refused.append((name, error))
+    if refused:
+        worded = [(name, for_page(why)) for name, why in refused]
+        return visit.page("upload", refused[0][1], path=folder, stored=stored, refused=worded)
+    change = stored[0].change_id if len(stored) == 1 else None
+    return visit.redirect(visit.to.folder(folder), "uploaded", change)
+
+
+def _store(visit: Visit, path: str, file: BinaryIO) -> Written:
+    def put(base: int | None) -> Written:
+        file.seek(0)
+        fields = {"path": path, "reason": visit["reason"], "base_revision": base}
+        if kind_of(path) == "note":
+            return write(visit.access, content=_note_text(visit, file), **fields)
+        return store_attachment(visit.access, iter(partial(file.read, PIECE_BYTES), b""), **fields).reply
+
+    try:
+        return put(None)
+    except Exists as error:
+        if not (visit["replace"] and (head := error.details.get("head"))):
+            raise
+        return put(head["revision"])
+
+
+def _note_text(visit: Visit, file: BinaryIO) -> str:
+    """As in an import, a byte order mark decides. UTF-16 can take twice the room of the limit."""
+    data = file.read(2 * visit.access.store.settings.max_note_bytes + 2)
+    if (size := file.seek(0, SEEK_END)) > len(data):
+        visit.access.read(lambda view: view.check_size(size, "note"))
+    try:
+        return str(webencodings.decode(data, "utf-8", errors="strict")[0])
+    except UnicodeDecodeError:
+        hint = "Save it as UTF-8, or use notestore import --encoding."
+        raise InvalidRequest("It is not UTF-8 text.", hint=hint) from None
+
+
+ROUTES = [
+    page("/move", partial(_form, "move"), _move, role="write"),
+    page("/delete", partial(_form, "delete"), _delete, role="write"),
+    page("/correct", partial(_form, "correct"), _correct, role="write"),
+    page("/resolve", post=_resolve, role="write"),
+    page("/upload", partial(_form, "upload"), _upload, role="write", files=True),
+]

@@ -1,0 +1,106 @@
+"""Rendering Markdown in other processes.
+
+A few hundred well-chosen bytes can keep a parser or a highlighter busy for hours, in code that holds
+the GIL. A thread cannot be stopped; a process can be given a limit on its time and memory.
+"""
+
+import atexit
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections import OrderedDict
+from contextlib import suppress
+from queue import Empty, LifoQueue
+
+from notestore_api.web.prose.unlinked import Address, Unlinked
+
+_WORKERS = 2
+_WAIT_SECONDS = 5
+_CACHED_CHARS = 16_000_000
+_ENTRY_CHARS = 500
+
+
+class _Worker:
+    """Started when first needed, and again after it has been ended for passing a limit."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def render(self, text: str) -> Unlinked | None:
+        if self._process and self._process.poll() is not None:
+            self.close()
+        process = self._process = self._process or subprocess.Popen(
+            [sys.executable, "-P", "-m", "notestore_api.web.prose.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # It imports what we do, and gets none of our secrets.
+            env={name: value for name, value in os.environ.items() if name.startswith(("PYTHON", "LD_"))}
+            | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            # Ctrl-C is for the server. The worker ends when its input does.
+            start_new_session=True,
+        )
+        assert process.stdin
+        assert process.stdout
+        try:
+            process.stdin.write(json.dumps(text).encode() + b"\n")
+            process.stdin.flush()
+            reply = json.loads(process.stdout.readline())
+        except (BrokenPipeError, ValueError):
+            self.close()
+            return None
+        return Unlinked(reply[0], [Address(*each) for each in reply[1]]) if reply else None
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+
+class Renderer:
+    def __init__(self) -> None:
+        self._idle: LifoQueue[_Worker] = LifoQueue()
+        for _ in range(_WORKERS):
+            self._idle.put(worker := _Worker())
+            atexit.register(worker.close)
+        self._cache: OrderedDict[bytes, Unlinked | None] = OrderedDict()
+        self._cached_chars = 0
+        self._guard = threading.Lock()
+
+    def render(self, text: str) -> Unlinked | None:
+        """None if the text passes a limit, which is remembered, or if no worker comes free."""
+        key = hashlib.sha256(text.encode()).digest()
+        with suppress(KeyError):
+            return self._recall(key)
+        try:
+            worker = self._idle.get(timeout=_WAIT_SECONDS)
+        except Empty:
+            return None
+        try:
+            # Whoever had the worker may have been rendering this very text.
+            with suppress(KeyError):
+                return self._recall(key)
+            return self._remember(key, worker.render(text))
+        finally:
+            self._idle.put(worker)
+
+    def _recall(self, key: bytes) -> Unlinked | None:
+        with self._guard:
+            self._cache.move_to_end(key)
+            return self._cache[key]
+
+    def _remember(self, key: bytes, rendered: Unlinked | None) -> Unlinked | None:
+        with self._guard:
+            if key not in self._cache:
+                self._cache[key] = rendered
+                self._cached_chars += _weight(rendered)
+            while self._cached_chars > _CACHED_CHARS:
+                self._cached_chars -= _weight(self._cache.popitem(last=False)[1])
+        return rendered
+
+
+def _weight(rendered: Unlinked | None) -> int:
+    return _ENTRY_CHARS + (rendered.size if rendered else 0)

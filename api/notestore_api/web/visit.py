@@ -1,0 +1,216 @@
+"""One request for a page: who asks, what they sent, and how they are answered."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, aclosing, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route
+
+from notestore.control.keys import Role
+from notestore.control.sign_ins import SignIns
+from notestore.errors import Corrupt, InvalidRequest, NotestoreError, Unauthorized
+from notestore.operations.retention import Idle
+from notestore.store import Access
+from notestore_api.http import inputs
+from notestore_api.http.callers import context_of, metered, store_of
+from notestore_api.http.errors import STATUS, as_refusal, error_headers
+from notestore_api.web.addresses import Addresses, address, name_of
+from notestore_api.web.forms import Sent, Upload, form_token, require_same_origin, require_token
+from notestore_api.web.hints import for_page
+from notestore_api.web.prose.document import Document, document
+from notestore_api.web.templating import HEADERS, html
+
+COOKIE = "notestore"
+
+_DONE_COOKIE = "notestore_done"
+_DONE = re.compile(r"([a-z]+)\.([0-9a-f]*)")
+_LOCAL_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+")
+
+# Their own, so that however slow pages are, the API has all of its threads.
+_THREADS = ThreadPoolExecutor(8, thread_name_prefix="notestore-page")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Visit:
+    request: Request
+    fields: dict[str, str] = field(default_factory=dict)
+    """From the path, the query and the form."""
+    uploads: list[Upload] = field(default_factory=list)
+    admitted: Access | None = None
+    to: Addresses = field(default_factory=Addresses)
+    shared: bool = False
+    """It came by a view link."""
+
+    @property
+    def access(self) -> Access:
+        assert self.admitted
+        return self.admitted
+
+    @property
+    def cookie(self) -> str:
+        return self.request.cookies.get(COOKIE, "")
+
+    def __getitem__(self, name: str) -> str:
+        return self.fields.get(name, "")
+
+    def given(self, *names: str) -> dict[str, object]:
+        """Those of the fields that are not empty, for an operation to parse."""
+        return {name: self[name] for name in names if self[name]}
+
+    def times(self, *names: str) -> dict[str, object]:
+        """Without the script, a time field sends no offset, and its label says UTC."""
+        return {
+            name: self[name] + ("Z" if _LOCAL_TIME.fullmatch(self[name]) else "")
+            for name in self.given(*names)
+        }
+
+    def number(self, name: str, default: int) -> int:
+        if not re.fullmatch("[0-9]{0,15}", self[name]):
+            raise InvalidRequest(f"{name} is not a number.", hint="Check the address.")
+        return int(self[name] or default)
+
+    def here(self, **changes: object) -> str:
+        """This page's address, with some fields of its query changed."""
+        return address(self.request.scope["path"], **{**self.request.query_params, **changes})
+
+    def document(self, text: str, path: str) -> Document:
+        remote = self["images"] == "remote"
+        return document(text, path, self.access, self.to, part=self.number("part", 1), remote=remote)
+
+    def page(self, template: str, /, error: NotestoreError | None = None, **values: Any) -> Response:
+        caller = None if self.shared or not self.admitted else self.admitted.caller
+        done = _DONE.fullmatch(self.request.cookies.get(_DONE_COOKIE, "")) if caller else None
+        response = html(
+            template,
+            STATUS[error.code] if error else 200,
+            remote=self["images"] == "remote",
+            visit=self,
+            to=self.to,
+            top=name_of(self.to.top) or (self.admitted and self.admitted.record.name),
+            me=caller,
+            writer=bool(caller and caller.may("write") and not self.access.record.expired),
+            csrf=form_token(self.cookie),
+            done=done and done.groups(),
+            error=error and for_page(error),
+            idle=Idle.of(self.access.record) if caller else None,
+            **values,
+        )
+        if error and not isinstance(error, Unauthorized):
+            response.headers.update(error_headers(error))
+        if done:
+            response.delete_cookie(_DONE_COOKIE)
+        return response
+
+    def redirect(self, target: str, done: str | None = None, change: str | None = None) -> Response:
+        """The next page says what was `done`, and offers to undo `change`."""
+        response = RedirectResponse(target, 303, {"Cache-Control": "no-store"})
+        if done:
+            response.set_cookie(_DONE_COOKIE, f"{done}.{change or ''}", max_age=30, httponly=True)
+        return response
+
+    def signed_in(self) -> Access:
+        """Asks the control database each time, so that a sign-in ends when its key does."""
+        store = store_of(self.request)
+        prefix = SignIns(store.control).prefix_of(self.cookie, store.clock())
+        access = store.admit(store.keys.by_prefix(prefix) if prefix else None, None, context_of(self.request))
+        caller = access.caller._replace(actor=access.caller.actor._replace(kind="user"))
+        return replace(access, caller=caller)
+
+
+Handler = Callable[[Visit], Response | Awaitable[Response]]
+"""One that is not async runs in a thread."""
+Door = Callable[[Visit], None]
+"""Admits a visit, or leaves it anonymous, or raises."""
+
+
+def by_cookie(visit: Visit) -> None:
+    with suppress(Unauthorized):
+        visit.admitted = visit.signed_in()
+        visit.to = Addresses(visit.admitted.caller.folder)
+
+
+def page(
+    path: str,
+    get: Handler | None = None,
+    post: Handler | None = None,
+    *,
+    role: Role | None = "read",
+    door: Door = by_cookie,
+    files: bool = False,
+) -> Route:
+    """With no role, anyone may come, and a form needs no token."""
+
+    async def receive(visit: Visit, sent: Sent) -> None:
+        require_same_origin(visit.request)
+        # Another form is read first, to give its text back. Files would only fill the disk.
+        if files and role:
+            if not visit.admitted:
+                raise _signed_out()
+            visit.access.caller.require(role)
+        await sent.read(visit.request, files=files)
+        visit.fields, visit.uploads = visit.fields | sent.fields, sent.uploads
+        if role:
+            # Sending a form can take long, and the key may have been revoked meanwhile.
+            visit.admitted = None
+            door(visit)
+            if not visit.admitted:
+                raise _signed_out()
+            require_token(visit.cookie, visit["csrf"])
+
+    async def serve(visit: Visit) -> Response:
+        request, posted = visit.request, visit.request.method == "POST"
+        given = inputs.query_fields(request) | inputs.path_fields(request)
+        visit.fields = {name: str(value) for name, value in given.items()}
+        door(visit)
+        async with AsyncExitStack() as held:
+            if posted:
+                await receive(visit, await held.enter_async_context(aclosing(Sent())))
+            if role:
+                if not visit.admitted:
+                    return _ask_to_sign_in(visit)
+                (await metered(visit.access)).caller.require(role)
+            handler = post if posted else get
+            assert handler
+            return await _call(handler, visit)
+
+    async def respond(request: Request) -> Response:
+        visit = Visit(request)
+        try:
+            response = await serve(visit)
+        except Exception as cause:
+            error = as_refusal(cause)
+            if isinstance(error, Corrupt) and error is not cause:
+                log.exception("A page failed")
+            if visit.shared and isinstance(error, Corrupt):
+                # It names the workspace and its files.
+                error = Corrupt("The server cannot show this now.", hint="Tell whoever sent you the link.")
+            response = await _call(lambda visit: visit.page("error", error), visit)
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
+        return response
+
+    return Route(path, respond, methods=[name for name, each in (("GET", get), ("POST", post)) if each])
+
+
+async def _call(handler: Handler, visit: Visit) -> Response:
+    """Calling one that is async only makes its coroutine, which then runs here."""
+    answer = await asyncio.get_running_loop().run_in_executor(_THREADS, lambda: handler(visit))
+    return answer if isinstance(answer, Response) else await answer
+
+
+def _signed_out() -> Unauthorized:
+    return Unauthorized("You are not signed in any more, so nothing was changed.", hint="Sign in again.")
+
+
+def _ask_to_sign_in(visit: Visit) -> Response:
+    wanted = visit.here()
+    return visit.redirect(address("/sign-in", next=None if wanted == "/" else wanted))

@@ -1,0 +1,112 @@
+"""Filling a data folder from a snapshot. All is built and checked in scratch before any of it counts."""
+
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from notestore.backup.destination import Destination
+from notestore.backup.loading import load_control, load_repository
+from notestore.backup.snapshots import choose_snapshot, read_snapshot, time_of
+from notestore.backup.switching import require_unused, switch
+from notestore.control.webhooks import Webhooks
+from notestore.control.workspaces import Workspaces
+from notestore.index.catch_up import catch_up
+from notestore.index.database import IndexFile
+from notestore.index.rows import read_state
+from notestore.model import Model
+from notestore.progress import Progress, unwatched
+from notestore.settings import Settings
+from notestore.store import Store
+from notestore.times import Clock, system_clock
+from notestore.workspace.workspace import index_path
+
+_ENTRIES_A_MILLISECOND = 1000
+_LEAP = 10**12
+
+
+class Recovered(Model):
+    at: str
+    """When the snapshot was begun."""
+    data: Path
+    workspaces: list[str]
+    failed: list[str]
+    """The workspaces that this backup could not read. Each is as in the snapshot before, or absent."""
+    pruned: list[str]
+    """The workspaces that pruning had taken out of this snapshot."""
+
+
+def recover(
+    source: Destination,
+    settings: Settings,
+    *,
+    at: int | None = None,
+    clock: Clock = system_clock,
+    progress: Progress = unwatched,
+) -> Recovered:
+    name = choose_snapshot(source, at)
+    snapshot = read_snapshot(source, name)
+    with _opened(settings, clock) as store:
+        require_unused(store)
+        with store.scratch() as scratch:
+            # Opening a control database locks its folder, and the scratch folder is locked already.
+            staged = scratch / "data"
+            (staged / "workspaces").mkdir(parents=True)
+            control = load_control(source, snapshot, staged, progress)
+            with closing(control.connection):
+                last_entries = {}
+                for history in snapshot.workspaces:
+                    repository = load_repository(source, history, staged / "workspaces", progress)
+                    progress(f"Indexing {history.name}", 0, None)
+                    with closing(catch_up(IndexFile(index_path(staged, history.name)), repository)) as index:
+                        last_entries[history.id] = read_state(index).entry
+                records = Workspaces(control)
+                with control.transaction():
+                    Webhooks(control).unsettle_all()
+                    for record in records.all():
+                        highest = max(record.entry_floor, last_entries[record.id])
+                        records.save(record._replace(entry_floor=_floor(highest, time_of(name), clock())))
+            names = [history.name for history in snapshot.workspaces]
+            switch(store, staged, names)
+    return Recovered(
+        at=snapshot.at,
+        data=store.data,
+        workspaces=names,
+        failed=list(snapshot.failed),
+        pruned=list(snapshot.pruned),
+    )
+
+
+def _floor(highest: int, taken: int, now: int) -> int:
+    """Entry ids go on from the time in microseconds, which is safe in JSON until the year 2255.
+
+    No workspace takes a million entries a second. So that is above all that the lost machine issued, and
+    above all that any earlier recovery issued, of which this snapshot can know nothing.
+    """
+    if now >= taken and now * _ENTRIES_A_MILLISECOND > highest:
+        return now * _ENTRIES_A_MILLISECOND
+    # Some clock is wrong. Only chance can then keep two recoveries apart.
+    return max(highest, taken * _ENTRIES_A_MILLISECOND) + _LEAP + secrets.randbelow(_LEAP)
+
+
+@contextmanager
+def _opened(settings: Settings, clock: Clock) -> Iterator[Store]:
+    """After a failure, a folder that was absent or empty is so again."""
+    data = settings.data.expanduser().resolve()
+    existed = data.exists()
+    was_empty = not existed or not any(data.iterdir())
+    with Store(settings, clock) as store:
+        try:
+            yield store
+        except BaseException:
+            # Anything in scratch by now is another process's, as is any workspace.
+            if was_empty and not store.workspaces.all() and not any(data.glob("scratch/*")):
+                store.control.connection.close()
+                for folder in ("workspaces", "index", "scratch"):
+                    shutil.rmtree(data / folder, ignore_errors=True)
+                for file in data.glob(f"{store.control.path.name}*"):
+                    file.unlink()
+                if not existed and not any(data.iterdir()):
+                    data.rmdir()
+            raise

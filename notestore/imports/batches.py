@@ -1,0 +1,80 @@
+"""Cutting a source's files into changes small enough to hold in memory, and to keep no writer waiting."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from notestore.errors import NotestoreError
+from notestore.git.streaming import PIECE_BYTES, SMALL_BYTES, pack_blob
+from notestore.imports.content import Content, load
+from notestore.imports.entries import Entry
+from notestore.imports.planning import Arrival, Parcel
+from notestore.imports.report import Skipped
+from notestore.paths import kind_of
+from notestore.progress import Progress, unwatched
+from notestore.settings import MIB
+from notestore.store import Access
+
+_FILES = 5000
+_BYTES = 16 * MIB
+
+
+@dataclass
+class Shipment:
+    """What is to happen to a workspace's files."""
+
+    files: Mapping[str, Entry] = field(default_factory=dict)
+    gone: list[str] = field(default_factory=list)
+    origins: Mapping[str, str] = field(default_factory=dict)
+    """For each of `files` that is renamed, the file that it was."""
+    likely_there: bool = False
+    """No earlier change is on its way, so a large file that the workspace has now can be passed over."""
+
+
+class Loader:
+    def __init__(self, access: Access, scratch: Path, encoding: str | None) -> None:
+        self.unread: dict[str, Skipped] = {}
+        self._access = access
+        self._scratch = scratch
+        self._encoding = encoding
+        self._settings = access.store.settings
+        self._bytes = min(_BYTES, self._settings.max_change_bytes)
+
+    def parcels(self, shipment: Shipment, progress: Progress = unwatched) -> Iterator[Parcel]:
+        """At least one. Deletes come first and renames next, so that they make room for the rest."""
+        gone = shipment.gone
+        while len(gone) > _FILES:
+            yield Parcel(gone[:_FILES], [], 0, last=False)
+            gone = gone[_FILES:]
+        arrivals: list[Arrival] = []
+        size = 0
+        for count, file in enumerate(sorted(shipment.files, key=lambda file: file not in shipment.origins)):
+            progress("Reading files", count, len(shipment.files))
+            content = self._content(file, shipment)
+            more = len(content.held) if content and isinstance(content.held, bytes) else 0
+            if arrivals and (size + more > self._bytes or len(arrivals) == _FILES):
+                yield Parcel(gone, arrivals, size, last=False)
+                gone, arrivals, size = [], [], 0
+            arrivals.append(Arrival(file, content, shipment.origins.get(file)))
+            size += more
+        yield Parcel(gone, arrivals, size, last=True)
+
+    def _content(self, file: str, shipment: Shipment) -> Content | None:
+        entry = shipment.files[file]
+        try:
+            content = load(file, entry, self._encoding, self._settings)
+        except NotestoreError as error:
+            self.unread[file] = Skipped.of(entry.name, error)
+            return None
+        blob, data = content.blob, content.held
+        if kind_of(file) == "note" or blob.size <= SMALL_BYTES:
+            return content
+        if shipment.likely_there:
+            head = self._access.read(lambda view: view.index.at_file(file))
+            if head and head.blob == blob:
+                return None
+        # In a pack of its own it leaves memory now, and is not compressed twice, once under the lock.
+        assert isinstance(data, bytes)
+        pieces = (data[start : start + PIECE_BYTES] for start in range(0, blob.size, PIECE_BYTES))
+        return Content(*pack_blob(pieces, blob.size, Path(tempfile.mkdtemp(dir=self._scratch))))

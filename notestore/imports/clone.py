@@ -1,0 +1,126 @@
+"""Reading a fetched repository: its first-parent line, its trees and its files."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import pygit2
+
+from notestore.errors import Corrupt, InvalidRequest
+from notestore.git.streaming import stream_git
+from notestore.imports.content import too_large
+from notestore.imports.entries import Entry
+
+# Finding the renames of files that were also edited takes time in the square of their number.
+_DIFFERENCES = ("--raw", "-r", "-z", "--no-abbrev", "--find-renames", "-l2000")
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid "
+
+
+class Difference(NamedTuple):
+    gone: str | None
+    come: Entry | None
+    """With `gone`, a rename. A file that is edited only comes."""
+
+
+class Commit(NamedTuple):
+    oid: str
+    author: str
+    time: int
+    subject: str
+    differences: list[Difference]
+
+
+class Clone:
+    def __init__(self, repository: Path) -> None:
+        self._repository = repository
+        self._objects = pygit2.Odb(str(repository / "objects"))
+
+    def line(self, tip: str) -> list[str]:
+        """Oldest first."""
+        return list(self._fields("rev-list", "--first-parent", "--reverse", tip, end=b"\n"))
+
+    def subject(self, commit: str) -> str:
+        return _text(*self._fields("log", "-1", "-z", "--format=%s", commit))
+
+    def entries(self, commit: str) -> Iterator[Entry]:
+        for row in self._fields("ls-tree", "-r", "-z", commit):
+            about, _, name = row.partition("\t")
+            mode, _, oid = about.split()
+            yield self._entry(name, mode, oid)
+
+    def commits(self, tip: str, after: str | None) -> Iterator[Commit]:
+        """Oldest first, each with how it differs from its first parent."""
+        fields = self._fields(
+            *("log", "--first-parent", "-m", "--root", "--reverse", *_DIFFERENCES),
+            *("--format=%H%x00%an%x00%ct%x00%s", f"{after}..{tip}" if after else tip),
+        )
+        commit = None
+        for field in fields:
+            if commit and field.lstrip("\n").startswith(":"):
+                commit.differences.append(self._difference(field, fields))
+                continue
+            if commit:
+                yield commit
+            author, seconds, subject = next(fields), next(fields), next(fields)
+            time = int(seconds) * 1000 if seconds.isdecimal() else 0
+            commit = Commit(field, _text(author), time, _text(subject), [])
+        if commit:
+            yield commit
+
+    def differences(self, repository: Path, tree: str, commit: str) -> list[Difference]:
+        """From a tree in another repository, whose objects are borrowed for the while."""
+        (alternates := self._repository / "objects/info/alternates").write_bytes(
+            bytes(repository / "objects")
+        )
+        try:
+            fields = self._fields("diff-tree", *_DIFFERENCES, tree, commit)
+            return [self._difference(field, fields) for field in fields]
+        finally:
+            alternates.unlink()
+
+    def _difference(self, row: str, names: Iterator[str]) -> Difference:
+        _, mode, _, oid, status = row.split()
+        if status == "D":
+            return Difference(next(names), None)
+        gone = next(names) if status.startswith("R") else None
+        return Difference(gone, self._entry(next(names), mode, oid))
+
+    def _entry(self, name: str, mode: str, oid: str) -> Entry:
+        if mode.startswith("10"):
+            return Entry(name, "file", partial(self._read, oid), oid)
+        return Entry(name, "links" if mode.startswith("12") else "submodules")
+
+    def _read(self, oid: str, limit: int) -> bytes:
+        try:
+            if self._objects.read_header(oid)[1] > limit:
+                raise too_large(limit)
+            data: bytes = self._objects.read(oid)[1]
+        except (KeyError, OSError, pygit2.GitError):
+            raise _damaged() from None
+        if data.startswith(_LFS_POINTER) and len(data) < 1024:
+            raise InvalidRequest(
+                "Its content is kept in Git LFS, outside the repository.",
+                hint="Import a checkout in which git lfs pull has been run.",
+            )
+        return data
+
+    def _fields(self, *arguments: str, end: bytes = b"\0") -> Iterator[str]:
+        """Git's output as it comes, so that a long history is never held whole."""
+        rest = b""
+        try:
+            with closing(stream_git(self._repository, *arguments)) as pieces:
+                for piece in pieces:
+                    *whole, rest = (rest + piece).split(end)
+                    yield from (field.decode(errors="surrogateescape") for field in whole)
+        except Corrupt:
+            raise _damaged() from None
+
+
+def _text(field: str) -> str:
+    return field.encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _damaged() -> InvalidRequest:
+    return InvalidRequest("The source's repository is damaged.", hint="Check it with git fsck.")

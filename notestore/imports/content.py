@@ -1,0 +1,65 @@
+"""From the bytes of a file to what is stored."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import webencodings
+
+from notestore.change import Blob
+from notestore.errors import InvalidRequest, TooLarge
+from notestore.git.pack import blob_of
+from notestore.imports.entries import Entry
+from notestore.paths import kind_of
+from notestore.settings import Settings
+
+
+class Content(NamedTuple):
+    blob: Blob
+    held: bytes | Path
+    """Its bytes, or a pack that has them."""
+    raw: Blob | None = None
+    """What the source has, where decoding made something else of it."""
+
+
+def check_encoding(label: str | None) -> str | None:
+    """The encoding's standard name."""
+    if label is None:
+        return None
+    found = webencodings.lookup(label) if label.isascii() else None
+    if found is None or found.name == "replacement":
+        raise InvalidRequest(
+            f"{label[:80]!a} is not an encoding that can be read.",
+            hint="Use a name that browsers know, such as windows-1252, shift_jis, gbk or utf-16le.",
+        )
+    return str(found.name)
+
+
+def too_large(limit: int) -> TooLarge:
+    return TooLarge(
+        f"It is larger than the limit of {limit:,} bytes.",
+        hint="Split it, or raise NOTESTORE_MAX_NOTE_BYTES or NOTESTORE_MAX_ATTACHMENT_BYTES.",
+        limit=limit,
+    )
+
+
+def load(file: str, entry: Entry, encoding: str | None, settings: Settings) -> Content:
+    if kind_of(file) == "attachment":
+        raw = entry.read(settings.max_attachment_bytes)
+        return Content(blob_of(raw), raw)
+    limit = settings.max_note_bytes
+    try:
+        # The limit is on the text as UTF-8. UTF-16 can take twice the room, and its mark.
+        raw = entry.read(2 * limit + 2)
+        data = webencodings.decode(raw, encoding or "utf-8", errors="strict")[0].encode()
+    except TooLarge:
+        raise too_large(limit) from None
+    except UnicodeDecodeError as error:
+        raise InvalidRequest(
+            f"It is not {encoding or 'UTF-8'} text, at byte {error.start}."
+            if error.object == raw
+            else "It is not in the encoding that its byte order mark names.",
+            hint="Save it as UTF-8, or name its encoding, as in --encoding windows-1252.",
+        ) from None
+    if len(data) > limit:
+        raise too_large(limit)
+    return Content(blob_of(data), data, None if data == raw else blob_of(raw))

@@ -1,0 +1,113 @@
+"""An import: first the source's history, if it has one, then whatever is still missing."""
+
+import os
+import secrets
+from collections import Counter
+from functools import partial
+from pathlib import PurePath
+
+from notestore.change import fitted
+from notestore.durable import locked
+from notestore.errors import InvalidRequest
+from notestore.git.packing import repack
+from notestore.imports.address import Address, parse_address
+from notestore.imports.batches import Loader, Shipment
+from notestore.imports.content import check_encoding
+from notestore.imports.name_warnings import odd_names
+from notestore.imports.opening import Opened, opened
+from notestore.imports.pipeline import Pipeline, lock_file
+from notestore.imports.planning import Claim, Landing, Parcel, Tally
+from notestore.imports.report import LeftOut, Notice, Report
+from notestore.paths import kind_of
+from notestore.progress import Progress, unwatched
+from notestore.store import Access
+from notestore.workspace.draft import Draft
+from notestore.workspace.sealing import digest
+
+
+def import_from(
+    access: Access,
+    source: str,
+    *,
+    folder: str | None = None,
+    encoding: str | None = None,
+    update: bool = False,
+    progress: Progress = unwatched,
+) -> Report:
+    """Bring in a file, folder, zip, repository, bundle or git URL. Only the operator may name one."""
+    if not source:
+        raise InvalidRequest("The source is empty.", hint="Name a file, a folder or a git URL.")
+    address, encoding = parse_address(source), check_encoding(encoding)
+    inside = access.read(lambda view: view.scope(folder))
+    run = f"import-{secrets.token_hex(4)}"
+    with (
+        opened(access.store, address, PurePath(source).name, inside, encoding, progress) as found,
+        access.store.scratch() as scratch,
+    ):
+        past, present = Loader(access, scratch, encoding), Loader(access, scratch, encoding)
+        progress("Waiting for another import", 0, None)
+        # Two runs of one history at once would each replay commits that the other has passed.
+        with locked(lock_file(access, "import")):
+            replayed = found.history.replay(access, past, run, progress) if found.history else Tally()
+            filled = _fill(access, address, found, present, run, update, progress)
+    if wrote := bool(replayed.ops or filled.ops):
+        progress("Packing", 0, None)
+        repack(access.workspace.repository.path)
+
+    selection, ops = found.selection, replayed.ops + filled.ops
+    failed = present.unread | filled.refused
+    kept = {file: why for file, why in replayed.kept.items() if file not in selection.files} | filled.kept
+    held = [file for file in selection.files if file not in failed and file not in kept]
+    kinds = Counter(map(kind_of, held))
+    lost = [
+        Notice.of(problem.path, f"An earlier version was left out. {problem.cause}")
+        for file, problem in (past.unread | replayed.refused).items()
+        if file not in failed
+    ]
+    return Report(
+        source=address.shown,
+        notes=kinds["note"],
+        attachments=kinds["attachment"],
+        commits=replayed.changes,
+        added=ops["add"],
+        updated=ops["update"] + ops["reload"],
+        moved=ops["move"],
+        deleted=ops["delete"],
+        dates_moved=replayed.dates_moved,
+        run=run if wrote else None,
+        left_out=LeftOut.model_validate(dict(selection.left_out)),
+        kept=[Notice.of(file, why) for file, why in sorted(kept.items())],
+        notices=[*selection.notices, *lost, *access.read(lambda view: list(odd_names(held, view)))],
+        problems=sorted([*selection.problems, *failed.values()], key=lambda problem: problem.path),
+    )
+
+
+def _fill(
+    access: Access,
+    address: Address,
+    found: Opened,
+    loader: Loader,
+    run: str,
+    update: bool,
+    progress: Progress,
+) -> Tally:
+    if history := found.history:
+        source = history.source("files", history.tip)
+        # A note that the line left behind the disk is still on its way in. Any other waits for `update`.
+        claim = Claim(history.wrote, partial(history.wrote, stages=("part", "commit")), update)
+    else:
+        # A keyed hash, since a clone must not tell where things are on this machine.
+        source = f"files {digest(access.record.secret, 'source', os.fsencode(address.url))}"
+        claim = Claim(lambda header: header.source == source, lambda header: False, update)
+    reason = fitted(f"import {PurePath(address.shown).name}", access.store.settings.max_reason_chars)
+
+    def plan(parcel: Parcel, draft: Draft) -> Tally:
+        draft.begin(reason, run=run, source=source)
+        return Landing(draft, claim).land(parcel)
+
+    with Pipeline() as pipeline:
+        for parcel in loader.parcels(
+            Shipment(found.selection.files, found.gone, likely_there=True), progress
+        ):
+            pipeline.submit(access, partial(plan, parcel), parcel.size)
+    return pipeline.tally

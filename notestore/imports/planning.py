@@ -1,0 +1,170 @@
+"""Planning one change from a source's files, without ever writing over what is not the source's."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from notestore.change import Header, Op, Revision
+from notestore.errors import Exists, ReadOnly
+from notestore.imports.content import Content
+from notestore.imports.report import Skipped
+from notestore.index.rows import THINNED
+from notestore.paths import kind_of
+from notestore.workspace.draft import Draft
+from notestore.workspace.names import require_room
+from notestore.workspace.rules import Step, check_step
+
+
+class Arrival(NamedTuple):
+    file: str
+    content: Content | None
+    """None leaves the content as it is, as when the new one cannot be read. A rename still happens."""
+    origin: str | None = None
+
+
+class Parcel(NamedTuple):
+    """As much of a source as one change takes."""
+
+    gone: Sequence[str]
+    arrivals: Sequence[Arrival]
+    size: int
+    last: bool
+
+
+class Claim(NamedTuple):
+    """What a source may do to the notes that are there, told by the change that last touched each."""
+
+    wrote: Callable[[Header], bool]
+    """Whether that change came from this source."""
+    follows: Callable[[Header], bool]
+    """Whether the note is then to be edited, moved and deleted along with the source's file."""
+    update: bool = False
+    """Also replace the others, and bring back those that were deleted here."""
+    op: Op = "update"
+    """For an edit to a note that follows."""
+
+
+@dataclass
+class Tally:
+    ops: Counter[Op] = field(default_factory=Counter)
+    changes: int = 0
+    dates_moved: int = 0
+    kept: dict[str, str] = field(default_factory=dict)
+    """Why each of these files was left as it is."""
+    refused: dict[str, Skipped] = field(default_factory=dict)
+
+    def add(self, other: "Tally") -> None:
+        self.ops += other.ops
+        self.changes += other.changes
+        self.dates_moved += other.dates_moved
+        self.kept |= other.kept
+        self.refused |= other.refused
+
+
+class Landing:
+    def __init__(self, draft: Draft, claim: Claim) -> None:
+        self._draft = draft
+        self._claim = claim
+        self._tally = Tally()
+
+    def land(self, parcel: Parcel) -> Tally:
+        """Files leave before others arrive, since one may take the place of another, or of a folder."""
+        for file in parcel.gone:
+            self._delete(file)
+        staying = [arrival for arrival in parcel.arrivals if not self._move(arrival)]
+        for file, content, _ in staying:
+            if content:
+                self._put(file, content)
+        self._tally.changes = int(not self._draft.is_empty)
+        return self._tally
+
+    def _delete(self, file: str) -> None:
+        if (head := self._live(file)) is None:
+            return
+        if self._follows(head):
+            self._take(Step(head, file, None))
+        else:
+            self._tally.kept[file] = "The source has deleted or renamed it, but it was changed here."
+
+    def _move(self, arrival: Arrival) -> bool:
+        """A rename that cannot be a move is a delete, and then an arrival like any other."""
+        file, content, origin = arrival
+        if origin is None or (head := self._live(origin)) is None:
+            return False
+        if self._follows(head) and kind_of(origin) == kind_of(file):
+            step = Step(head, file, content.blob if content else head.blob)
+            if self._obstacle(step) is None:
+                self._revise(step, content)
+                return True
+        self._delete(origin)
+        return False
+
+    def _put(self, file: str, content: Content) -> None:
+        blob, claim = content.blob, self._claim
+        head = self._draft.index.at_file(file)
+        if head is None or head.tombstone:
+            if (left := self._departure(file)) is None or not self._was_imported(left.note):
+                self._take(Step(None, file, blob), content)
+            elif claim.update or claim.wrote(self._draft.header(left)):
+                self._take(Step(head if head == left else None, file, blob), content)
+            else:
+                self._tally.kept[file] = f"It was {'deleted' if left.tombstone else 'moved'} here."
+        elif head.blob == blob:
+            return
+        elif not claim.update and head.blob == content.raw:
+            # It came in as UTF-8, and this run names an encoding for the sake of other files.
+            return
+        elif self._follows(head):
+            self._take(Step(head, file, blob, replacing=claim.op), content)
+        elif claim.update:
+            self._take(Step(head, file, blob, replacing="reload"), content)
+        else:
+            self._tally.kept[file] = "It differs from the source."
+
+    def _take(self, step: Step, content: Content | None = None) -> None:
+        if obstacle := self._obstacle(step):
+            self._tally.refused[step.file] = Skipped.of(step.file, obstacle)
+        else:
+            self._revise(step, content)
+
+    def _revise(self, step: Step, content: Content | None) -> None:
+        match content and content.held:
+            case Path() as pack:
+                self._draft.adopt(pack)
+            case bytes() as data:
+                self._draft.stage(data, kind_of(step.file))
+        self._tally.ops[self._draft.revise(step).op] += 1
+
+    def _obstacle(self, step: Step) -> Exists | ReadOnly | None:
+        """Asked first, since a step that the draft refuses takes the whole change with it."""
+        try:
+            check_step(self._draft, step)
+            if step.op in ("add", "move"):
+                require_room(self._draft, Revision(0, step.op, "", 0, step.file, step.blob))
+        except (Exists, ReadOnly) as error:
+            return error
+        return None
+
+    def _departure(self, file: str) -> Revision | None:
+        """The delete or move by which the last note left a file that is now free."""
+        index = self._draft.index
+        if not (seq := index.highest_seq(file)) or (last := index.revision_at(file, seq)) is None:
+            return None
+        if last.tombstone:
+            return last
+        moved = next(index.entry_ids(last.note, ["move"], after=last.entry, newest_first=False), None)
+        return index.head(last.note, moved) if moved else None
+
+    def _was_imported(self, note: str) -> bool:
+        index = self._draft.index
+        entries = map(index.entry, index.entry_ids(note, ["add", "reload", THINNED]))
+        return any(entry and self._claim.wrote(self._draft.header(entry)) for entry in entries)
+
+    def _follows(self, head: Revision) -> bool:
+        return self._claim.follows(self._draft.header(head))
+
+    def _live(self, file: str) -> Revision | None:
+        head = self._draft.index.at_file(file)
+        return None if head is None or head.tombstone else head

@@ -1,0 +1,152 @@
+"""View links: addresses that show a note's or a folder's current text to anyone who has them."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Self
+
+from pydantic import model_validator
+
+from notestore.change import Actor, new_id
+from notestore.control.view_links import LinkRecord, Links
+from notestore.errors import InvalidRequest, NotFound
+from notestore.model import Model
+from notestore.operations.models import Instant, Nothing, Time
+from notestore.operations.operation import action
+from notestore.paths import is_inside, printed
+from notestore.store import Access, Store
+from notestore.times import format_time
+from notestore.workspace.caller import Caller
+from notestore.workspace.view import View
+
+VIEW_LINKS = "/view"
+
+
+class Link(Model):
+    id: str
+    """Names the link, to revoke it. It is not secret."""
+    path: str | None
+    folder: str | None
+    label: str
+    """Who made it."""
+    created_at: Time
+    expires_at: Time | None
+    revoked_at: Time | None
+
+    @classmethod
+    def of(cls, record: LinkRecord, **more: object) -> Self:
+        path, folder = (printed(record.place), None) if record.note else (None, record.place)
+        times = {"created_at": record.created, "expires_at": record.expires, "revoked_at": record.revoked}
+        return cls.model_validate(
+            {"id": record.id, "path": path, "folder": folder, "label": record.label}
+            | {name: None if at is None else format_time(at) for name, at in times.items()}
+            | more
+        )
+
+
+class NewLink(Link):
+    url: str
+    """The secret address. It is shown only now."""
+
+    def served_from(self, origin: str) -> Self:
+        """The operation knows only the path; the way in knows the server's address."""
+        return self.model_copy(update={"url": origin + self.url})
+
+
+class ViewLinks(Model):
+    items: list[Link]
+
+
+class CreateLink(Model):
+    path: str | None = None
+    """The note to show, for as long as it is at this path, with the pictures it embeds from its folder."""
+    folder: str | None = None
+    """The folder to show, with its attachments and whatever is put in it later."""
+    expires_at: Instant | None = None
+
+    @model_validator(mode="after")
+    def _a_note_or_a_folder(self) -> Self:
+        if (self.path is None) == (self.folder is None):
+            raise ValueError("send either path or folder")
+        return self
+
+
+@action("createLink", "master")
+def create_link(request: CreateLink, access: Access) -> NewLink:
+    """Make an address that shows a note or a folder as it is now, with no sign-in and no history."""
+    now = access.store.clock()
+    if request.expires_at is not None and request.expires_at <= now:
+        raise InvalidRequest("expiresAt has passed.", hint="Send a time in the future.", field="expiresAt")
+    place, note = access.read(partial(_target, request))
+    label = access.caller.actor.label
+    record = LinkRecord(new_id("lk"), access.record.id, place, note, label, now, request.expires_at)
+    return NewLink.of(record, url=f"{VIEW_LINKS}/{Links(access.store.control).add(record)}")
+
+
+def _target(request: CreateLink, view: View) -> tuple[str, str | None]:
+    if request.path is not None:
+        head = view.find_live(view.file(request.path))
+        return head.file, head.note
+    folder = view.folder(request.folder or "")
+    if not view.index.has_folder(folder):
+        raise NotFound(f"There is nothing in the folder {folder}.", hint="List the notes to find its name.")
+    return folder, None
+
+
+@action("listLinks", "master")
+def list_links(request: Nothing, access: Access) -> ViewLinks:
+    """List the workspace's view links, revoked ones too, oldest first."""
+    return ViewLinks(items=[Link.of(record) for record in Links(access.store.control).of(access.record.id)])
+
+
+class RevokeLink(Model):
+    id: str
+
+
+@action("revokeLink", "master")
+def revoke_link(request: RevokeLink, access: Access) -> Link:
+    """Stop a view link from working, at once and in every process."""
+    if record := Links(access.store.control).revoke(access.record.id, request.id, access.store.clock()):
+        return Link.of(record)
+    raise NotFound("This workspace has no link with that id.", hint="List the links to find it.")
+
+
+def open_link(store: Store, token: str) -> tuple[LinkRecord, Access]:
+    """A visitor's access is that of a read key for the link's folder, or for the note's own file as one.
+
+    It is not admitted as a key is, since a visit must not count as use of the workspace.
+    """
+    link = Links(store.control).by_token(token)
+    if link and link.is_valid(store.clock()):
+        with suppress(NotFound):
+            record = store.workspaces.get(link.workspace)
+            if not record.expired:
+                caller = Caller(Actor("user", "view link", link.id), "read", link.place)
+                return link, Access(store, record, caller)
+    raise dead_link()
+
+
+def linked_text(link: LinkRecord, view: View) -> str:
+    """The text behind a link to one note. Another note that takes its path is not shown."""
+    head = view.index.at_file(link.place)
+    if head is None or head.note != link.note or head.tombstone:
+        raise dead_link()
+    return view.text(head)
+
+
+def for_pictures(access: Access) -> Access:
+    """Finds a linked note's pictures as its writers find them. `shows_picture` says which may be sent."""
+    return replace(access, caller=access.caller._replace(folder=""))
+
+
+def shows_picture(note_file: str, picture: str) -> bool:
+    """Only in or below the note's folder, which whoever can write the note can read anyway.
+
+    Otherwise a key for that folder could get any picture by embedding it, and then opening the link.
+    """
+    return is_inside(picture, note_file.rpartition("/")[0])
+
+
+def dead_link() -> NotFound:
+    """One answer for every cause, so that it tells nothing about the workspace."""
+    return NotFound("This link does not work, or no longer does.", hint="Ask whoever sent it for a new one.")

@@ -1,0 +1,129 @@
+"""The one routine that removes anything from a history.
+
+The new history and its index are built and checked in a scratch folder while writes go on. Writers
+wait only while the last few changes are replayed and the ref is moved. A crash before that move
+leaves the old history, and one after it the new; either way a marker has the next run clear away
+the objects of the other.
+"""
+
+import errno
+import re
+import subprocess
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+from notestore.durable import locked, sync_folder
+from notestore.errors import storage_failure
+from notestore.git.packing import packing_lock
+from notestore.git.program import complaint
+from notestore.git.repository import Repository
+from notestore.rewrite.audit import Audit
+from notestore.rewrite.edit import Edit
+from notestore.rewrite.replay import Replay
+from notestore.search.indexing import erase
+from notestore.store import Access
+from notestore.workspace.draft import Draft
+from notestore.workspace.workspace import Workspace, repository_path
+
+T = TypeVar("T")
+
+_MARKER = "rewriting"
+_SHORT_TAIL = 32
+_ROUNDS = 8
+_GIT_LACKS_ROOM = re.compile("No space left|Out of diskspace|quota exceeded")
+
+
+@contextmanager
+def exclusively(access: Access) -> Iterator[None]:
+    """Hold this from deciding on an edit until `rewrite` returns."""
+    with locked(access.workspace.repository.path / "objects" / "info"):
+        yield
+
+
+def is_unfinished(repository: Path) -> bool:
+    return (repository / _MARKER).exists()
+
+
+def has_leftovers(repository: Repository) -> bool:
+    """Whether a crash left object files that git does not list, and that only a rewrite clears away."""
+    folder = repository.path / "objects" / "pack"
+    with packing_lock(repository.path), repository.head.lock():
+        return is_unfinished(repository.path) or any(
+            not file.with_suffix(".idx").exists() for file in folder.iterdir()
+        )
+
+
+def rewrite(access: Access, edit: Edit, last_word: Callable[[Draft], T]) -> T:
+    """`last_word` runs on the new history while writers wait. It may add a change, or raise to stop."""
+    store, record, live = access.store, access.record, access.workspace
+    with _git_explained(), store.scratch() as scratch, ThreadPoolExecutor(1) as idle:
+        (scratch / "workspaces").mkdir()
+        replay = Replay(
+            live.repository, edit, repository_path(scratch, record.name), scratch / "workshop.git"
+        )
+        audit = Audit(replay)
+        staged = Workspace(scratch, record, store.workspaces, store.settings, store.clock, idle)
+        with closing(staged), packing_lock(replay.new.path):
+            replay.copy()
+            for _ in range(_ROUNDS):
+                audit.check()
+                staged.submit(access.caller, lambda draft: None).result()
+                if replay.catch_up() <= _SHORT_TAIL:
+                    break
+            with packing_lock(live.repository.path), live.repository.head.lock():
+                replay.catch_up()
+                audit.check()
+                said = staged.submit(access.caller, last_word).result()
+                staged.close()
+                _switch(live, staged)
+    erase(store, record)
+    # What killed processes left there may hold the removed text.
+    store.sweep_scratch()
+    sync_folder(scratch.parent)
+    (live.repository.path / _MARKER).unlink()
+    return said
+
+
+def _switch(live: Workspace, staged: Workspace) -> None:
+    repository = live.repository
+    (repository.path / _MARKER).touch(mode=0o600)
+    sync_folder(repository.path)
+    objects = repository.path / "objects"
+    # The operator's git may have left summaries of the packs, and fails on one that outlives them.
+    _remove(objects.glob("info/**/*"), objects.glob("pack/multi-pack-index*"))
+    arrived = _move_packs(staged.repository, repository)
+    with repository.head.publishing():
+        repository.head.advance(staged.repository.head.read())
+        live.index.replace(staged.index.path)
+    _remove(file for file in objects.rglob("*") if file not in arrived)
+
+
+def _remove(*lists: Iterable[Path]) -> None:
+    files = [file for file in chain(*lists) if not file.is_dir()]
+    # An index is what makes git see a pack, so those go first.
+    for file in sorted(files, key=lambda file: file.suffix != ".idx"):
+        file.unlink(missing_ok=True)
+    for folder in {file.parent for file in files}:
+        sync_folder(folder)
+
+
+def _move_packs(source: Repository, target: Repository) -> set[Path]:
+    folder = target.path / "objects" / "pack"
+    files = sorted((source.path / "objects" / "pack").iterdir(), key=lambda file: file.suffix == ".idx")
+    arrived = {file.replace(folder / file.name) for file in files}
+    sync_folder(folder)
+    return arrived
+
+
+@contextmanager
+def _git_explained() -> Iterator[None]:
+    try:
+        yield
+    except subprocess.CalledProcessError as error:
+        said = complaint(error)
+        code = errno.ENOSPC if _GIT_LACKS_ROOM.search(said) else errno.EIO
+        raise storage_failure(OSError(code, f"git failed: {said}")) from error

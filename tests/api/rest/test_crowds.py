@@ -1,0 +1,66 @@
+"""More costly requests than there are threads. Holding what they need stands in for their being slow."""
+
+import asyncio
+
+import pytest
+
+from notestore.errors import Busy
+from notestore.operations.activity import activity
+from notestore.operations.history import history
+from notestore.operations.listing import list_notes
+from notestore.operations.rollback.plan import rollback
+from notestore.operations.search import search
+from notestore.operations.writing import write
+from notestore.search.database import SearchFile
+from notestore.text.large_text_lock import LONG_JOB, TURN
+from notestore_api.running import run
+
+CROWD = 40
+
+
+@pytest.fixture(autouse=True)
+def _notes(access):
+    for path, lines in (("huge", LONG_JOB), ("large", LONG_JOB // 2), ("small", 2)):
+        write(access, path=path, content="a\nb\n", reason="test")
+        write(access, path=path, content="\n" * lines, base_revision=1, reason="test", run=path)
+
+
+def ask(operation, access, **fields):
+    return asyncio.ensure_future(run(operation, access, operation.parse(fields)))
+
+
+@pytest.mark.parametrize(
+    ("operation", "fields"),
+    [
+        (history, {"path": "huge", "view": "diff"}),
+        (history, {"path": "huge", "view": "blame"}),
+        (activity, {"path": "huge"}),
+        (rollback, {"run": "huge", "dryRun": True}),
+        (search, {"q": "huge"}),
+    ],
+    ids=["diff", "blame", "activity", "rollback", "search"],
+)
+def test_a_crowd_of_costly_reads_keeps_no_cheaper_one_waiting(access, operation, fields):
+    async def meanwhile():
+        with SearchFile(access.store.data, "default").lock(), TURN:
+            crowd = [ask(operation, access, **fields) for _ in range(CROWD)]
+            async with asyncio.timeout(20):
+                await ask(list_notes, access)
+                await ask(history, access, path="small", view="diff")
+                await ask(history, access, path="large", view="diff")
+            assert not any(each.done() for each in crowd)
+        return await asyncio.gather(*crowd)
+
+    assert asyncio.run(meanwhile()) == [operation.run(access, operation.parse(fields))] * CROWD
+
+
+@pytest.mark.settings(busy_seconds=0.5)
+def test_a_costly_read_that_cannot_start_in_time_is_busy(access):
+    async def meanwhile():
+        with TURN:
+            both = [ask(history, access, path="huge", view="diff") for _ in range(2)]
+            with pytest.raises(Busy):
+                await next(asyncio.as_completed(both))
+        await asyncio.wait(both)
+
+    asyncio.run(meanwhile())

@@ -1,0 +1,79 @@
+import io
+import zipfile
+
+from notestore.jobs.maintenance import maintain
+from notestore.operations.workspaces import create_workspace
+from tests.api.web.visitor import Visitor
+from tests.support import Api, ok, refused
+
+
+def test_a_key_is_made_shown_once_and_revoked(api, owner, client):
+    made = owner.open("/settings").submit(
+        "/settings/keys", label="agent", folder="a", expires_at="2026-02-01T09:30"
+    )
+    secret = next(code for code in made.inside("code") if len(code) == len(api.key))
+    assert ok(api.get("/keys"))["items"][1]["expiresAt"] == "2026-02-01T09:30:00.000Z"
+    assert ok(Api(client, secret).get("/"))["key"]["folder"] == "a"
+    settings = owner.open("/settings")
+    assert secret not in settings.html
+    settings.submit("/settings/keys/revoke", {"prefix": secret[:12]})
+    refused(Api(client, secret).get("/"), 401, "unauthorized")
+    again = settings.submit("/settings/keys", label="typed", role="master", folder="a", status=400)
+    assert again.form("/settings/keys")[1]["label"] == "typed"
+
+
+def test_a_view_link_is_made_from_a_note_and_revoked(api, owner, stranger):
+    api.write("a", "text")
+    url = owner.note("a").follow("Share by a view link").submit("/settings/links").inside("code")[-1]
+    assert stranger.open(url).inside("article") == ["text"]
+    owner.open("/settings").submit("/settings/links/revoke")
+    stranger.open(url, 404)
+
+
+def test_read_only_rules_are_one_a_line(api, owner):
+    page = owner.open("/settings").submit(
+        "/settings/rules", read_only_paths="a\n\nb/c\n", read_only_fields="x"
+    )
+    settings = ok(api.get("/"))["settings"]
+    assert (settings["readOnlyPaths"], settings["readOnlyFields"]) == (["a", "b/c"], ["x"])
+    assert page.form("/settings/rules")[1]["read_only_paths"] == "a\nb/c"
+
+
+def test_any_key_is_told_how_to_connect_and_can_export_but_manages_nothing(api, client):
+    api.write("a", "text")
+    writer = Visitor(client).sign_in(api.with_key("writer").key)
+    page = writer.open("/settings")
+    assert "git clone http://127.0.0.1/git/default.git" in page.text
+    assert "http://127.0.0.1/mcp" in page.text
+    assert api.prefix not in page.html
+    exported = writer.client.get(page.link("Notes and attachments, as a zip")).content
+    assert zipfile.ZipFile(io.BytesIO(exported)).read("a.md") == b"text"
+    fields = {"csrf": page.form("/sign-out")[1]["csrf"], "label": "more", "role": "master"}
+    assert writer.client.post("/settings/keys", data=fields).status_code == 403
+
+
+def test_pages_keep_a_workspace_alive_view_links_do_not_and_a_master_reactivates(
+    store, client, clock, stranger
+):
+    api = Api(client, create_workspace(store, workspace="trial", plan="free").key, "trial")
+    api.write("a", "text")
+    url = ok(api.post("/links", {"path": "a"}))["url"]
+
+    def pass_days(days):
+        for _ in range(days):
+            clock.advance(days=1)
+            maintain(store, store.workspaces.named("trial"))
+            stranger.client.get(url)
+
+    owner = Visitor(client).sign_in(api.key)
+    pass_days(20)
+    owner.open("/")
+    pass_days(80)
+    stranger.open(url)
+    pass_days(12)
+    stranger.open(url, 404)
+    page = Visitor(client).sign_in(api.key).open("/")
+    assert "read-only, because it was idle" in page.text
+    assert "New note" not in page.text
+    assert "because it was idle" not in page.submit("/settings/reactivate").text
+    stranger.open(url)

@@ -1,0 +1,61 @@
+"""An import at the storage cap, on an expired workspace, and beside or after a rewrite."""
+
+import random
+
+import pytest
+
+from notestore.control.idleness import Idleness
+from notestore.errors import StorageFull, WorkspaceExpired
+from notestore.jobs.maintenance import maintain
+from notestore.verify.data_folder import verify
+from tests.support import holders, ok
+
+
+@pytest.mark.parametrize(
+    ("obstacle", "refusal", "gone_in"),
+    [
+        ({"storage_cap": 100_000}, StorageFull, {"a": "1"}),
+        ({"plan": "free", "idleness": Idleness(0, "expired")}, WorkspaceExpired, {}),
+    ],
+)
+def test_a_refused_import_leaves_no_gap_and_is_finished_later(
+    api, store, bring, upstream, obstacle, refusal, gone_in
+):
+    upstream.commit({"a.md": "1"})
+    upstream.commit({"large.bin": random.Random(1).randbytes(200_000)})
+    upstream.commit({"a.md": "2"})
+    store.workspaces.save((free := store.workspaces.named("default"))._replace(**obstacle))
+    with pytest.raises(refusal):
+        bring(upstream.url)
+    assert api.notes() == gone_in
+    store.workspaces.save(free)
+    bring(upstream.url)
+    assert [entry["path"] for entry in api.activity()] == ["a", "large.bin", "a"]
+
+
+def test_a_redaction_in_the_middle_of_an_import_loses_none_of_it(api, store, bring, upstream):
+    api.write("leak", "hunter2")
+    for number in range(4):
+        upstream.commit({"a.md": str(number), "b.bin": random.Random(number).randbytes(1_100_000)})
+
+    def redact_half_way(task, done, total):
+        if (task, done) == ("Replaying commits", 2):
+            assert ok(api.post("/redact", {"text": "hunter2", "reason": "test"}))["applied"]
+
+    assert bring(upstream.url, progress=redact_half_way).commits == 4
+    assert api.notes() == {"a": "3", "leak": "[redacted]"}
+    assert verify(store) == []
+
+
+@pytest.mark.settings(retention_days=1)
+def test_running_it_again_brings_back_nothing_that_was_removed(api, access, store, bring, upstream, data):
+    upstream.commit({"a.md": "purged-text", "b.md": "key hunter2", "c.md": "whole-secret"})
+    upstream.commit({"a.md": "second"})
+    bring(upstream.url)
+    assert maintain(store, access.record).removed == 1
+    ok(api.post("/redact", {"text": "hunter2", "reason": "test"}))
+    ok(api.post("/redact", {"noteId": api.read("c")["id"], "reason": "test"}))
+    upstream.commit({"a.md": "third"})
+    assert [notice.path for notice in bring(upstream.url).kept] == ["b.md", "c.md"]
+    assert api.notes() == {"a": "third", "b": "key [redacted]"}
+    assert [holders(data, text) for text in ("purged-text", "hunter2", "whole-secret")] == [[], [], []]
