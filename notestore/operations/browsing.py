@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from notestore.change import Remark, Revision
+from notestore.errors import Forbidden, ReadOnly
 from notestore.index import browsing
 from notestore.index.snapshot import NEWEST
 from notestore.model import Model
@@ -15,12 +16,27 @@ from notestore.operations.operation import query
 from notestore.operations.timeline import Moment, moment_of
 from notestore.paths import Kind
 from notestore.times import format_time
+from notestore.workspace.rules import Step, check_step
 from notestore.workspace.view import View
 
 MOST_IN_A_DAY = 10_000
 
 _DAY = 86_400_000
 _CHANGES = tuple(op for op in OPS if op != "correct")
+
+
+def file_of(path: str, kind: Kind) -> str:
+    """The file behind a path as replies print it."""
+    return f"{path}.md" if kind == "note" and not path.endswith(".md") else path
+
+
+def is_read_only(view: View, file: str) -> bool:
+    """Whether a rule or a source would refuse the caller's change. A folder is given with a final slash."""
+    try:
+        check_step(view, Step(None, file, None))
+    except (ReadOnly, Forbidden):
+        return True
+    return False
 
 
 class Children(Model):

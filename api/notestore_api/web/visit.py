@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -16,7 +16,9 @@ from starlette.routing import Route
 from notestore.control.keys import Role
 from notestore.control.sign_ins import SignIns
 from notestore.errors import Corrupt, InvalidRequest, NotestoreError, Unauthorized
+from notestore.operations.browsing import file_of, is_read_only
 from notestore.operations.retention import Idle
+from notestore.paths import Kind
 from notestore.store import Access
 from notestore_api.http import inputs
 from notestore_api.http.callers import context_of, metered, store_of
@@ -59,6 +61,10 @@ class Visit:
     def cookie(self) -> str:
         return self.request.cookies.get(COOKIE, "")
 
+    @property
+    def writer(self) -> bool:
+        return bool(self.admitted and self.admitted.caller.may("write") and not self.admitted.record.expired)
+
     def __getitem__(self, name: str) -> str:
         return self.fields.get(name, "")
 
@@ -82,6 +88,15 @@ class Visit:
         """This page's address, with some fields of its query changed."""
         return address(self.request.scope["path"], **{**self.request.query_params, **changes})
 
+    def read_only(self, path: str, kind: Kind | Literal["folder"] = "note") -> bool:
+        """Whether a rule or a source keeps this visitor from changing a file, or adding to a folder."""
+        file = f"{path}/" if kind == "folder" else file_of(path, kind)
+        return self.access.read(lambda view: is_read_only(view, file))
+
+    def may_change(self, path: str, kind: Kind | Literal["folder"] = "note") -> bool:
+        """Whether to offer a change: the key writes, the workspace is active and the path is not read-only."""
+        return self.writer and not self.read_only(path, kind)
+
     def document(self, text: str, path: str) -> Document:
         remote = self["images"] == "remote"
         return document(text, path, self.access, self.to, part=self.number("part", 1), remote=remote)
@@ -97,7 +112,7 @@ class Visit:
             to=self.to,
             top=name_of(self.to.top) or (self.admitted and self.admitted.record.name),
             me=caller,
-            writer=bool(caller and caller.may("write") and not self.access.record.expired),
+            writer=self.writer,
             csrf=form_token(self.cookie),
             done=done and done.groups(),
             error=error and for_page(error),

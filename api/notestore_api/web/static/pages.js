@@ -85,6 +85,11 @@ for (const input of all("input[data-most-bytes]")) {
   });
 }
 
+// A browser puts the caret before the text that a field starts with.
+for (const input of all("input[autofocus]")) {
+  if (input.selectionStart !== null) input.setSelectionRange(input.value.length, input.value.length);
+}
+
 const tree = document.querySelector(".tree");
 const current = tree?.querySelector("[aria-current]");
 if (current) tree.scrollTop = current.offsetTop - tree.clientHeight / 3;
