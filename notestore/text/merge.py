@@ -6,14 +6,58 @@ to the text before, the other is what has happened since.
 
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
+from typing import Literal
 
 from notestore.text.alignment import align
 from notestore.text.diff import Hunk, hunks
 from notestore.text.large_text_lock import turn_for
 from notestore.text.lines import close_last_lines, is_open, split_lines, without_end
+
+Side = Literal["ours", "theirs"]
+
+
+@dataclass(frozen=True, slots=True)
+class MergeConflict:
+    """The lines that both sides changed, as each version has them. Line numbers count from 1."""
+
+    base: str
+    ours: str
+    theirs: str
+    base_line: int
+    ours_line: int
+    theirs_line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Merged:
+    text: str
+    conflicts: list[MergeConflict]
+
+
+def merge(base: str, ours: str, theirs: str, *, prefer: Side | Sequence[Side] = "ours") -> Merged:
+    """Combine two edits of `base`. Where they conflict, the text has the preferred side."""
+    merged = undo(ours, base, theirs, max_cells=10**12)
+    conflicts = []
+    for clash in merged.conflicts:
+        parts = ((base, clash.written), (ours, clash.before), (theirs, clash.current))
+        first, second, third = (text.count("\n", 0, max(text.find(part), 0)) + 1 for text, part in parts)
+        conflicts.append(MergeConflict(clash.written, clash.before, clash.current, first, second, third))
+    if conflicts and prefer == "theirs":
+        return Merged(undo(theirs, base, ours, max_cells=10**12).text, conflicts)
+    return Merged(merged.text, conflicts)
+
+
+def later_edit(conflict: MergeConflict, versions: Sequence[str]) -> int:
+    """Which of the versions from the base to theirs made their side of a conflict."""
+    for index in range(len(versions) - 1, 1, -1):
+        older = versions[index - 1]
+        if conflict.theirs not in older if conflict.theirs else conflict.base in older:
+            return index
+    return 1
 
 
 @dataclass(frozen=True, slots=True)
