@@ -1,4 +1,4 @@
-"""The questions that only someone who browses asks of the index."""
+"""Index queries for the web pages: a folder's children, and counts of entries."""
 
 import heapq
 import json
@@ -89,7 +89,7 @@ def count_entries(
     run: str | None,
     most: int,
 ) -> int:
-    """Counting stops at `most`."""
+    """How many entries match, counted up to `most`."""
     rows = " UNION ALL ".join(
         f"SELECT 1 {table} AND op IN (SELECT value FROM json_each(:ops))"
         for table in scoped_rows(scope, prefix=prefix, run=run)

@@ -1,4 +1,4 @@
-"""Telling the next reader what is wrong with a note, without touching it."""
+"""Corrections: remarks that say what is wrong with a note, and leave its text as it is."""
 
 from notestore.change import new_id
 from notestore.errors import InvalidRequest, NotFound, TooLarge

@@ -49,7 +49,7 @@ class NewLink(Link):
     """The secret address. It is shown only now."""
 
     def served_from(self, origin: str) -> Self:
-        """The operation knows only the path; the way in knows the server's address."""
+        """This link with the server's address in front of `url`, which the operation does not know."""
         return self.model_copy(update={"url": origin + self.url})
 
 
@@ -140,7 +140,7 @@ def for_pictures(access: Access) -> Access:
 
 
 def shows_picture(note_file: str, picture: str) -> bool:
-    """Only in or below the note's folder, which whoever can write the note can read anyway.
+    """Whether a link to one note may show a picture: only if it is in or below the note's folder.
 
     Otherwise a key for that folder could get any picture by embedding it, and then opening the link.
     """
@@ -148,5 +148,5 @@ def shows_picture(note_file: str, picture: str) -> bool:
 
 
 def dead_link() -> NotFound:
-    """One answer for every cause, so that it tells nothing about the workspace."""
+    """The error for any link that does not work. It is one text, so that it reveals no cause."""
     return NotFound("This link does not work, or no longer does.", hint="Ask whoever sent it for a new one.")

@@ -11,7 +11,7 @@ from notestore_api.web.prose.unlinked import PICTURE
 
 
 def address(route: str, /, **query: object) -> str:
-    """Fields that are None or empty are left out."""
+    """A route with a query string. Fields that are None or empty are left out."""
     given = {name.rstrip("_"): value for name, value in query.items() if value not in (None, "")}
     return quote(route) + ("?" + urlencode(given, safe="/:") if given else "")
 
@@ -26,7 +26,7 @@ def name_of(path: str) -> str:
 
 @dataclass(frozen=True)
 class Addresses:
-    """Of notes, folders and attachments, for a reader who is signed in."""
+    """The addresses of notes, folders and attachments, for a reader who is signed in."""
 
     top: str = ""
     """The folder that the reader is limited to."""
@@ -45,6 +45,7 @@ class Addresses:
         return "/"
 
     def holds(self, path: str) -> bool:
+        """Whether a path lies below the reader's top folder."""
         return bool(path) and is_inside(path, self.top)
 
     def above(self, path: str) -> list[str]:

@@ -16,15 +16,15 @@ from notestore_api.http.callers import store_of
 from notestore_api.http.inputs import Body
 from notestore_api.running import in_thread
 
-_MOST_FILES = 100
-_MOST_FIELDS = 32
+MAX_FILES = 100
+_MAX_FIELDS = 32
 _FIELDS_BYTES = MIB
 """For all of a form's fields together, apart from a note's text."""
 _FILE_BYTES_IN_MEMORY = 16 * 1024
 
 
 def form_token(cookie: str) -> str:
-    """Only a page that was served to the holder of the cookie can know it."""
+    """The CSRF token of a sign-in, derived from its cookie."""
     return hmac.new(cookie.encode(), b"form", "sha256").hexdigest()
 
 
@@ -34,7 +34,7 @@ def require_token(cookie: str, sent: str) -> None:
 
 
 def require_same_origin(request: Request) -> None:
-    """This also guards the sign-in form, which has no token yet."""
+    """Refuse a form that another site sent. It is the only guard of the sign-in form."""
     headers = request.headers
     if site := headers.get("sec-fetch-site"):
         ours = site in ("same-origin", "none")
@@ -51,14 +51,14 @@ class Upload(NamedTuple):
     file: BinaryIO
 
 
-class Sent:
-    """What a form holds. `read` it, and close it once its uploads are stored."""
+class PostedForm:
+    """The fields and files of a POST. Close it once its uploads are stored."""
 
     def __init__(self) -> None:
         self.fields: dict[str, str] = {}
         self.uploads: list[Upload] = []
-        self._held = ExitStack()
-        self._whole = False
+        self._resources = ExitStack()
+        self._complete = False
 
     async def read(self, request: Request, *, files: bool) -> None:
         """A note's text must come as multipart, which is not escaped. Files are refused unless asked for."""
@@ -66,10 +66,10 @@ class Sent:
         try:
             if kind.lower() != b"multipart/form-data":
                 body = (await read_body(request, _FIELDS_BYTES)).decode()
-                self.fields = dict(parse_qsl(body, True, errors="strict", max_num_fields=_MOST_FIELDS))
+                self.fields = dict(parse_qsl(body, True, errors="strict", max_num_fields=_MAX_FIELDS))
                 return
             await (self._read_files if files else self._read_text)(request, options.get(b"boundary"))
-            if not self._whole:
+            if not self._complete:
                 raise ValueError("It was cut short.")
         except OSError as error:
             raise storage_failure(error) from error
@@ -78,41 +78,41 @@ class Sent:
             raise InvalidRequest(message, hint="Go back, and send it again.") from None
 
     async def aclose(self) -> None:
-        await in_thread(self._held.close)
+        await in_thread(self._resources.close)
 
     async def _read_text(self, request: Request, boundary: bytes | None) -> None:
         # A browser sends each line feed as two bytes.
         body = await read_body(request, _FIELDS_BYTES + 2 * store_of(request).settings.max_note_bytes)
-        await in_thread(self._parser(boundary, most_files=0, most_text=len(body)).write, body)
+        await in_thread(self._parser(boundary, max_files=0, max_text=len(body)).write, body)
 
     async def _read_files(self, request: Request, boundary: bytes | None) -> None:
-        """Little is in memory at any time, so this need not wait among the large bodies."""
+        """Stream uploads to the scratch folder. They take little memory, so they do not queue."""
         store = store_of(request)
-        scratch = await in_thread(lambda: self._held.enter_context(store.scratch()))
-        parser = self._parser(boundary, most_files=_MOST_FILES, most_text=_FIELDS_BYTES)
+        scratch = await in_thread(lambda: self._resources.enter_context(store.scratch()))
+        parser = self._parser(boundary, max_files=MAX_FILES, max_text=_FIELDS_BYTES)
         parser.config.update({"UPLOAD_DIR": str(scratch), "MAX_MEMORY_FILE_SIZE": _FILE_BYTES_IN_MEMORY})
         async for chunk in Body(request, _FIELDS_BYTES + store.settings.max_attachment_bytes):
             await in_thread(parser.write, chunk)
 
-    def _parser(self, boundary: bytes | None, *, most_files: int, most_text: int) -> FormParser:
+    def _parser(self, boundary: bytes | None, *, max_files: int, max_text: int) -> FormParser:
         files = count(1)
 
         def on_field(field: Field) -> None:
             self.fields[(field.field_name or b"").decode()] = (field.value or b"").decode()
-            if sum(map(len, self.fields.values())) > most_text:
-                raise ValueError(f"Its fields hold over {most_text:,} characters.")
+            if sum(map(len, self.fields.values())) > max_text:
+                raise ValueError(f"Its fields hold over {max_text:,} characters.")
 
         def on_file(file: File) -> None:
-            self._held.callback(file.close)
-            if next(files) > most_files:
-                raise ValueError(f"It may hold at most {most_files} files.")
+            self._resources.callback(file.close)
+            if next(files) > max_files:
+                raise ValueError(f"It may hold at most {max_files} files.")
             # A field with no file chosen is sent without a name, and a quotation mark as %22.
             if name := (file.file_name or b"").decode().replace("%22", '"'):
                 self.uploads.append(Upload(name, file.file_object))
 
         def on_end() -> None:
-            self._whole = True
+            self._complete = True
 
         # Without a limit in memory, no file that is sent unasked reaches the system's temporary folder.
-        limits = {"MAX_FIELDS": _MOST_FIELDS, "MAX_FIELD_SIZE": most_text, "MAX_MEMORY_FILE_SIZE": None}
+        limits = {"MAX_FIELDS": _MAX_FIELDS, "MAX_FIELD_SIZE": max_text, "MAX_MEMORY_FILE_SIZE": None}
         return FormParser("multipart/form-data", on_field, on_file, on_end, boundary, config=limits)

@@ -23,7 +23,7 @@ from notestore_api.web.templating import STATIC
 from notestore_api.web.visit import Visit, page
 
 
-class _ForBrowsers(Route):
+class _BrowsersOnly(Route):
     """Leaves every other client, and every address of the API, to the API's own errors."""
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
@@ -33,11 +33,11 @@ class _ForBrowsers(Route):
         return super().matches(scope)
 
 
-def _nowhere(visit: Visit) -> Response:
+def _not_found(visit: Visit) -> Response:
     raise NotFound("There is no page at this address.", hint="Check the address, or start from the top.")
 
 
-_ANYWHERE = page("/{address:any}", _nowhere, role=None)
+_NOT_FOUND = page("/{address:any}", _not_found, role=None)
 
 ROUTES: list[BaseRoute] = [
     *browsing.ROUTES,
@@ -51,5 +51,5 @@ ROUTES: list[BaseRoute] = [
     *sign_in.ROUTES,
     *reference.ROUTES,
     Mount("/static", StaticFiles(directory=STATIC)),
-    _ForBrowsers(_ANYWHERE.path, _ANYWHERE.endpoint),
+    _BrowsersOnly(_NOT_FOUND.path, _NOT_FOUND.endpoint),
 ]

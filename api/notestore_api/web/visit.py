@@ -24,7 +24,7 @@ from notestore_api.http import inputs
 from notestore_api.http.callers import context_of, metered, store_of
 from notestore_api.http.errors import STATUS, as_refusal, error_headers
 from notestore_api.web.addresses import Addresses, address, name_of
-from notestore_api.web.forms import Sent, Upload, form_token, require_same_origin, require_token
+from notestore_api.web.forms import PostedForm, Upload, form_token, require_same_origin, require_token
 from notestore_api.web.hints import for_page
 from notestore_api.web.prose.document import Document, document
 from notestore_api.web.templating import HEADERS, html
@@ -50,7 +50,7 @@ class Visit:
     admitted: Access | None = None
     to: Addresses = field(default_factory=Addresses)
     shared: bool = False
-    """It came by a view link."""
+    """Whether the request came by a view link."""
 
     @property
     def access(self) -> Access:
@@ -73,7 +73,7 @@ class Visit:
         return {name: self[name] for name in names if self[name]}
 
     def times(self, *names: str) -> dict[str, object]:
-        """Without the script, a time field sends no offset, and its label says UTC."""
+        """Like `given`, for time fields. Without JavaScript they send no offset, and mean UTC."""
         return {
             name: self[name] + ("Z" if _LOCAL_TIME.fullmatch(self[name]) else "")
             for name in self.given(*names)
@@ -94,7 +94,7 @@ class Visit:
         return self.access.read(lambda view: is_read_only(view, file))
 
     def may_change(self, path: str, kind: Kind | Literal["folder"] = "note") -> bool:
-        """Whether to offer a change: the key writes, the workspace is active and the path is not read-only."""
+        """Whether a page should offer to change a file, or to add to a folder."""
         return self.writer and not self.read_only(path, kind)
 
     def document(self, text: str, path: str) -> Document:
@@ -126,7 +126,7 @@ class Visit:
         return response
 
     def redirect(self, target: str, done: str | None = None, change: str | None = None) -> Response:
-        """The next page says what was `done`, and offers to undo `change`."""
+        """Redirect to a page that shows the notice named `done`, with a link to undo `change`."""
         response = RedirectResponse(target, 303, {"Cache-Control": "no-store"})
         if done:
             response.set_cookie(_DONE_COOKIE, f"{done}.{change or ''}", max_age=30, httponly=True)
@@ -142,9 +142,9 @@ class Visit:
 
 
 Handler = Callable[[Visit], Response | Awaitable[Response]]
-"""One that is not async runs in a thread."""
-Door = Callable[[Visit], None]
-"""Admits a visit, or leaves it anonymous, or raises."""
+"""Answers a visit. Unless it is async, it runs in a thread."""
+Admit = Callable[[Visit], None]
+"""Sets a visit's access from its cookie or view link, or leaves it anonymous."""
 
 
 def by_cookie(visit: Visit) -> None:
@@ -159,14 +159,14 @@ def page(
     post: Handler | None = None,
     *,
     role: Role | None = "read",
-    door: Door = by_cookie,
+    admit: Admit = by_cookie,
     files: bool = False,
 ) -> Route:
-    """With no role, anyone may come, and a form needs no token."""
+    """The route of one page. With no `role`, it needs no sign-in and its form no token."""
 
-    async def receive(visit: Visit, sent: Sent) -> None:
+    async def receive(visit: Visit, sent: PostedForm) -> None:
         require_same_origin(visit.request)
-        # Another form is read first, to give its text back. Files would only fill the disk.
+        # A text form is read even when signed out, so that the error page can return what was typed.
         if files and role:
             if not visit.admitted:
                 raise _signed_out()
@@ -176,7 +176,7 @@ def page(
         if role:
             # Sending a form can take long, and the key may have been revoked meanwhile.
             visit.admitted = None
-            door(visit)
+            admit(visit)
             if not visit.admitted:
                 raise _signed_out()
             require_token(visit.cookie, visit["csrf"])
@@ -185,10 +185,10 @@ def page(
         request, posted = visit.request, visit.request.method == "POST"
         given = inputs.query_fields(request) | inputs.path_fields(request)
         visit.fields = {name: str(value) for name, value in given.items()}
-        door(visit)
+        admit(visit)
         async with AsyncExitStack() as held:
             if posted:
-                await receive(visit, await held.enter_async_context(aclosing(Sent())))
+                await receive(visit, await held.enter_async_context(aclosing(PostedForm())))
             if role:
                 if not visit.admitted:
                     return _ask_to_sign_in(visit)
@@ -217,7 +217,7 @@ def page(
 
 
 async def _call(handler: Handler, visit: Visit) -> Response:
-    """Calling one that is async only makes its coroutine, which then runs here."""
+    """Call a handler in a thread. An async one returns its coroutine, which is awaited here."""
     answer = await asyncio.get_running_loop().run_in_executor(_THREADS, lambda: handler(visit))
     return answer if isinstance(answer, Response) else await answer
 

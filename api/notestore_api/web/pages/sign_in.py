@@ -1,4 +1,4 @@
-"""Trading a key for a cookie, and giving the cookie up."""
+"""Signing in with a key, and signing out."""
 
 import re
 

@@ -35,8 +35,8 @@ def _path(visit: Visit) -> str:
     return f"{visit.to.top}/{visit['inside']}"
 
 
-def _absent() -> NotFound:
-    """The operations' own messages name the folders above, and tell a deleted note from none."""
+def _not_found() -> NotFound:
+    """Replaces an operation's error, which would name the folders above and reveal deleted notes."""
     return NotFound("There is nothing at this address.", hint="Start again from the link that you were sent.")
 
 
@@ -64,7 +64,7 @@ def _image(visit: Visit) -> Awaitable[Response]:
     access = for_pictures(visit.access)
     path = embedded(_text(visit, link), link.place, access, visit["mark"])
     if not (path and visit.to.image(path, visit["mark"])):
-        raise _absent()
+        raise _not_found()
     return _attachment(visit, access, path)
 
 
@@ -73,14 +73,14 @@ def _folder(visit: Visit) -> Response:
     try:
         return browsing.folder(visit)
     except (NotFound, InvalidPath):
-        raise _absent() from None
+        raise _not_found() from None
 
 
 def _note(visit: Visit) -> Response:
     try:
         note = read(visit.access, path=_path(visit))
     except (NotFound, InvalidPath):
-        raise _absent() from None
+        raise _not_found() from None
     tree = browsing.tree(visit, note.path, parent_of(note.path))
     return visit.page(
         "shared_note", path=note.path, document=visit.document(note.content, note.path), tree=tree
@@ -95,15 +95,15 @@ async def _attachment(visit: Visit, access: Access, path: str) -> Response:
     try:
         response = await serve_attachment(visit.request, access, {"path": path})
     except (NotFound, InvalidPath):
-        raise _absent() from None
+        raise _not_found() from None
     del response.headers["Note-Id"], response.headers["Note-Revision"]
     return response
 
 
 ROUTES = [
-    page(_LINK, _top, door=_by_link),
-    page(_LINK + "/images/{mark}", _image, door=_by_link),
-    page(_LINK + "/folders/{inside:any}", _folder, door=_by_link),
-    page(_LINK + "/notes/{inside:any}", _note, door=_by_link),
-    page(_LINK + "/files/{inside:any}", _file, door=_by_link),
+    page(_LINK, _top, admit=_by_link),
+    page(_LINK + "/images/{mark}", _image, admit=_by_link),
+    page(_LINK + "/folders/{inside:any}", _folder, admit=_by_link),
+    page(_LINK + "/notes/{inside:any}", _note, admit=_by_link),
+    page(_LINK + "/files/{inside:any}", _file, admit=_by_link),
 ]

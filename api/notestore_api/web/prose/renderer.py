@@ -11,9 +11,10 @@ import os
 import subprocess
 import sys
 import threading
-from collections import OrderedDict
 from contextlib import suppress
 from queue import Empty, LifoQueue
+
+from cachetools import LRUCache
 
 from notestore_api.web.prose.unlinked import Address, Unlinked
 
@@ -66,40 +67,29 @@ class Renderer:
         for _ in range(_WORKERS):
             self._idle.put(worker := _Worker())
             atexit.register(worker.close)
-        self._cache: OrderedDict[bytes, Unlinked | None] = OrderedDict()
-        self._cached_chars = 0
-        self._guard = threading.Lock()
+        self._cache = LRUCache[bytes, Unlinked | None](_CACHED_CHARS, getsizeof=_weight)
+        self._cache_lock = threading.Lock()
 
     def render(self, text: str) -> Unlinked | None:
         """None if the text passes a limit, which is remembered, or if no worker comes free."""
         key = hashlib.sha256(text.encode()).digest()
-        with suppress(KeyError):
-            return self._recall(key)
+        with suppress(KeyError), self._cache_lock:
+            return self._cache[key]
         try:
             worker = self._idle.get(timeout=_WAIT_SECONDS)
         except Empty:
             return None
         try:
             # Whoever had the worker may have been rendering this very text.
-            with suppress(KeyError):
-                return self._recall(key)
-            return self._remember(key, worker.render(text))
+            with suppress(KeyError), self._cache_lock:
+                return self._cache[key]
+            rendered = worker.render(text)
+            # ValueError: it is larger than the whole cache.
+            with suppress(ValueError), self._cache_lock:
+                self._cache[key] = rendered
+            return rendered
         finally:
             self._idle.put(worker)
-
-    def _recall(self, key: bytes) -> Unlinked | None:
-        with self._guard:
-            self._cache.move_to_end(key)
-            return self._cache[key]
-
-    def _remember(self, key: bytes, rendered: Unlinked | None) -> Unlinked | None:
-        with self._guard:
-            if key not in self._cache:
-                self._cache[key] = rendered
-                self._cached_chars += _weight(rendered)
-            while self._cached_chars > _CACHED_CHARS:
-                self._cached_chars -= _weight(self._cache.popitem(last=False)[1])
-        return rendered
 
 
 def _weight(rendered: Unlinked | None) -> int:
