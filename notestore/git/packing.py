@@ -26,7 +26,7 @@ from notestore.monitor import Monitor
 FRESH_LIMIT = 64
 """Packing is due at this many fresh packs."""
 
-_HURRIED, _SETTLED = "rough", "pack"
+_ROUGH, _SETTLED = "rough", "pack"
 _LARGE_OBJECT = 16 * 1024
 _LARGE_PACK = 8 * 1024 * 1024
 _GROWTH = 2
@@ -48,7 +48,7 @@ class Packer:
         self._running: Future[None] | None = None
 
     def count_pack(self) -> None:
-        """Never raises: the write that made the pack is already durable."""
+        """Note a new fresh pack. Never raises: the write that made the pack is already durable."""
         if self._fresh is None:
             self._fresh = len(list(self._repository.glob(f"objects/pack/{FRESH}-*.idx")))
         else:
@@ -93,7 +93,7 @@ def repack(repository: Path, *, hurried: bool = False) -> None:
     To find the best deltas git walks the trees for the objects' paths. That is most of the work, so a
     hurried run merges without it, and names its packs apart for a later run to improve.
     """
-    kind = _HURRIED if hurried else _SETTLED
+    kind = _ROUGH if hurried else _SETTLED
     with suppress(BlockingIOError), packing_lock(repository, wait=not hurried) as lock:
         _remove_leftovers(repository)
         merge = partial(_merge, repository, lock, kind)
@@ -101,7 +101,7 @@ def repack(repository: Path, *, hurried: bool = False) -> None:
         if fresh := _packs(repository, FRESH):
             # Large objects find their like by size alone, and large trees are what makes the walk slow.
             merge(fresh, "--no-reuse-object", *effort, by_path=not (hurried and _are_large(fresh)))
-        if not hurried and (rough := _packs(repository, _HURRIED)):
+        if not hurried and (rough := _packs(repository, _ROUGH)):
             merge(rough, by_path=True)
         sized = [(os.stat(f"{pack}.pack").st_size, pack) for pack in _packs(repository, kind)]
         # Fresh packs pile up during a long merge, and git slows down with their number.
@@ -115,7 +115,7 @@ def _are_large(packs: list[str]) -> bool:
 
 
 def _packs(repository: Path, kind: str) -> list[str]:
-    """The paths of those that have both of their files, less the suffix."""
+    """The paths, less the suffix, of the packs of one kind that have an index."""
     names = set(os.listdir(folder := f"{repository}/objects/pack"))
     stems = [name[:-4] for name in names if name.startswith(f"{kind}-") and name.endswith(".idx")]
     return [f"{folder}/{stem}" for stem in stems if f"{stem}.pack" in names]
@@ -171,7 +171,7 @@ def _short_walk(repository: Path, objects: bytes) -> Iterator[list[str]]:
 
 
 def _holds_all(whole: bytes, parts: list[bytes]) -> bool:
-    """Each is a sorted list of ids, and may be too long to make a set of."""
+    """Whether `whole` has every id of `parts`. Each is sorted, and may be too long for a set."""
     rest = BytesIO(whole)
     return all(oid in rest for oid, _ in groupby(heapq.merge(*map(BytesIO, parts))))
 

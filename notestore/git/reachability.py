@@ -13,7 +13,7 @@ def commits_among(repository: Path, oids: Iterable[str]) -> set[str]:
 
 
 def reached(repository: Path, tip: str, oids: Collection[str]) -> set[str]:
-    """Those that name `tip` or a commit below it. Being on the disk is not enough: a crash leaves others."""
+    """The ids that name `tip` or one of its ancestors. A crash can leave other commits on the disk."""
     others = set(oids) - {tip}
     commits = others and commits_among(repository, others)
     if commits:
@@ -23,7 +23,7 @@ def reached(repository: Path, tip: str, oids: Collection[str]) -> set[str]:
 
 
 def descends(repository: Path, commit: str, ancestor: str) -> bool:
-    """Also False where the ancestor is not even there, as after a rewrite or in a shallow fetch."""
+    """Whether `ancestor` is one of `commit`. False if it is missing, as after a rewrite."""
     try:
         run_git(repository, "merge-base", "--is-ancestor", ancestor, commit)
     except subprocess.CalledProcessError:

@@ -18,25 +18,24 @@ from notestore.errors import Corrupt
 from notestore.git.head import BRANCH
 from notestore.git.objects import RECOVERY_HINT
 from notestore.git.pack import entry_header, pack_header, pack_index
-from notestore.git.program import git_environment
+from notestore.git.program import complaint, require_success, running_git
 from notestore.git.repository import Repository
 from notestore.settings import MIB
 
 Pieces = Generator[bytes, None, None]
-"""Whoever stops before the end closes it, since there may be a process behind it."""
+"""A stream of bytes. Close it if you stop early, since a git process may be feeding it."""
 
 PIECE_BYTES = MIB // 4
 SMALL_BYTES = MIB
 """Up to this size, a blob is simply held in memory."""
 
 _SAMPLE_BYTES = 16384
-_COMPLAINT_BYTES = 2000
 
 log = logging.getLogger(__name__)
 
 
 def compresses(piece: bytes) -> bool:
-    """Photos, videos and archives do not, and trying would cost more than all the rest."""
+    """Whether a sample of the data shrinks. Compressing photos, videos and archives only wastes time."""
     sample = piece[-_SAMPLE_BYTES:]
     return len(zlib.compress(sample, 1)) < len(sample) * 0.9
 
@@ -117,30 +116,21 @@ def _checked(pieces: Iterable[bytes], blob: Blob, repository: Path) -> Iterator[
 
 def stream_git(repository: Path, *arguments: str, stdin: bytes = b"") -> Pieces:
     """Git's output as it comes. If git fails, its words are logged and Corrupt is raised."""
+    # A file, since a pipe that nobody reads would stop git once it was full.
     with (
-        # A pipe that nobody reads would stop git once it was full.
-        tempfile.TemporaryFile(dir=repository) as complaints,
-        subprocess.Popen(
-            ["git", f"--git-dir={repository}", *arguments],
-            stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=complaints,
-            env=git_environment(),
-        ) as git,
+        tempfile.TemporaryFile(dir=repository) as errors,
+        running_git(repository, *arguments, stdin=subprocess.PIPE, stderr=errors) as git,
     ):
+        assert git.stdin
+        with git.stdin:
+            git.stdin.write(stdin)
+        while git.stdout and (piece := git.stdout.read(PIECE_BYTES)):
+            yield piece
         try:
-            if git.stdin:
-                with git.stdin:
-                    git.stdin.write(stdin)
-            while git.stdout and (piece := git.stdout.read(PIECE_BYTES)):
-                yield piece
-            if git.wait():
-                complaints.seek(0)
-                said = complaints.read(_COMPLAINT_BYTES).decode(errors="replace").strip()
-                log.error("git %s failed in %s: %s", arguments[0], repository.name, said)
-                raise _unreadable(repository)
-        finally:
-            git.kill()
+            require_success(git, errors)
+        except subprocess.CalledProcessError as error:
+            log.error("git %s failed in %s: %s", arguments[0], repository.name, complaint(error))
+            raise _unreadable(repository) from None
 
 
 def _unreadable(repository: Path) -> Corrupt:

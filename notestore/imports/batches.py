@@ -9,7 +9,7 @@ from notestore.errors import NotestoreError
 from notestore.git.streaming import PIECE_BYTES, SMALL_BYTES, pack_blob
 from notestore.imports.content import Content, load
 from notestore.imports.entries import Entry
-from notestore.imports.planning import Arrival, Parcel
+from notestore.imports.planning import Batch, Incoming
 from notestore.imports.report import Skipped
 from notestore.paths import kind_of
 from notestore.progress import Progress, unwatched
@@ -21,8 +21,8 @@ _BYTES = 16 * MIB
 
 
 @dataclass
-class Shipment:
-    """What is to happen to a workspace's files."""
+class FileChanges:
+    """The files to write, delete and rename in a workspace."""
 
     files: Mapping[str, Entry] = field(default_factory=dict)
     gone: list[str] = field(default_factory=list)
@@ -41,27 +41,27 @@ class Loader:
         self._settings = access.store.settings
         self._bytes = min(_BYTES, self._settings.max_change_bytes)
 
-    def parcels(self, shipment: Shipment, progress: Progress = unwatched) -> Iterator[Parcel]:
-        """At least one. Deletes come first and renames next, so that they make room for the rest."""
-        gone = shipment.gone
+    def batches(self, changes: FileChanges, progress: Progress = unwatched) -> Iterator[Batch]:
+        """Yield at least one batch. Deletes come first and renames next, to make room for the rest."""
+        gone = changes.gone
         while len(gone) > _FILES:
-            yield Parcel(gone[:_FILES], [], 0, last=False)
+            yield Batch(gone[:_FILES], [], 0, last=False)
             gone = gone[_FILES:]
-        arrivals: list[Arrival] = []
+        arrivals: list[Incoming] = []
         size = 0
-        for count, file in enumerate(sorted(shipment.files, key=lambda file: file not in shipment.origins)):
-            progress("Reading files", count, len(shipment.files))
-            content = self._content(file, shipment)
+        for count, file in enumerate(sorted(changes.files, key=lambda file: file not in changes.origins)):
+            progress("Reading files", count, len(changes.files))
+            content = self._content(file, changes)
             more = len(content.held) if content and isinstance(content.held, bytes) else 0
             if arrivals and (size + more > self._bytes or len(arrivals) == _FILES):
-                yield Parcel(gone, arrivals, size, last=False)
+                yield Batch(gone, arrivals, size, last=False)
                 gone, arrivals, size = [], [], 0
-            arrivals.append(Arrival(file, content, shipment.origins.get(file)))
+            arrivals.append(Incoming(file, content, changes.origins.get(file)))
             size += more
-        yield Parcel(gone, arrivals, size, last=True)
+        yield Batch(gone, arrivals, size, last=True)
 
-    def _content(self, file: str, shipment: Shipment) -> Content | None:
-        entry = shipment.files[file]
+    def _content(self, file: str, changes: FileChanges) -> Content | None:
+        entry = changes.files[file]
         try:
             content = load(file, entry, self._encoding, self._settings)
         except NotestoreError as error:
@@ -70,7 +70,7 @@ class Loader:
         blob, data = content.blob, content.held
         if kind_of(file) == "note" or blob.size <= SMALL_BYTES:
             return content
-        if shipment.likely_there:
+        if changes.likely_there:
             head = self._access.read(lambda view: view.index.at_file(file))
             if head and head.blob == blob:
                 return None

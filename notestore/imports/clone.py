@@ -18,18 +18,18 @@ _DIFFERENCES = ("--raw", "-r", "-z", "--no-abbrev", "--find-renames", "-l2000")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\noid "
 
 
-class Difference(NamedTuple):
+class FileDiff(NamedTuple):
     gone: str | None
     come: Entry | None
     """With `gone`, a rename. A file that is edited only comes."""
 
 
-class Commit(NamedTuple):
+class SourceCommit(NamedTuple):
     oid: str
     author: str
     time: int
     subject: str
-    differences: list[Difference]
+    differences: list[FileDiff]
 
 
 class Clone:
@@ -50,7 +50,7 @@ class Clone:
             mode, _, oid = about.split()
             yield self._entry(name, mode, oid)
 
-    def commits(self, tip: str, after: str | None) -> Iterator[Commit]:
+    def commits(self, tip: str, after: str | None) -> Iterator[SourceCommit]:
         """Oldest first, each with how it differs from its first parent."""
         fields = self._fields(
             *("log", "--first-parent", "-m", "--root", "--reverse", *_DIFFERENCES),
@@ -65,11 +65,11 @@ class Clone:
                 yield commit
             author, seconds, subject = next(fields), next(fields), next(fields)
             time = int(seconds) * 1000 if seconds.isdecimal() else 0
-            commit = Commit(field, _text(author), time, _text(subject), [])
+            commit = SourceCommit(field, _text(author), time, _text(subject), [])
         if commit:
             yield commit
 
-    def differences(self, repository: Path, tree: str, commit: str) -> list[Difference]:
+    def differences(self, repository: Path, tree: str, commit: str) -> list[FileDiff]:
         """From a tree in another repository, whose objects are borrowed for the while."""
         (alternates := self._repository / "objects/info/alternates").write_bytes(
             bytes(repository / "objects")
@@ -80,12 +80,12 @@ class Clone:
         finally:
             alternates.unlink()
 
-    def _difference(self, row: str, names: Iterator[str]) -> Difference:
+    def _difference(self, row: str, names: Iterator[str]) -> FileDiff:
         _, mode, _, oid, status = row.split()
         if status == "D":
-            return Difference(next(names), None)
+            return FileDiff(next(names), None)
         gone = next(names) if status.startswith("R") else None
-        return Difference(gone, self._entry(next(names), mode, oid))
+        return FileDiff(gone, self._entry(next(names), mode, oid))
 
     def _entry(self, name: str, mode: str, oid: str) -> Entry:
         if mode.startswith("10"):

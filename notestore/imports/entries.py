@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 
 
 def as_seen(entry: Entry) -> Entry:
-    """Whatever is in a dot-folder stands for that folder."""
+    """Mark a dot-file as one, and replace anything inside a dot-folder by that folder."""
     *folders, last = entry.name.split("/")
     if ".." in folders:
         return entry
@@ -50,7 +50,7 @@ def file_for(name: str, folder: str, settings: Settings) -> str:
 
 
 def precedence(entry: Entry) -> tuple[bool, str]:
-    """Of the names that are one under NFC, the least goes in, in whatever order they are met."""
+    """The sort key that decides which of several names, equal under NFC, is imported."""
     return not unicodedata.is_normalized("NFC", entry.name), entry.name
 
 

@@ -50,7 +50,7 @@ class FolderSource:
                     waiting.append((f"{name}/", child.path))
 
     def lacks(self, name: str) -> bool:
-        """A file that merely cannot be reached is not known to be gone."""
+        """Whether a file is gone. One that merely cannot be reached is not."""
         try:
             return stat.S_ISDIR(os.lstat(bytes(self._root) + b"/" + name.encode()).st_mode)
         except OSError as error:
@@ -83,7 +83,7 @@ def _read(path: str, limit: int) -> bytes:
 
 
 def _open_plainly(path: str, flags: int) -> int:
-    """A link or a pipe may have taken the file's place since it was listed."""
+    """Open without following or blocking: a link or a pipe may have replaced the file."""
     return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)
 
 

@@ -13,11 +13,11 @@ from typing import Literal
 
 from notestore.change import Actor, Header, fitted
 from notestore.errors import InvalidPath
-from notestore.imports.batches import Loader, Shipment
-from notestore.imports.clone import Clone, Commit, Difference
+from notestore.imports.batches import FileChanges, Loader
+from notestore.imports.clone import Clone, FileDiff, SourceCommit
 from notestore.imports.entries import Entry, as_seen, file_for, precedence
 from notestore.imports.pipeline import Pipeline
-from notestore.imports.planning import Claim, Landing, Parcel, Tally
+from notestore.imports.planning import Batch, BatchWriter, Ownership, Tally
 from notestore.progress import Progress
 from notestore.settings import Settings
 from notestore.store import Access
@@ -50,15 +50,15 @@ class History:
         done = access.read(self._replayed)
         after = self._line[done - 1] if done else None
         tree = _Tree(self._folder, access.store.settings)
-        tree.advance(Difference(None, entry) for entry in (self.clone.entries(after) if after else ()))
+        tree.advance(FileDiff(None, entry) for entry in (self.clone.entries(after) if after else ()))
         with Pipeline() as pipeline:
             for count, commit in enumerate(self.clone.commits(self.tip, after)):
                 progress("Replaying commits", count, len(self._line) - done)
                 label = fitted(commit.author, access.store.settings.max_label_chars) or "unnamed"
                 caller = access.caller._replace(actor=Actor("user", label, access.caller.actor.prefix))
-                for parcel in loader.parcels(tree.advance(commit.differences)):
-                    plan = partial(self._plan, commit, parcel, run)
-                    pipeline.submit(replace(access, caller=caller), plan, parcel.size)
+                for batch in loader.batches(tree.advance(commit.differences)):
+                    plan = partial(self._plan, commit, batch, run)
+                    pipeline.submit(replace(access, caller=caller), plan, batch.size)
         return pipeline.tally
 
     def _replayed(self, view: View) -> int:
@@ -69,12 +69,12 @@ class History:
                     return count
         return 0
 
-    def _plan(self, commit: Commit, parcel: Parcel, run: str, draft: Draft) -> Tally:
+    def _plan(self, commit: SourceCommit, batch: Batch, run: str, draft: Draft) -> Tally:
         reason = fitted(commit.subject, draft.settings.max_reason_chars) or f"commit {commit.oid[:10]}"
-        source = self.source("commit" if parcel.last else "part", commit.oid)
+        source = self.source("commit" if batch.last else "part", commit.oid)
         header = draft.begin(reason, run=run, time=commit.time, source=source)
-        tally = Landing(draft, Claim(self.wrote, self.wrote)).land(parcel)
-        tally.changes = int(tally.changes and parcel.last)
+        tally = BatchWriter(draft, Ownership(self.wrote, self.wrote)).write(batch)
+        tally.changes = int(tally.changes and batch.last)
         tally.dates_moved = int(tally.changes and header.time != commit.time)
         return tally
 
@@ -87,7 +87,7 @@ class _Tree:
         self._settings = settings
         self._names: defaultdict[str, dict[str, Entry]] = defaultdict(dict)
 
-    def advance(self, differences: Iterable[Difference]) -> Shipment:
+    def advance(self, differences: Iterable[FileDiff]) -> FileChanges:
         before: dict[str, Entry | None] = {}
         renames: dict[str, str] = {}
         for gone, come in differences:
@@ -100,7 +100,7 @@ class _Tree:
         origins = {file: origin for file, origin in renames.items() if file in files and not after[origin]}
         moved = set(origins.values())
         gone_files = [file for file in before if before[file] and not after[file] and file not in moved]
-        return Shipment(files, gone_files, origins)
+        return FileChanges(files, gone_files, origins)
 
     def _set(self, name: str, entry: Entry | None, before: dict[str, Entry | None]) -> str | None:
         with suppress(InvalidPath):

@@ -11,12 +11,12 @@ from notestore.durable import locked
 from notestore.errors import InvalidRequest
 from notestore.git.packing import repack
 from notestore.imports.address import Address, parse_address
-from notestore.imports.batches import Loader, Shipment
+from notestore.imports.batches import FileChanges, Loader
 from notestore.imports.content import check_encoding
-from notestore.imports.name_warnings import odd_names
-from notestore.imports.opening import Opened, opened
+from notestore.imports.name_warnings import name_warnings
+from notestore.imports.opening import OpenedSource, opened
 from notestore.imports.pipeline import Pipeline, lock_file
-from notestore.imports.planning import Claim, Landing, Parcel, Tally
+from notestore.imports.planning import Batch, BatchWriter, Ownership, Tally
 from notestore.imports.report import LeftOut, Notice, Report
 from notestore.paths import kind_of
 from notestore.progress import Progress, unwatched
@@ -77,7 +77,7 @@ def import_from(
         run=run if wrote else None,
         left_out=LeftOut.model_validate(dict(selection.left_out)),
         kept=[Notice.of(file, why) for file, why in sorted(kept.items())],
-        notices=[*selection.notices, *lost, *access.read(lambda view: list(odd_names(held, view)))],
+        notices=[*selection.notices, *lost, *access.read(lambda view: list(name_warnings(held, view)))],
         problems=sorted([*selection.problems, *failed.values()], key=lambda problem: problem.path),
     )
 
@@ -85,7 +85,7 @@ def import_from(
 def _fill(
     access: Access,
     address: Address,
-    found: Opened,
+    found: OpenedSource,
     loader: Loader,
     run: str,
     update: bool,
@@ -94,20 +94,20 @@ def _fill(
     if history := found.history:
         source = history.source("files", history.tip)
         # A note that the line left behind the disk is still on its way in. Any other waits for `update`.
-        claim = Claim(history.wrote, partial(history.wrote, stages=("part", "commit")), update)
+        ownership = Ownership(history.wrote, partial(history.wrote, stages=("part", "commit")), update)
     else:
         # A keyed hash, since a clone must not tell where things are on this machine.
         source = f"files {digest(access.record.secret, 'source', os.fsencode(address.url))}"
-        claim = Claim(lambda header: header.source == source, lambda header: False, update)
+        ownership = Ownership(lambda header: header.source == source, lambda header: False, update)
     reason = fitted(f"import {PurePath(address.shown).name}", access.store.settings.max_reason_chars)
 
-    def plan(parcel: Parcel, draft: Draft) -> Tally:
+    def plan(batch: Batch, draft: Draft) -> Tally:
         draft.begin(reason, run=run, source=source)
-        return Landing(draft, claim).land(parcel)
+        return BatchWriter(draft, ownership).write(batch)
 
     with Pipeline() as pipeline:
-        for parcel in loader.parcels(
-            Shipment(found.selection.files, found.gone, likely_there=True), progress
+        for batch in loader.batches(
+            FileChanges(found.selection.files, found.gone, likely_there=True), progress
         ):
-            pipeline.submit(access, partial(plan, parcel), parcel.size)
+            pipeline.submit(access, partial(plan, batch), batch.size)
     return pipeline.tally

@@ -9,7 +9,7 @@ from notestore.workspace.view import View
 _TWIN = "Its name differs from another only by case, so a clone on macOS or Windows cannot hold both."
 
 
-def odd_names(files: Collection[str], view: View) -> Iterator[Notice]:
+def name_warnings(files: Collection[str], view: View) -> Iterator[Notice]:
     for folder in sorted({folder for file in files for folder in folders_of(file)}):
         if any(not file.startswith(f"{folder}/") for file in view.index.files_in_folders_like(folder)):
             yield Notice.of(f"{folder}/", _TWIN)

@@ -21,7 +21,7 @@ _BUNDLE_STARTS = (b"# v2 git bundle\n", b"# v3 git bundle\n")
 
 
 @dataclass
-class Opened:
+class OpenedSource:
     selection: Selection
     """The source as it is now. For a checkout that is what the disk holds, committed or not."""
     history: History | None = None
@@ -32,13 +32,13 @@ class Opened:
 @contextmanager
 def opened(
     store: Store, address: Address, name: str, folder: str, encoding: str | None, progress: Progress
-) -> Iterator[Opened]:
+) -> Iterator[OpenedSource]:
     """`name` is the last part of what the user typed, which may be a link to the address."""
     path, settings = Path(address.url), store.settings
     if not address.is_path or _is_bare(path) or _is_bundle(path):
         with _fetched(store, address, folder, progress) as history:
             entries = history.clone.entries(history.tip) if history else ()
-            yield Opened(select(entries, folder, settings), history)
+            yield OpenedSource(select(entries, folder, settings), history)
     elif path == store.data:
         raise InvalidRequest(
             "That is the data folder itself.", hint="Keep the data folder elsewhere, and name it with --data."
@@ -56,11 +56,11 @@ def opened(
             notices: list[Notice] = []
             selection = select(zip_entries(archive, encoding, notices), folder, settings)
             selection.notices += notices
-            yield Opened(selection)
+            yield OpenedSource(selection)
     else:
         # A file that is asked for by name is refused aloud where one in a folder would be left out.
         entry = single_file(name, path)
-        yield Opened(Selection({file_for(entry.name, folder, settings): entry}))
+        yield OpenedSource(Selection({file_for(entry.name, folder, settings): entry}))
 
 
 @contextmanager
@@ -73,7 +73,9 @@ def _fetched(store: Store, address: Address, folder: str, progress: Progress) ->
         yield History(Clone(remote.repository), tip, folder) if tip else None
 
 
-def _folder(store: Store, path: Path, folder: str, committed: list[Entry], history: History | None) -> Opened:
+def _folder(
+    store: Store, path: Path, folder: str, committed: list[Entry], history: History | None
+) -> OpenedSource:
     disk = FolderSource(path, store.data, {entry.name for entry in committed if entry.form == "submodules"})
     # The repository is what the history came from, so it does not count as left out.
     entries: Iterable[Entry] = (entry for entry in disk.entries() if not (history and entry.name == ".git"))
@@ -86,9 +88,9 @@ def _folder(store: Store, path: Path, folder: str, committed: list[Entry], histo
         if file not in selection.files and disk.lacks(entry.name)
     }
     if _is_whole(path / ".git"):
-        return Opened(selection, history, list(absent))
+        return OpenedSource(selection, history, list(absent))
     selection.files |= absent
-    return Opened(selection, history)
+    return OpenedSource(selection, history)
 
 
 def _is_whole(git: Path) -> bool:

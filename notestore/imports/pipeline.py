@@ -1,4 +1,4 @@
-"""Handing the writer many changes at once, so that they share syncs, yet never land over a gap."""
+"""Submitting many changes at once, so that they share syncs. None is written if an earlier one failed."""
 
 from collections import deque
 from collections.abc import Callable

@@ -17,24 +17,24 @@ from notestore.workspace.names import require_room
 from notestore.workspace.rules import Step, check_step
 
 
-class Arrival(NamedTuple):
+class Incoming(NamedTuple):
     file: str
     content: Content | None
     """None leaves the content as it is, as when the new one cannot be read. A rename still happens."""
     origin: str | None = None
 
 
-class Parcel(NamedTuple):
+class Batch(NamedTuple):
     """As much of a source as one change takes."""
 
     gone: Sequence[str]
-    arrivals: Sequence[Arrival]
+    arrivals: Sequence[Incoming]
     size: int
     last: bool
 
 
-class Claim(NamedTuple):
-    """What a source may do to the notes that are there, told by the change that last touched each."""
+class Ownership(NamedTuple):
+    """Which existing notes a source may change, judged by the change that last touched each."""
 
     wrote: Callable[[Header], bool]
     """Whether that change came from this source."""
@@ -63,17 +63,17 @@ class Tally:
         self.refused |= other.refused
 
 
-class Landing:
-    def __init__(self, draft: Draft, claim: Claim) -> None:
+class BatchWriter:
+    def __init__(self, draft: Draft, ownership: Ownership) -> None:
         self._draft = draft
-        self._claim = claim
+        self._ownership = ownership
         self._tally = Tally()
 
-    def land(self, parcel: Parcel) -> Tally:
+    def write(self, batch: Batch) -> Tally:
         """Files leave before others arrive, since one may take the place of another, or of a folder."""
-        for file in parcel.gone:
+        for file in batch.gone:
             self._delete(file)
-        staying = [arrival for arrival in parcel.arrivals if not self._move(arrival)]
+        staying = [arrival for arrival in batch.arrivals if not self._move(arrival)]
         for file, content, _ in staying:
             if content:
                 self._put(file, content)
@@ -88,7 +88,7 @@ class Landing:
         else:
             self._tally.kept[file] = "The source has deleted or renamed it, but it was changed here."
 
-    def _move(self, arrival: Arrival) -> bool:
+    def _move(self, arrival: Incoming) -> bool:
         """A rename that cannot be a move is a delete, and then an arrival like any other."""
         file, content, origin = arrival
         if origin is None or (head := self._live(origin)) is None:
@@ -102,23 +102,23 @@ class Landing:
         return False
 
     def _put(self, file: str, content: Content) -> None:
-        blob, claim = content.blob, self._claim
+        blob, ownership = content.blob, self._ownership
         head = self._draft.index.at_file(file)
         if head is None or head.tombstone:
             if (left := self._departure(file)) is None or not self._was_imported(left.note):
                 self._take(Step(None, file, blob), content)
-            elif claim.update or claim.wrote(self._draft.header(left)):
+            elif ownership.update or ownership.wrote(self._draft.header(left)):
                 self._take(Step(head if head == left else None, file, blob), content)
             else:
                 self._tally.kept[file] = f"It was {'deleted' if left.tombstone else 'moved'} here."
         elif head.blob == blob:
             return
-        elif not claim.update and head.blob == content.raw:
+        elif not ownership.update and head.blob == content.raw:
             # It came in as UTF-8, and this run names an encoding for the sake of other files.
             return
         elif self._follows(head):
-            self._take(Step(head, file, blob, replacing=claim.op), content)
-        elif claim.update:
+            self._take(Step(head, file, blob, replacing=ownership.op), content)
+        elif ownership.update:
             self._take(Step(head, file, blob, replacing="reload"), content)
         else:
             self._tally.kept[file] = "It differs from the source."
@@ -138,7 +138,7 @@ class Landing:
         self._tally.ops[self._draft.revise(step).op] += 1
 
     def _obstacle(self, step: Step) -> Exists | ReadOnly | None:
-        """Asked first, since a step that the draft refuses takes the whole change with it."""
+        """Why the draft would refuse a step. Checked first, since a refusal aborts the whole change."""
         try:
             check_step(self._draft, step)
             if step.op in ("add", "move"):
@@ -160,10 +160,10 @@ class Landing:
     def _was_imported(self, note: str) -> bool:
         index = self._draft.index
         entries = map(index.entry, index.entry_ids(note, ["add", "reload", THINNED]))
-        return any(entry and self._claim.wrote(self._draft.header(entry)) for entry in entries)
+        return any(entry and self._ownership.wrote(self._draft.header(entry)) for entry in entries)
 
     def _follows(self, head: Revision) -> bool:
-        return self._claim.follows(self._draft.header(head))
+        return self._ownership.follows(self._draft.header(head))
 
     def _live(self, file: str) -> Revision | None:
         head = self._draft.index.at_file(file)

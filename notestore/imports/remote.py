@@ -12,12 +12,19 @@ from typing import NamedTuple
 
 from notestore.change import one_line
 from notestore.errors import InvalidRequest
-from notestore.git.program import run_git
+from notestore.git.program import run_git, running_git
 from notestore.imports.address import PROTOCOLS, Address
 from notestore.progress import Progress, unwatched
 
 _FETCHED = "refs/heads/fetched"
-_REACHING = ("GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NO")
+_CONNECTION_VARIABLES = (
+    "GIT_SSH",
+    "GIT_SSL_",
+    "GIT_PROXY_",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_NO",
+)
 _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$SOURCE_USER" "$SOURCE_PASSWORD"; }; f'
 _RECEIVED = re.compile(rb"Receiving objects: +\d+% \((\d+)/(\d+)\)")
 _COMPLAINT = re.compile(r"^(?:fatal|error|ssh|remote: error): (.+)|^(.*(?:denied|failed).*)", re.MULTILINE)
@@ -34,15 +41,15 @@ class Ref(NamedTuple):
 
 
 class Remote:
-    """Git gets the user's own configuration here, since it holds their credentials and proxies."""
+    """A repository to fetch from. Git runs with the user's configuration, for credentials and proxies."""
 
     def __init__(
-        self, address: Address, scratch: Path, patience: float, progress: Progress = unwatched
+        self, address: Address, scratch: Path, timeout: float, progress: Progress = unwatched
     ) -> None:
         self.repository = scratch / "fetched.git"
         self._address = address
         # Git reads a bundle in silence, however large it is.
-        self._patience = None if address.is_path and os.path.isfile(address.url) else patience
+        self._timeout = None if address.is_path and os.path.isfile(address.url) else timeout
         self._progress = progress
         run_git(self.repository, "init", "--quiet", "--bare", "--template=")
 
@@ -81,18 +88,11 @@ class Remote:
     def _git(self, *arguments: str) -> bytes:
         with (
             tempfile.TemporaryFile(dir=self.repository) as output,
-            subprocess.Popen(
-                ["git", f"--git-dir={self.repository}", *arguments],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.PIPE,
-                env=self._environment(),
-                umask=0o077,
-                # With no terminal nothing can prompt, and git's helpers can be ended along with it.
-                start_new_session=True,
+            running_git(
+                self.repository, *arguments, stdout=output, environment=self._environment(), detached=True
             ) as process,
         ):
-            with _tethered(process):
+            with _killed_with_us(process):
                 said = self._listen(process)
             if process.wait():
                 raise self._failure(_cause(said))
@@ -100,14 +100,14 @@ class Remote:
             return output.read()
 
     def _listen(self, process: "subprocess.Popen[bytes]") -> bytes:
-        """Git reports progress while it works, so a long fetch is told from a stuck one by silence."""
+        """Return the end of git's standard error. It reports progress there, so silence means stuck."""
         assert process.stderr
         said = b""
         with selectors.DefaultSelector() as selector, suppress(subprocess.TimeoutExpired):
             selector.register(process.stderr, selectors.EVENT_READ)
-            while selector.select(self._patience):
+            while selector.select(self._timeout):
                 if not (more := os.read(process.stderr.fileno(), _KEPT_BYTES)):
-                    process.wait(self._patience)
+                    process.wait(self._timeout)
                     return said
                 said = (said + more)[-_KEPT_BYTES:]
                 for done, total in _RECEIVED.findall(more)[-1:]:
@@ -115,7 +115,7 @@ class Remote:
         # An ssh master that git started can hold the pipe open after git has gone.
         if process.poll() is not None:
             return said
-        raise self._failure(f"it gave no answer for {self._patience:g} seconds")
+        raise self._failure(f"it gave no answer for {self._timeout:g} seconds")
 
     def _failure(self, cause: str) -> Unreachable:
         address = self._address
@@ -140,7 +140,7 @@ class Remote:
         kept = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("GIT_", "NOTESTORE_")) or name.startswith(_REACHING)
+            if not name.startswith(("GIT_", "NOTESTORE_")) or name.startswith(_CONNECTION_VARIABLES)
         }
         if address.user is not None:
             host = "/".join(address.url.split("/")[:3])
@@ -163,8 +163,8 @@ class Remote:
 
 
 @contextmanager
-def _tethered(git: "subprocess.Popen[bytes]") -> Iterator[None]:
-    """End git and its helpers on leaving, and also if this process is killed, which closes the pipe."""
+def _killed_with_us(git: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """Have a watcher kill git and its helpers if this process is killed, which closes the watcher's pipe."""
     watch = ["sh", "-c", 'read _; kill -s KILL -- "-$0"', str(git.pid)]
     with subprocess.Popen(
         watch,

@@ -9,7 +9,7 @@ from notestore.errors import ReadOnly
 from notestore.paths import kind_of
 from notestore.push.difference import Difference
 from notestore.push.quarantine import PushedCommit, Quarantine
-from notestore.push.refusals import Violation, overtaken, too_large
+from notestore.push.refusals import Violation, changed_meanwhile, too_large
 from notestore.settings import MIB
 from notestore.workspace.draft import Draft
 from notestore.workspace.rules import Step, check_step
@@ -46,14 +46,14 @@ def holding_contents(quarantine: Quarantine, difference: Difference, limit: int)
 
 
 def plan_steps(draft: Draft, difference: Difference, contents: Contents) -> list[Step]:
-    """What others wrote since the client looked is a conflict only in a file that both changed."""
+    """The steps that apply a push to today's notes. A file that both sides changed is a conflict."""
     edits, origins, _ = difference
     heads = {file: head for file in edits if (head := draft.index.at_file(file)) and head.blob}
     now = {file: head.blob.oid for file, head in heads.items() if head.blob}
     if all(now.get(file) == edit.after for file, edit in edits.items()):
         return []
     if changed := [file for file, edit in edits.items() if now.get(file) != edit.before]:
-        raise overtaken(changed)
+        raise changed_meanwhile(changed)
     leaving = set(origins.values())
     steps = []
     for file in edits:
@@ -67,7 +67,7 @@ def plan_steps(draft: Draft, difference: Difference, contents: Contents) -> list
 
 
 def read_only_problems(draft: Draft, steps: Sequence[Step]) -> list[Violation]:
-    """The write path stops at the first. The pusher wants to hear of them all."""
+    """Every step that a read-only rule forbids. The draft itself reports only the first."""
     problems = []
     for step in steps:
         try:

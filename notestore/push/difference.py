@@ -23,7 +23,7 @@ class Blobs(NamedTuple):
 
 
 class Difference(NamedTuple):
-    """Files have their names in the workspace, which are NFC."""
+    """The net change of a push. Files have their names in the workspace, which are NFC."""
 
     edits: dict[str, Blobs]
     origins: dict[str, str]
@@ -58,7 +58,7 @@ def find_difference(quarantine: Quarantine, base: str, commits: Sequence[PushedC
 def _origins(
     quarantine: Quarantine, base: str, commits: Sequence[PushedCommit], edits: Mapping[str, Blobs]
 ) -> dict[str, str]:
-    """Commit by commit first, which follows a note that was renamed and then rewritten, or two swapped."""
+    """Find the moves. Going commit by commit first follows a note that was renamed, then rewritten."""
     left = {file for file, edit in edits.items() if edit.before}
     arrived = {file for file, edit in edits.items() if edit.after}
     origins: dict[str, str] = {}
@@ -88,7 +88,7 @@ def _chained(renames: Iterator[tuple[str, str]]) -> dict[str, str]:
 
 
 def _renames(quarantine: Quarantine, pairs: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Comparing contents costs the square of their number. If that drags on, only equal ones are paired."""
+    """Git's renames, as (old, new). If comparing contents takes too long, only equal files are paired."""
     command = [
         "diff-tree",
         "--stdin",

@@ -25,15 +25,15 @@ _LONGEST_CHAIN = 4095
 _TREE_OR_COMMIT_BYTES = 32 * MIB
 
 
-def weigh(pack: BinaryIO, settings: Settings) -> Bases:
+def measure_pack(pack: BinaryIO, settings: Settings) -> Bases:
     """Read a pack from where the file stands, and refuse it as soon as it passes a limit."""
     try:
-        return _weigh(pack, settings)
+        return _measure(pack, settings)
     except (IndexError, struct.error, zlib.error):
         raise malformed("the pack is damaged or cut short.") from None
 
 
-def _weigh(pack: BinaryIO, settings: Settings) -> Bases:
+def _measure(pack: BinaryIO, settings: Settings) -> Bases:
     start = pack.tell()
     signature, _, count = struct.unpack(">4sII", pack.read(12))
     if signature != b"PACK":
@@ -65,7 +65,7 @@ def _weigh(pack: BinaryIO, settings: Settings) -> Bases:
 
 
 def check_chains(bases: Bases, offsets: Mapping[str, int]) -> None:
-    """Reading an object costs the whole chain of deltas below it."""
+    """Refuse a very long chain of deltas, since reading an object costs its whole chain."""
     depths: dict[int, int] = {}
     for offset in bases:
         chain: list[int] = []

@@ -15,7 +15,7 @@ from notestore.git.reachability import as_lines
 from notestore.git.repository import empty_repository
 from notestore.git.streaming import SMALL_BYTES
 from notestore.git.trailers import CHANGE
-from notestore.push.pack_limits import check_chains, weigh
+from notestore.push.pack_limits import check_chains, measure_pack
 from notestore.push.refusals import malformed
 from notestore.settings import Settings
 
@@ -46,7 +46,7 @@ class Quarantine:
     def take(self, pack: BinaryIO, cut_at: Collection[str], settings: Settings) -> None:
         """Unpack from where the file stands. The commits `cut_at` may come without their parents."""
         start = pack.tell()
-        bases = weigh(pack, settings)
+        bases = measure_pack(pack, settings)
         if cut_at:
             (self.path / "shallow").write_bytes(as_lines(cut_at))
         os.lseek(pack.fileno(), start, os.SEEK_SET)
@@ -72,7 +72,7 @@ class Quarantine:
         return PushedCommit(oid, tree, parents, subject, change_id)
 
     def commits(self, pushed: str, tip: str) -> list[PushedCommit]:
-        """Those that `tip` does not reach, parents first."""
+        """The pushed commits that `tip` does not reach, parents first."""
         rows = self.git("rev-list", "--topo-order", "--reverse", "--parents", pushed, f"^{tip}")
         # Git's word on the parents counts: a commit can be made to read otherwise to a simpler parser.
         return [

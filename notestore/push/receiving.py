@@ -54,7 +54,7 @@ def receive(access: Access, push: Push, pack: BinaryIO, scratch: Path) -> Accept
     tip = repository.head.read()
     known = reached(repository.path, tip, [update.old, *push.shallow])
     if update.old not in known:
-        raise refusals.overtaken()
+        raise refusals.changed_meanwhile()
     quarantine = Quarantine(scratch / "push.git", repository.path)
     cut_at = set(push.shallow) - known
     try:
@@ -66,7 +66,7 @@ def receive(access: Access, push: Push, pack: BinaryIO, scratch: Path) -> Accept
     except (NotestoreError, subprocess.CalledProcessError):
         # Whatever seemed wrong, the cause may be a rewrite that took objects from under the checks.
         if not reached(repository.path, repository.head.read(), [tip]):
-            raise refusals.overtaken() from None
+            raise refusals.changed_meanwhile() from None
         raise
 
 
@@ -128,7 +128,7 @@ def _accept(
     def plan(draft: Draft) -> Accepted:
         # The pack leaves out what `tip` reaches, and a rewrite since then may have removed some of that.
         if draft.index.is_retired(checked.oid, checked.change_id):
-            raise refusals.overtaken()
+            raise refusals.changed_meanwhile()
         refuse_retired(draft, commits)
         draft.begin(reason, run=run)
         draft.adopt(pack)

@@ -22,14 +22,14 @@ class Violation(NamedTuple):
     file: str
     """As the clone spells it. Bytes that are not UTF-8 are lone surrogates."""
     cause: str
-    cure: str
+    hint: str
 
 
 def bad_files(
     problems: Sequence[Violation], lasting: Sequence[Violation], base: str, pushed: str
 ) -> NotestoreError:
     """`lasting` are those that the last commit still has. Folding the commits into one cures the others."""
-    lines = [f"{file}: {cause} {cure}" for file, cause, cure in problems[:LISTED]]
+    lines = [f"{file}: {cause} {hint}" for file, cause, hint in problems[:LISTED]]
     if len(problems) > LISTED:
         lines.append("There are more; these are the first.")
     commands = [f"git reset --soft {base}", f"git commit --allow-empty --reuse-message={pushed}", "git push"]
@@ -81,7 +81,7 @@ def forced() -> NotestoreError:
     )
 
 
-def overtaken(files: Sequence[str] = ()) -> NotestoreError:
+def changed_meanwhile(files: Sequence[str] = ()) -> NotestoreError:
     return Conflict(
         f"{files[0] if files else 'main'} changed while this push was on its way.",
         hint="Nothing is lost. Bring that change in and push again:",

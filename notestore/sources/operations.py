@@ -24,7 +24,7 @@ class NamedSource(Model):
     """The source's name."""
 
 
-class Heard(Model):
+class HookReply(Model):
     done: bool
     """False if the sync is still going on."""
 
@@ -40,7 +40,7 @@ def sync_source(request: NamedSource, access: Access) -> Synced:
 
 
 @action("sourceHook", "read")
-def hear_hook(request: NamedSource, access: Access) -> Heard:
+def source_hook(request: NamedSource, access: Access) -> HookReply:
     """For the git host to call after a push, signed with the source's secret. The body is not read.
 
     Send X-Hub-Signature-256, X-Gitea-Signature or X-Gitlab-Token.
@@ -50,9 +50,9 @@ def hear_hook(request: NamedSource, access: Access) -> Heard:
     try:
         future.exception(_HOOK_SECONDS)
     except TimeoutError:
-        return Heard(done=False)
+        return HookReply(done=False)
     _outcome(future, 0)
-    return Heard(done=True)
+    return HookReply(done=True)
 
 
 def freshen(access: Access, request: Read | List) -> None:

@@ -19,11 +19,11 @@ from notestore.durable import locked
 from notestore.errors import Conflict, Corrupt, NotestoreError, storage_failure
 from notestore.git.reachability import descends
 from notestore.imports.address import Address
-from notestore.imports.batches import Loader, Shipment
+from notestore.imports.batches import FileChanges, Loader
 from notestore.imports.clone import Clone
 from notestore.imports.entries import select
 from notestore.imports.pipeline import Pipeline, lock_file
-from notestore.imports.planning import Claim, Landing, Parcel, Tally
+from notestore.imports.planning import Batch, BatchWriter, Ownership, Tally
 from notestore.imports.remote import Ref, Remote, Unreachable
 from notestore.imports.report import Skipped
 from notestore.model import Model
@@ -61,7 +61,7 @@ def is_by_a_source(header: Header) -> bool:
     return header.actor.kind in ("sync", "webhook")
 
 
-_EVERYTHING = Claim(is_by_a_source, follows=lambda header: True, update=True, op="reload")
+_EVERYTHING = Ownership(is_by_a_source, follows=lambda header: True, update=True, op="reload")
 
 
 def address_of(source: SourceRecord) -> Address:
@@ -173,15 +173,15 @@ def _mirror(
                 origins[new[come.name]] = f"{folder}/{name}"
     reason = fitted(f"sync to {tip[:10]}: {clone.subject(tip)}", settings.max_reason_chars)
 
-    def plan(parcel: Parcel, draft: Draft) -> Tally:
+    def plan(batch: Batch, draft: Draft) -> Tally:
         if folder not in draft.workspace.synced:
             raise no_such_source()
         draft.begin(reason, source=f"sync {tip}")
-        return Landing(draft, _EVERYTHING).land(parcel)
+        return BatchWriter(draft, _EVERYTHING).write(batch)
 
     loader = Loader(access, scratch, source.encoding)
-    shipment = Shipment(files, sorted(gone - set(origins.values())), origins)
+    changes = FileChanges(files, sorted(gone - set(origins.values())), origins)
     with Pipeline() as pipeline:
-        for parcel in loader.parcels(shipment, progress):
-            pipeline.submit(access, partial(plan, parcel), parcel.size)
+        for batch in loader.batches(changes, progress):
+            pipeline.submit(access, partial(plan, batch), batch.size)
     return pipeline.tally, [*selection.problems, *loader.unread.values(), *pipeline.tally.refused.values()]

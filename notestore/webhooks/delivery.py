@@ -62,7 +62,7 @@ def _due(store: Store, working: Collection[str]) -> list[WebhookRecord]:
 
 
 def _is_settled(store: Store, hook: WebhookRecord) -> bool:
-    """Reads one small file, and does not open the workspace."""
+    """Whether nothing is left to send. This does not open the workspace."""
     try:
         return Head(repository_path(store.data, hook.workspace_name)).read() == hook.settled
     except (NotestoreError, OSError):

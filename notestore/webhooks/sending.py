@@ -21,7 +21,7 @@ _DRAINING_SECONDS = 1
 
 
 class Undelivered(Exception):
-    """Its words are all ours. An address may hold a secret, and so may whatever the receiver says."""
+    """A failed delivery. Its message quotes neither the address nor the reply, which may hold secrets."""
 
     def __init__(self, cause: str, wait_seconds: int = 0) -> None:
         super().__init__(cause)

@@ -1,4 +1,4 @@
-"""Clone and fetch. Git would hand out any object whose id it is given, so each request is vetted first."""
+"""Clone and fetch: reading the ids in a request, and passing what the library allows on to git."""
 
 import re
 from contextlib import ExitStack
@@ -8,10 +8,8 @@ from typing import NamedTuple
 from starlette.requests import Request
 from starlette.responses import Response
 
-from notestore.errors import TooLarge
-from notestore.git.reachability import reached
-from notestore.pinning import read_pinned
-from notestore.push.fetch_advice import advice_for
+from notestore.errors import NotFound, TooLarge
+from notestore.fetch import vetted_fetch
 from notestore.settings import MIB
 from notestore.store import Access
 from notestore_api.git.bodies import body_chunks
@@ -61,24 +59,19 @@ def _version(request: Request) -> int:
 
 def _vetted(access: Access, version: int, body: bytes) -> Response:
     lines = _parse(body)
+    wanted = [line.oid for line in lines if line.oid and line.text.startswith(b"want")]
+    in_clone = {line.oid for line in lines if line.oid and not line.text.startswith(b"want")}
     with ExitStack() as held:
-        repository = access.workspace.repository
-        if any(line.text.startswith(b"want") for line in lines):
-            _, repository = held.enter_context(read_pinned(access, lambda view: None))
-        known = reached(repository.path, repository.head.read(), {line.oid for line in lines if line.oid})
-        strangers = (line for line in lines if line.oid and line.oid not in known)
-        if wanted := next((line.oid for line in strangers if line.text.startswith(b"want")), None):
-            cure = "Fetch main, or try again if it was just rewritten."
-            return Response(packet(f"ERR {wanted} is not a commit of main. {cure}".encode()))
-        held_there = {line.oid for line in lines if line.oid and not line.text.startswith(b"want")}
+        try:
+            fetch = held.enter_context(vetted_fetch(access, wanted, in_clone))
+        except NotFound as error:
+            return Response(packet(f"ERR {error.message} {error.hint}".encode()))
         opening = b""
-        if any(line.text.rstrip() == b"sideband-all" for line in lines) and (
-            advice := advice_for(access, repository, held_there & known, held_there - known)
-        ):
+        if fetch.advice and any(line.text.rstrip() == b"sideband-all" for line in lines):
             # Some versions of git drop the last line break here, and then never print that line.
-            opening = banded(MESSAGES, as_text([*advice, ""]))
-        request = b"".join(_harmless(line, known) for line in lines)
-        return UploadPack(repository.path, version, request, opening=opening, held=held.pop_all())
+            opening = banded(MESSAGES, as_text([*fetch.advice, ""]))
+        request = b"".join(_harmless(line, fetch.known) for line in lines)
+        return UploadPack(fetch.repository, version, request, opening=opening, held=held.pop_all())
 
 
 def _parse(body: bytes) -> list[_Line]:

@@ -48,7 +48,7 @@ _THREADS = ThreadPoolExecutor(4, thread_name_prefix="notestore-push")
 log = logging.getLogger(__name__)
 
 
-class _Asked(NamedTuple):
+class _PushRequest(NamedTuple):
     updates: list[Update]
     shallow: list[str]
     capabilities: list[str]
@@ -68,15 +68,15 @@ async def answer(request: Request, access: Access) -> Response:
         scratch = await in_thread(held.enter_context, access.store.scratch())
         body = held.enter_context((scratch / "request").open("w+b"))
         whole = await _spool(request, body, access.store.settings.max_push_bytes)
-        asked = await in_thread(_parse, body)
-        if not asked.updates:
+        sent = await in_thread(_parse, body)
+        if not sent.updates:
             # Before a large body, git sends an empty one to learn whether its key is good.
             return Response()
         # From here the thread owns the scratch folder, and finishes whether or not the client waits.
-        work = _THREADS.submit(_take, access, asked, body if whole else None, scratch, held.pop_all())
+        work = _THREADS.submit(_take, access, sent, body if whole else None, scratch, held.pop_all())
     finally:
         await in_thread(held.close)
-    return StreamingResponse(_awaited(asyncio.wrap_future(work), "side-band-64k" in asked.capabilities))
+    return StreamingResponse(_awaited(asyncio.wrap_future(work), "side-band-64k" in sent.capabilities))
 
 
 async def _spool(request: Request, body: BinaryIO, limit: int) -> bool:
@@ -89,20 +89,20 @@ async def _spool(request: Request, body: BinaryIO, limit: int) -> bool:
     return size <= limit
 
 
-def _parse(body: BinaryIO) -> _Asked:
+def _parse(body: BinaryIO) -> _PushRequest:
     body.seek(0)
-    asked = _Asked([], [], [], [])
+    sent = _PushRequest([], [], [], [])
     for line in _section(body):
         if found := _SHALLOW.fullmatch(line):
-            asked.shallow.append(found[1])
+            sent.shallow.append(found[1])
         elif found := _UPDATE.fullmatch(line):
-            asked.updates.append(Update(found[1], found[2], found[3]))
-            asked.capabilities.extend((found[4] or "").split())
+            sent.updates.append(Update(found[1], found[2], found[3]))
+            sent.capabilities.extend((found[4] or "").split())
         else:
             raise not_git()
-    if "push-options" in asked.capabilities:
-        asked.options.extend(_section(body))
-    return asked
+    if "push-options" in sent.capabilities:
+        sent.options.extend(_section(body))
+    return sent
 
 
 def _section(body: BinaryIO) -> list[str]:
@@ -114,19 +114,19 @@ def _section(body: BinaryIO) -> list[str]:
     return lines
 
 
-def _take(access: Access, asked: _Asked, pack: BinaryIO | None, scratch: Path, held: ExitStack) -> bytes:
+def _take(access: Access, sent: _PushRequest, pack: BinaryIO | None, scratch: Path, held: ExitStack) -> bytes:
     try:
         with held:
             if pack is None:
                 limit = access.store.settings.max_push_bytes
                 raise too_large(f"The push is over {limit:,} bytes.", limit)
-            accepted = receive(access, Push(asked.updates, asked.shallow, _run(asked.options)), pack, scratch)
+            accepted = receive(access, Push(sent.updates, sent.shallow, _run(sent.options)), pack, scratch)
     except Exception as error:
         if not isinstance(error, NotestoreError | OSError):
             log.exception("A push to %s failed: %s", access.record.name, getattr(error, "stderr", error))
         refusal = as_refusal(error)
-        return _report(asked, _explained(refusal), refusal.message)
-    return _report(asked, _summary(accepted), None)
+        return _report(sent, _explained(refusal), refusal.message)
+    return _report(sent, _summary(accepted), None)
 
 
 def _run(options: Sequence[str]) -> str | None:
@@ -156,14 +156,14 @@ def _summary(accepted: Accepted) -> list[str]:
     ]
 
 
-def _report(asked: _Asked, lines: Sequence[str], refusal: str | None) -> bytes:
+def _report(sent: _PushRequest, lines: Sequence[str], refusal: str | None) -> bytes:
     status = b""
-    if "report-status" in asked.capabilities:
+    if "report-status" in sent.capabilities:
         verdicts = (
-            f"ng {ref} {shown(refusal[:300])}" if refusal else f"ok {ref}" for *_, ref in asked.updates
+            f"ng {ref} {shown(refusal[:300])}" if refusal else f"ok {ref}" for *_, ref in sent.updates
         )
         status = b"".join(packet(f"{line}\n".encode()) for line in ("unpack ok", *verdicts)) + FLUSH
-    if "side-band-64k" not in asked.capabilities:
+    if "side-band-64k" not in sent.capabilities:
         return status
     return banded(MESSAGES, as_text(lines)) + banded(DATA, status) + FLUSH
 

@@ -10,7 +10,8 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from notestore.control.keys import Role
-from notestore.errors import Forbidden, InvalidRequest, NotestoreError, Unauthorized
+from notestore.errors import InvalidRequest, NotestoreError, Unauthorized
+from notestore.fetch import require_whole_workspace
 from notestore.store import Access
 from notestore_api.git import fetching, pushing
 from notestore_api.git.packets import as_text
@@ -70,11 +71,7 @@ async def _admit(request: Request) -> Access:
         )
     except Unauthorized as error:
         raise Unauthorized(error.message, hint="Give a key as the password, with any user name.") from None
-    if access.caller.folder:
-        raise Forbidden(
-            f"This key is limited to the folder {access.caller.folder}, and git would hand it everything.",
-            hint="Use a key without a folder, or export that folder as a zip.",
-        )
+    require_whole_workspace(access.caller)
     return access
 
 

@@ -1,7 +1,6 @@
 """The git program's `upload-pack`, as a response that goes no faster than its reader."""
 
 import os
-import signal
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator
@@ -13,7 +12,7 @@ from starlette.responses import StreamingResponse
 from starlette.types import Message, Receive, Scope, Send
 
 from notestore.git.head import BRANCH
-from notestore.git.program import git_environment
+from notestore.git.program import git_environment, running_git
 from notestore_api.running import in_thread
 
 _CHUNK = 256 * 1024
@@ -61,29 +60,24 @@ class UploadPack(StreamingResponse):
 
     def _start(self) -> int:
         """Return the pipe that git writes to."""
-        command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting))]
-        command += ["upload-pack", "--strict", "--stateless-rpc"]
+        arguments = [word for setting in _SETTINGS for word in ("-c", setting)]
+        arguments += ["upload-pack", "--strict", "--stateless-rpc"]
         if self._request is None:
-            command.append("--advertise-refs")
+            arguments.append("--advertise-refs")
         # A file, not a pipe: git answers while it reads, and the two pipes could block each other.
         with tempfile.TemporaryFile() as request:
             request.write(self._request or b"")
             request.seek(0)
-            process = subprocess.Popen(
-                [*command, str(self._repository)],
-                stdin=request,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env=git_environment() | {"GIT_PROTOCOL": f"version={self._version}"},
-                process_group=0,
+            git = self._held.enter_context(
+                running_git(
+                    self._repository,
+                    *arguments,
+                    str(self._repository),
+                    stdin=request,
+                    stderr=subprocess.DEVNULL,
+                    environment=git_environment() | {"GIT_PROTOCOL": f"version={self._version}"},
+                    detached=True,
+                )
             )
-        self._held.callback(_end, process)
-        assert process.stdout
-        return self._held.enter_context(process.stdout).fileno()
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    """The client may have hung up half way. The group also holds the `pack-objects` that git started."""
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+        assert git.stdout
+        return git.stdout.fileno()
