@@ -1,4 +1,4 @@
-"""File operations that survive a power cut, and locks that die with their holder."""
+"""File operations that survive a power cut."""
 
 import fcntl
 import os
@@ -88,24 +88,3 @@ class Unplaced:
         assert self._name
         os.replace(self._name, name)
         self._name = None
-
-
-@contextmanager
-def locked(name: FileName, mode: int = fcntl.LOCK_EX) -> Iterator[int]:
-    """Lock a file or folder against other threads and processes alike."""
-    descriptor = os.open(name, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, mode)
-        yield descriptor
-    finally:
-        # Closing is not enough while a child that is being started holds a copy of the descriptor.
-        fcntl.flock(descriptor, fcntl.LOCK_UN)
-        os.close(descriptor)
-
-
-def is_locked(name: FileName) -> bool:
-    try:
-        with locked(name, fcntl.LOCK_SH | fcntl.LOCK_NB):
-            return False
-    except BlockingIOError:
-        return True

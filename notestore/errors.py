@@ -4,6 +4,8 @@ import errno
 import sqlite3
 from typing import Any, ClassVar
 
+RECOVERY_HINT = "Nothing was written over. Put the file back from a backup or a clone."
+
 
 class NotestoreError(Exception):
     """`details` are JSON values under the camelCase names that callers see."""
@@ -91,6 +93,11 @@ class StorageFull(NotestoreError):
 
 class WorkspaceExpired(NotestoreError):
     code = "workspace_expired"
+
+
+def busy() -> Busy:
+    message = "The workspace is busy with other work, and this request was not started."
+    return Busy(message, hint="Try again shortly.", retryAfter=1)
 
 
 def storage_failure(error: OSError | sqlite3.Error) -> NotestoreError:

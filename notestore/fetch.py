@@ -49,7 +49,7 @@ def vetted_fetch(access: Access, wanted: Sequence[str], held: set[str]) -> Itera
         repository = access.workspace.repository
         if wanted:
             _, repository = pinned.enter_context(read_pinned(access, lambda view: None))
-        known = reached(repository.path, repository.head.read(), held.union(wanted))
+        known = reached(repository.path, repository.log.head(), held.union(wanted))
         if unknown := [oid for oid in wanted if oid not in known]:
             hint = "Fetch main, or try again if it was just rewritten."
             raise NotFound(f"{unknown[0]} is not a commit of main.", hint=hint)

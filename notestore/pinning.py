@@ -10,12 +10,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from notestore.errors import Corrupt
-from notestore.git.head import BRANCH, Head
-from notestore.git.objects import RECOVERY_HINT
+from notestore.errors import RECOVERY_HINT, Corrupt
 from notestore.git.pack import FRESH
 from notestore.git.packing import packing_lock
 from notestore.git.repository import Repository, empty_repository
+from notestore.storage.log import Log
 from notestore.store import Access
 from notestore.workspace.view import View
 
@@ -53,7 +52,7 @@ def _pin(live: Path, to: Path, place: _Place) -> Repository:
             pinned, placed = _place_all(live, to, place)
             changed = placed ^ set(_object_files(live / "objects"))
             only_writes = all(file.name.startswith(FRESH) and file not in placed for file in changed)
-            if only_writes and _still_reaches(Repository(live), pinned.head.read()):
+            if only_writes and _still_reaches(Repository(live), pinned.log.head()):
                 return pinned
     try:
         with packing_lock(live):
@@ -65,14 +64,14 @@ def _pin(live: Path, to: Path, place: _Place) -> Repository:
 
 def _still_reaches(repository: Repository, commit: str | None) -> bool:
     """False once a rewrite has replaced it."""
-    return repository.line(repository.head.read(), after=commit) is not None
+    return repository.line(repository.log.head(), after=commit) is not None
 
 
 def _place_all(live: Path, to: Path, place: _Place) -> tuple[Repository, set[Path]]:
     shutil.rmtree(to, ignore_errors=True)
     pinned = empty_repository(to)
     # The ref comes first: whatever it reaches was in place before it moved.
-    (to / BRANCH).write_text(f"{Head(live).read()}\n")
+    pinned.log.point_at(Log(live).head())
     files = set(_object_files(live / "objects"))
     for file in files:
         (target := to / file.relative_to(live)).parent.mkdir(mode=0o700, exist_ok=True)

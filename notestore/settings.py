@@ -49,6 +49,7 @@ class Settings(BaseSettings):
     busy_seconds: PositiveFloat = 30
     fetch_seconds: PositiveFloat = 60
     open_workspaces: PositiveInt = 32
+    embedding_model: str | None = None
 
     retention_days: Days | None = None
     free_storage_cap_bytes: PositiveInt | None = None

@@ -15,12 +15,14 @@ from notestore.control.keys import KeyRecord, Keys
 from notestore.control.orgs import Orgs
 from notestore.control.rates import RateLimit
 from notestore.control.workspaces import Plan, WorkspaceRecord, Workspaces
-from notestore.durable import locked, sync_folder
+from notestore.durable import sync_folder
 from notestore.errors import InvalidRequest, NotFound, Unauthorized, storage_failure
 from notestore.git.repository import adopt_repository, create_repository
 from notestore.monitor import Monitor
 from notestore.scratch import scratch_folder, sweep
 from notestore.settings import Settings
+from notestore.storage.leases import Leases
+from notestore.storage.log import Log
 from notestore.times import Clock, system_clock
 from notestore.workspace.caller import MAINTENANCE, Caller, Context
 from notestore.workspace.draft import Draft
@@ -47,6 +49,7 @@ class Store:
         self.workspaces = Workspaces(self.control)
         self.orgs = Orgs(self.control)
         self.keys = Keys(self.control)
+        self.leases = Leases(self.data)
         self._pool = Pool(settings.open_workspaces)
         self._background = ThreadPoolExecutor(2, thread_name_prefix="notestore-packer")
         self._finish_deletions()
@@ -71,7 +74,7 @@ class Store:
         return Access(self, record, MAINTENANCE)
 
     def authenticate(self, secret: str, name: str | None = None, context: Context | None = None) -> "Access":
-        """With no name, the key picks the workspace."""
+        """With no name, or `-`, the key picks the workspace."""
         memo = self.control.memo()
         if (known := memo.get(secret)) is None:
             known = memo[secret] = self._with_workspace(self.keys.by_secret(secret))
@@ -92,7 +95,7 @@ class Store:
     def _admit(
         self, key: KeyRecord, record: WorkspaceRecord, name: str | None, context: Context | None
     ) -> "Access":
-        if not key.is_valid(now := self.clock()) or name not in (None, record.name):
+        if not key.is_valid(now := self.clock()) or name not in (None, "-", record.name):
             raise _unauthorized()
         self.workspaces.note_use(record, now)
         caller = Caller.of_key(key, context)
@@ -111,6 +114,10 @@ class Store:
     def sweep_scratch(self) -> None:
         """Remove what killed processes left."""
         sweep(self.data / "scratch")
+
+    def log(self, workspace: str) -> Log:
+        """A workspace's log, without the cost of opening the workspace."""
+        return Log(repository_path(self.data, workspace))
 
     def open(self, record: WorkspaceRecord) -> Workspace:
         return self._pool.get(record, self._open)
@@ -136,13 +143,14 @@ class Store:
     def delete_workspace(self, record: WorkspaceRecord, *, if_expired: bool = False) -> bool:
         with ExitStack() as held:
             with suppress(FileNotFoundError):
-                held.enter_context(locked(repository_path(self.data, record.name)))
+                held.enter_context(self.log(record.name).lock())
             with self.control.transaction():
                 if not self.workspaces.get(record.id).expired and if_expired:
                     return False
                 # Every later writer finds this mark before it touches a file.
                 self.workspaces.mark_deleting(record.id)
         self._pool.forget(record)
+        self.leases.forget(record.id)
         self._finish_deletions()
         return True
 

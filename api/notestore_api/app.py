@@ -10,10 +10,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from notestore.jobs.loops import LOOPS, Loop, running
 from notestore.monitor import Monitor
 from notestore.settings import Settings
 from notestore.store import Store
-from notestore_api.background import LOOPS, Loop, running
+from notestore.threads import in_thread
 from notestore_api.git import routes as git
 from notestore_api.http.bodies import Room
 from notestore_api.http.callers import store_of
@@ -24,7 +25,6 @@ from notestore_api.metrics import Counted, Metrics, serve_metrics
 from notestore_api.rest.openapi import openapi
 from notestore_api.rest.repeats import RepeatedReads
 from notestore_api.rest.routes import rest_routes
-from notestore_api.running import in_thread
 from notestore_api.web import routes as web
 
 

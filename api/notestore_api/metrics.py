@@ -10,9 +10,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from notestore.durable import write_synced
 from notestore.monitor import Monitor
+from notestore.threads import in_thread
 from notestore_api.http.callers import authenticate_operator
 from notestore_api.http.errors import OPERATION
-from notestore_api.running import in_thread
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 """Where this variable names a folder, each worker counts in a file there, and any of them adds all up."""

@@ -3,12 +3,13 @@
 import asyncio
 import math
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any, TypeVar
 
-from notestore.operations.listing import List
+from notestore.errors import busy
+from notestore.operations.freshness import Fresh
 from notestore.operations.operation import (
     Action,
     Door,
@@ -19,39 +20,27 @@ from notestore.operations.operation import (
     Reply,
     Request,
 )
-from notestore.operations.reading import Read
 from notestore.operations.search import Search
-from notestore.sources.operations import freshen
 from notestore.store import Access
 from notestore.text.large_text_lock import LONG_JOB
 from notestore.text.work_budget import OverBudget, budget
+from notestore.threads import SOURCES, Threads, in_thread
 from notestore.workspace.view import NotQuick
-from notestore.workspace.workspace import busy
-from notestore_api.waiting import on_source
 
 T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
 
-_THREADS = ThreadPoolExecutor(32, thread_name_prefix="notestore-request")
 _SMALL_JOB = 20_000
 # A read that outruns its budget starts again in the next of these, and holds nothing while it waits.
-_COSTLY = (
-    (ThreadPoolExecutor(2, thread_name_prefix="notestore-costly"), LONG_JOB),
-    (ThreadPoolExecutor(1, thread_name_prefix="notestore-costliest"), math.inf),
-)
+_COSTLY = ((Threads(2), LONG_JOB), (Threads(1), math.inf))
 # A search waits for its workspace's notes to be indexed.
-_SEARCHES = ThreadPoolExecutor(16, thread_name_prefix="notestore-search")
-
-
-async def in_thread(function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
-    return await asyncio.get_running_loop().run_in_executor(_THREADS, function, *arguments)
+_SEARCHES = Threads(16)
 
 
 async def run(operation: Operation[Door, Request, Reply], door: Door, request: Request) -> Outcome[Reply]:
     if not isinstance(door, Access):
         return await in_thread(operation.run, door, request)
-    if isinstance(request, Read | List) and request.fresh:
-        await on_source(freshen, door, request)
+    if isinstance(request, Fresh) and request.fresh:
+        return await SOURCES.run(operation.run, door, request)
     if isinstance(operation, QuickQuery):
         with suppress(NotQuick):
             return operation.glance(door, request)
@@ -65,7 +54,9 @@ async def run(operation: Operation[Door, Request, Reply], door: Door, request: R
     if rebuild and not rebuild.done() and not await _ends_within(door.store.settings.busy_seconds, rebuild):
         raise busy()
     if isinstance(request, Search):
-        return await written(door, _SEARCHES.submit(operation.run, door, request))
+        return await _SEARCHES.run(
+            operation.run, door, request, start_within=door.store.settings.busy_seconds
+        )
     if isinstance(operation, Action):
         return await in_thread(operation.run, door, request)
     return await _by_cost(door, partial(operation.run, door, request))
@@ -80,7 +71,9 @@ async def _by_cost(access: Access, read: Callable[[], Outcome[Reply]]) -> Outcom
 
     outcome = await in_thread(within, _SMALL_JOB)
     for threads, effort in _COSTLY:
-        outcome = outcome or await written(access, threads.submit(within, effort))
+        outcome = outcome or await threads.run(
+            within, effort, start_within=access.store.settings.busy_seconds
+        )
     assert outcome
     return outcome
 

@@ -10,11 +10,11 @@ from notestore.backup.pieces import send
 from notestore.backup.snapshots import Bundle, History, stamp
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import Corrupt
-from notestore.git.head import BRANCH, Head
 from notestore.git.program import complaint, run_git
 from notestore.git.reachability import descends
 from notestore.pinning import pin
 from notestore.progress import Progress
+from notestore.storage.log import BRANCH
 from notestore.store import Store
 from notestore.workspace.workspace import repository_path
 
@@ -32,7 +32,7 @@ def extend_chain(
 ) -> History:
     """Raises Corrupt for a workspace that cannot be read."""
     live = repository_path(store.data, record.name)
-    if before and before.bundles[-1].tip == Head(live).read():
+    if before and before.bundles[-1].tip == store.log(record.name).head():
         return before
     progress(f"Bundling {record.name}", 0, None)
     with store.scratch() as scratch:
@@ -43,7 +43,7 @@ def extend_chain(
             chain, kept = f"{stamp(at)}-{secrets.token_hex(4)}", ()
         _bundle(pinned.path, file := scratch / "bundle", kept)
         piece = send(destination, file, f"workspaces/{record.name}/{chain}/{stamp(at)}-", ".bundle", progress)
-        bundle = Bundle(**piece.model_dump(), tip=pinned.head.read())
+        bundle = Bundle(**piece.model_dump(), tip=pinned.log.head())
     return History(name=record.name, id=record.id, chain=chain, bundles=(*kept, bundle))
 
 

@@ -5,7 +5,6 @@ share nothing but the destination, so each announces itself there and then looks
 only add files with names of their own, and may overlap; whoever removes files must be alone.
 """
 
-import fcntl
 import os
 import secrets
 import threading
@@ -17,6 +16,7 @@ from notestore.backup.destination import Destination
 from notestore.durable import opened
 from notestore.errors import Busy, NotestoreError
 from notestore.progress import Progress
+from notestore.storage.leases import Leases
 
 RUNNING = "running"
 
@@ -27,15 +27,11 @@ _EXPIRY_MINUTES = 15
 @contextmanager
 def own_turn(data: Path, progress: Progress) -> Iterator[str]:
     """Wait for this data folder's other runs. Gives a name for the folder that no copy of it has."""
-    with opened(data / "backup.lock", os.O_RDWR | os.O_CREAT) as lock:
-        progress("Waiting for another backup", 0, None)
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
-            if not (token := os.read(lock, 8)):
-                os.write(lock, token := secrets.token_bytes(8))
-            yield f"{token.hex()}-{os.fstat(lock).st_ino}"
-        finally:
-            fcntl.flock(lock, fcntl.LOCK_UN)
+    progress("Waiting for another backup", 0, None)
+    with Leases(data).hold("backup"), opened(data / "backup.lock", os.O_RDWR | os.O_CREAT) as file:
+        if not (token := os.read(file, 8)):
+            os.write(file, token := secrets.token_bytes(8))
+        yield f"{token.hex()}-{os.fstat(file).st_ino}"
 
 
 @contextmanager

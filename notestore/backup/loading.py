@@ -52,7 +52,7 @@ def load_repository(source: Destination, history: History, folder: Path, progres
             said = complaint(error)
             raise damaged(bundle.file, f"could not be unpacked: {said}") from error
         # Git takes the next bundle only if a ref reaches what that builds on.
-        repository.head.advance(bundle.tip)
+        repository.log.set_head(bundle.tip)
         file.unlink()
     for inner, _, _ in os.walk(repository.path):
         sync_folder(inner)

@@ -8,10 +8,11 @@ clears them away, as after any deletion that was cut short. One transaction then
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from notestore.durable import locked, sync_folder
+from notestore.durable import sync_folder
 from notestore.errors import Busy, Corrupt, Exists
 from notestore.git.repository import Repository
 from notestore.sqlite import Connection
+from notestore.storage.file_locks import locked
 from notestore.store import Store
 from notestore.workspace.workspace import index_path, repository_path
 
@@ -22,7 +23,7 @@ def require_unused(store: Store) -> None:
     for path in sorted(owned | set(store.data.glob("workspaces/*.git"))):
         with suppress(Corrupt, NotADirectoryError):
             repository = Repository(path)
-            if not repository.commit(repository.head.read()).parents:
+            if not repository.commit(repository.log.head()).parents:
                 continue
         raise Exists(
             f"{store.data} has held notes, in {path.name}. Recovery never writes over them.",
@@ -53,7 +54,7 @@ def _mark(store: Store, names: list[str]) -> None:
     with ExitStack() as held:
         # A first note cannot arrive between the check and the mark.
         for record in records:
-            held.enter_context(locked(repository_path(store.data, record.name)))
+            held.enter_context(store.log(record.name).lock())
         with store.control.transaction():
             require_unused(store)
             taken = {record.name for record in records} | set(store.workspaces.deleting())

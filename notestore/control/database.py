@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from notestore.durable import locked, sync_folder
 from notestore.errors import Busy, Corrupt
-from notestore.sqlite import Connection, Owned, connect, is_damage
+from notestore.sqlite import Connection, Owned, connect, is_damage, migrate
+from notestore.storage.file_locks import locked
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MEMO_ENTRIES = 2048
@@ -74,16 +74,8 @@ class Control:
             raise Busy(f"Another program is using {self.path.name}.", hint="Try again.", retryAfter=1)
 
     def _migrate(self) -> None:
-        migrations = {int(file.name.partition("_")[0]): file for file in _MIGRATIONS.glob("*.sql")}
         with locked(self.path.parent):
             if not self.path.exists():
                 self.path.touch(mode=0o600)
             self.connection.execute("PRAGMA journal_mode = WAL")
-            (version,) = self.connection.execute("PRAGMA user_version").fetchone()
-            if version > max(migrations):
-                message = f"{self.path.name} was written by a newer notestore."
-                raise Corrupt(message, hint="Upgrade notestore.", file=self.path.name)
-            for number in sorted(number for number in migrations if number > version):
-                script = migrations[number].read_text()
-                self.connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
-                sync_folder(self.path.parent)
+            migrate(self.path, self.connection, _MIGRATIONS)

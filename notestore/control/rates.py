@@ -4,9 +4,9 @@ import math
 import threading
 from pathlib import Path
 
-from notestore.durable import locked
 from notestore.errors import RateLimited
 from notestore.sqlite import Connection, connect
+from notestore.storage.file_locks import locked
 
 _MINUTE = 60_000
 

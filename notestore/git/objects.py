@@ -11,10 +11,8 @@ import pygit2
 from pygit2.enums import ConfigLevel
 
 from notestore.cache import Cache
-from notestore.errors import Corrupt
+from notestore.errors import RECOVERY_HINT, Corrupt
 from notestore.settings import MIB
-
-RECOVERY_HINT = "Nothing was written over. Put the file back from a backup or a clone."
 
 _CHECK_SECONDS = 1.0
 _CHECKSUM = 20
@@ -27,7 +25,7 @@ pygit2.settings.mwindow_file_limit = 128
 pygit2.settings.cache_max_size(16 * MIB)
 
 
-recent: Cache[str, bytes] = Cache(32 * MIB)
+recent: Cache[str, bytes] = Cache(32 * MIB, len)
 """Shared by all workspaces: an object's id is its content, so an entry is never stale."""
 
 
@@ -45,7 +43,7 @@ class Objects:
         if (data := recent.get(oid)) is None:
             data = self.read(oid)
             if keep:
-                recent.put(oid, data, len(data))
+                recent.put(oid, data)
         return data
 
     def read(self, oid: str) -> bytes:
@@ -84,13 +82,6 @@ class Objects:
             with suppress(FileNotFoundError):
                 if pack.with_suffix(".idx").exists() and not matches_own_checksum(pack):
                     raise self._damaged(pack.name)
-
-    def disk_bytes(self) -> int:
-        size = 0
-        for file in self._folder.iterdir():
-            with suppress(FileNotFoundError):
-                size += 0 if file.name.startswith("tmp_") else file.stat().st_size
-        return size
 
     def _open(self) -> pygit2.Odb:
         if getattr(self._wary, "due", False):

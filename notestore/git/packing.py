@@ -1,7 +1,6 @@
 """Merging the many small packs that writes leave into a few compressed ones, beside live writes."""
 
 import errno
-import fcntl
 import heapq
 import logging
 import os
@@ -11,17 +10,18 @@ import subprocess
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from io import BytesIO
 from itertools import groupby
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from notestore.durable import locked, sync_folder
+from notestore.durable import sync_folder
 from notestore.git.pack import FRESH, object_list, objects_in_index
 from notestore.git.program import complaint, run_git
 from notestore.monitor import Monitor
+from notestore.storage.file_locks import locked
 
 FRESH_LIMIT = 64
 """Packing is due at this many fresh packs."""
@@ -78,11 +78,9 @@ def try_repack(repository: Path) -> bool:
     return False
 
 
-@contextmanager
-def packing_lock(repository: Path, *, wait: bool = True) -> Iterator[int]:
+def packing_lock(repository: Path, *, wait: bool = True) -> AbstractContextManager[int]:
     """Held by whoever removes packs. Without `wait`, raises BlockingIOError if that is someone else."""
-    with locked(repository / "objects" / "pack", fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB)) as lock:
-        yield lock
+    return locked(repository / "objects" / "pack", wait=wait)
 
 
 def repack(repository: Path, *, hurried: bool = False) -> None:

@@ -12,11 +12,11 @@ from notestore.durable import sync_folder, write_synced
 from notestore.errors import Corrupt, InvalidRequest
 from notestore.git import layout
 from notestore.git.commits import Commit, commit_body, format_commit, parse_commit
-from notestore.git.head import BRANCH, Head
 from notestore.git.objects import Objects
 from notestore.git.pack import PackBuilder
 from notestore.git.trailers import parse_message
 from notestore.git.tree import Tree
+from notestore.storage.log import BRANCH, Log
 
 # Hiding the refs from receive-pack refuses a push that names this folder and so passes by the write path.
 # With precious objects, git gc removes nothing. It would take the pack of a write under way for garbage.
@@ -51,7 +51,7 @@ _SETTINGS = {"config": _CONFIG, "info/attributes": _ATTRIBUTES}
 class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.head = Head(path)
+        self.log = Log(path)
         self.objects = Objects(path)
 
     def commit(self, oid: str) -> Commit:
@@ -172,7 +172,7 @@ def create_repository(path: Path) -> None:
     header = Header(secrets.token_hex(16), 0, Actor("user", "notestore", "local"), "created")
     root = line.add_root(Change(header, ()))
     line.flush()
-    repository.head.advance(root)
+    repository.log.set_head(root)
     for folder in (*_FOLDERS, "."):
         sync_folder(partial / folder)
     partial.rename(path)

@@ -14,13 +14,12 @@ from pygit2.enums import ObjectType
 
 from notestore.change import Blob
 from notestore.durable import write_synced
-from notestore.errors import Corrupt
-from notestore.git.head import BRANCH
-from notestore.git.objects import RECOVERY_HINT
+from notestore.errors import RECOVERY_HINT, Corrupt
 from notestore.git.pack import entry_header, pack_header, pack_index
 from notestore.git.program import complaint, require_success, running_git
 from notestore.git.repository import Repository
 from notestore.settings import MIB
+from notestore.storage.log import BRANCH
 
 Pieces = Generator[bytes, None, None]
 """A stream of bytes. Close it if you stop early, since a git process may be feeding it."""

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import PurePath
 
 from notestore.change import fitted
-from notestore.durable import locked
 from notestore.errors import InvalidRequest
 from notestore.git.packing import repack
 from notestore.imports.address import Address, parse_address
@@ -15,7 +14,7 @@ from notestore.imports.batches import FileChanges, Loader
 from notestore.imports.content import check_encoding
 from notestore.imports.name_warnings import name_warnings
 from notestore.imports.opening import OpenedSource, opened
-from notestore.imports.pipeline import Pipeline, lock_file
+from notestore.imports.pipeline import Pipeline
 from notestore.imports.planning import Batch, BatchWriter, Ownership, Tally
 from notestore.imports.report import LeftOut, Notice, Report
 from notestore.paths import kind_of
@@ -47,7 +46,7 @@ def import_from(
         past, present = Loader(access, scratch, encoding), Loader(access, scratch, encoding)
         progress("Waiting for another import", 0, None)
         # Two runs of one history at once would each replay commits that the other has passed.
-        with locked(lock_file(access, "import")):
+        with access.store.leases.hold("import", access.record.id):
             replayed = found.history.replay(access, past, run, progress) if found.history else Tally()
             filled = _fill(access, address, found, present, run, update, progress)
     if wrote := bool(replayed.ops or filled.ops):

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple, Self
 
 from notestore.errors import Busy
@@ -73,11 +72,3 @@ class Pipeline:
         self.tally.add(future.result())
         self._waiting.popleft()
         self._size -= size
-
-
-def lock_file(access: Access, job: str) -> Path:
-    """For work that spans several changes. It lies beside the index, and so goes with the workspace."""
-    file = access.workspace.index.path.with_suffix(f".{job}-lock")
-    file.parent.mkdir(mode=0o700, exist_ok=True)
-    file.touch(mode=0o600)
-    return file

@@ -9,7 +9,7 @@ from notestore.sqlite import Connection
 
 def catch_up(index: IndexFile, repository: Repository, connection: Connection | None = None) -> Connection:
     """Return a connection to an index that is level with git. The caller holds the workspace's lock."""
-    tip = repository.head.read()
+    tip = repository.log.head()
     if connection and not index.is_current(connection):
         connection.close()
         connection = None
@@ -18,8 +18,8 @@ def catch_up(index: IndexFile, repository: Repository, connection: Connection | 
     if connection and reached == tip:
         return connection
     repository.check_format(tip)
-    # A writer that died may have moved the ref without syncing it. What we index, we may acknowledge.
-    repository.head.sync()
+    # What we index, we may acknowledge.
+    repository.log.pull()
     commits = repository.line(tip, after=reached)
     if connection is None or commits is None:
         if connection:

@@ -9,6 +9,7 @@ from notestore.change import Revision
 from notestore.index.snapshot import NEWEST
 from notestore.model import NOT_BOOLEAN, Model
 from notestore.operations.cursors import make_cursor, read_cursor
+from notestore.operations.freshness import Fresh
 from notestore.operations.models import Instant, Time
 from notestore.operations.operation import query
 from notestore.paths import Kind
@@ -16,7 +17,7 @@ from notestore.times import format_time
 from notestore.workspace.view import View
 
 
-class List(Model):
+class List(Fresh):
     folder: str | None = None
     """Only what is in this folder, at any depth."""
     kind: Kind = "note"
@@ -27,8 +28,10 @@ class List(Model):
     limit: Annotated[int, Field(ge=1, le=1000), NOT_BOOLEAN] = 100
     cursor: str | None = None
     """From the page before. Send the other fields unchanged."""
-    fresh: bool = False
-    """First sync the sources that keep any of this in step with a git repository."""
+
+    def shown(self, view: View) -> str | None:
+        # A later page shows the moment of the first.
+        return view.scope(self.folder) if self.cursor is None else None
 
 
 class Listed(Model):

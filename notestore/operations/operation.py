@@ -14,6 +14,7 @@ from pydantic.alias_generators import to_camel
 from notestore.control.keys import Role
 from notestore.errors import InvalidRequest
 from notestore.model import Model
+from notestore.operations.freshness import Fresh, sync_sources
 from notestore.operations.models import Repeatable
 from notestore.store import Access, Store
 from notestore.workspace.draft import Draft
@@ -85,6 +86,8 @@ class Query(Operation[Access, Request, Reply]):
 
     def run(self, door: Access, request: Request) -> Outcome[Reply]:
         door.caller.require(self.role)
+        if isinstance(request, Fresh) and request.fresh:
+            sync_sources(door, request)
         return Outcome(door.read(partial(self.function, request)))
 
 

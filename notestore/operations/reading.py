@@ -6,18 +6,20 @@ from notestore.index.snapshot import NEWEST
 from notestore.markdown import front_matter
 from notestore.model import Model
 from notestore.operations.corrections import Correction, open_corrections
+from notestore.operations.freshness import Fresh
 from notestore.operations.models import Instant, Paged, Time
 from notestore.operations.operation import quick_query
 from notestore.times import format_time
 from notestore.workspace.view import View
 
 
-class Read(Paged):
+class Read(Fresh, Paged):
     path: str
     at: Instant | None = None
     """Read what stood at this path at this time."""
-    fresh: bool = False
-    """First sync the source, if any, that keeps this note in step with a git repository."""
+
+    def shown(self, view: View) -> str:
+        return view.file(self.path)
 
 
 class Note(Model):

@@ -9,7 +9,6 @@ from typing import BinaryIO, NamedTuple
 from notestore.change import Op
 from notestore.errors import Exists, InvalidRequest, NotestoreError, ReadOnly
 from notestore.git.commits import parse_commit
-from notestore.git.head import BRANCH
 from notestore.git.reachability import commits_among, descends, reached
 from notestore.push import refusals
 from notestore.push.applying import holding_contents, plan_steps, read_only_problems, reason_for
@@ -18,6 +17,7 @@ from notestore.push.inspection import find_problems
 from notestore.push.notices import find_notices
 from notestore.push.quarantine import PushedCommit, Quarantine
 from notestore.push.retired import refuse_retired
+from notestore.storage.log import BRANCH
 from notestore.store import Access
 from notestore.workspace.draft import Draft
 
@@ -51,7 +51,7 @@ def receive(access: Access, push: Push, pack: BinaryIO, scratch: Path) -> Accept
     access.caller.require("write")
     update = _only_main(push.updates)
     repository = access.workspace.repository
-    tip = repository.head.read()
+    tip = repository.log.head()
     known = reached(repository.path, tip, [update.old, *push.shallow])
     if update.old not in known:
         raise refusals.changed_meanwhile()
@@ -65,7 +65,7 @@ def receive(access: Access, push: Push, pack: BinaryIO, scratch: Path) -> Accept
         return _accept(access, quarantine, update, commits, tip, push.run)
     except (NotestoreError, subprocess.CalledProcessError):
         # Whatever seemed wrong, the cause may be a rewrite that took objects from under the checks.
-        if not reached(repository.path, repository.head.read(), [tip]):
+        if not reached(repository.path, repository.log.head(), [tip]):
             raise refusals.changed_meanwhile() from None
         raise
 

@@ -18,7 +18,7 @@ class Audit:
     def check(self) -> None:
         """Check what has been replayed since the last call, and the heads as they are now."""
         old, new = self._replay.old, self._replay.new
-        old_tip, new_tip = self._replay.reached, new.head.read()
+        old_tip, new_tip = self._replay.reached, new.log.head()
         old_line = old.line(old_tip, after=self._old_checked) or []
         new_line = new.line(new_tip, after=self._new_checked) or []
         if len(old_line) != len(new_line):

@@ -71,7 +71,7 @@ def redact(request: Redact, access: Access) -> Redacted:
     with exclusively(access):
         edit = access.read(lambda view: _edit_for(request, access, view))
         repository = access.workspace.repository
-        line = repository.line(repository.head.read()) or []
+        line = repository.line(repository.log.head()) or []
         for _, change in repository.changes(line[1:]):
             edit.apply(change)
         found = bool(edit.revisions or edit.corrections or edit.changes)

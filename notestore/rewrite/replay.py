@@ -46,7 +46,7 @@ class Replay:
             str(self.new.path / "objects/pack/pack"),
         ]
         run_git(self.workshop.path, *arguments, stdin=f"{tip}\n".encode())
-        self.new.head.advance(tip)
+        self.new.log.set_head(tip)
         run_git(self.new.path, "fsck", "--connectivity-only", "--no-dangling", "--no-progress")
         self._line.start_at(tip)
         # From here on `new` would lack the second parent of any commit that was taken over as it is.
@@ -55,7 +55,7 @@ class Replay:
     def catch_up(self) -> int:
         """Replay what has been written since, and say how many commits that was."""
         if commits := self._unseen():
-            self.new.head.advance(self._replay(commits, self._line, copy_blobs=True))
+            self.new.log.set_head(self._replay(commits, self._line, copy_blobs=True))
         return len(commits)
 
     @property
@@ -65,7 +65,7 @@ class Replay:
         return self._reached
 
     def _unseen(self) -> list[str]:
-        commits = self.old.line(self.old.head.read(), after=self._reached)
+        commits = self.old.line(self.old.log.head(), after=self._reached)
         if commits is None:
             raise Busy(
                 "Another program moved the branch. Nothing was removed.", hint="Try again.", retryAfter=1

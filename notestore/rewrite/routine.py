@@ -9,14 +9,13 @@ the objects of the other.
 import errno
 import re
 import subprocess
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from itertools import chain
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from notestore.durable import locked, sync_folder
+from notestore.durable import sync_folder
 from notestore.errors import storage_failure
 from notestore.git.packing import packing_lock
 from notestore.git.program import complaint
@@ -37,11 +36,9 @@ _ROUNDS = 8
 _GIT_LACKS_ROOM = re.compile("No space left|Out of diskspace|quota exceeded")
 
 
-@contextmanager
-def exclusively(access: Access) -> Iterator[None]:
+def exclusively(access: Access) -> AbstractContextManager[object]:
     """Hold this from deciding on an edit until `rewrite` returns."""
-    with locked(access.workspace.repository.path / "objects" / "info"):
-        yield
+    return access.store.leases.hold("rewrite", access.record.id)
 
 
 def is_unfinished(repository: Path) -> bool:
@@ -51,7 +48,7 @@ def is_unfinished(repository: Path) -> bool:
 def has_leftovers(repository: Repository) -> bool:
     """Whether a crash left object files that git does not list, and that only a rewrite clears away."""
     folder = repository.path / "objects" / "pack"
-    with packing_lock(repository.path), repository.head.lock():
+    with packing_lock(repository.path), repository.log.lock():
         return is_unfinished(repository.path) or any(
             not file.with_suffix(".idx").exists() for file in folder.iterdir()
         )
@@ -74,7 +71,7 @@ def rewrite(access: Access, edit: Edit, last_word: Callable[[Draft], T]) -> T:
                 staged.submit(access.caller, lambda draft: None).result()
                 if replay.catch_up() <= _SHORT_TAIL:
                     break
-            with packing_lock(live.repository.path), live.repository.head.lock():
+            with packing_lock(live.repository.path), live.repository.log.lock():
                 replay.catch_up()
                 audit.check()
                 said = staged.submit(access.caller, last_word).result()
@@ -92,31 +89,8 @@ def _switch(live: Workspace, staged: Workspace) -> None:
     repository = live.repository
     (repository.path / _MARKER).touch(mode=0o600)
     sync_folder(repository.path)
-    objects = repository.path / "objects"
-    # The operator's git may have left summaries of the packs, and fails on one that outlives them.
-    _remove(objects.glob("info/**/*"), objects.glob("pack/multi-pack-index*"))
-    arrived = _move_packs(staged.repository, repository)
-    with repository.head.publishing():
-        repository.head.advance(staged.repository.head.read())
+    with repository.log.replace(staged.repository.log):
         live.index.replace(staged.index.path)
-    _remove(file for file in objects.rglob("*") if file not in arrived)
-
-
-def _remove(*lists: Iterable[Path]) -> None:
-    files = [file for file in chain(*lists) if not file.is_dir()]
-    # An index is what makes git see a pack, so those go first.
-    for file in sorted(files, key=lambda file: file.suffix != ".idx"):
-        file.unlink(missing_ok=True)
-    for folder in {file.parent for file in files}:
-        sync_folder(folder)
-
-
-def _move_packs(source: Repository, target: Repository) -> set[Path]:
-    folder = target.path / "objects" / "pack"
-    files = sorted((source.path / "objects" / "pack").iterdir(), key=lambda file: file.suffix == ".idx")
-    arrived = {file.replace(folder / file.name) for file in files}
-    sync_folder(folder)
-    return arrived
 
 
 @contextmanager

@@ -3,16 +3,14 @@
 No connection outlives the lock, so removing the file under it leaves no copy open in any process.
 """
 
-import fcntl
 import hashlib
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from notestore.durable import locked, opened
 from notestore.sqlite import Connection, connect
+from notestore.storage.file_locks import locked
 
 VERSION = 2
 """Raise it when the tables or the folding of words change."""
@@ -57,13 +55,10 @@ class SearchFile:
     def lock(self, *, shared: bool = False) -> Iterator[None]:
         """Take it before the workspace's own lock, never inside that."""
         self.path.parent.mkdir(mode=0o700, exist_ok=True)
-        for name in (self._gate, self._lock):
-            with opened(name, os.O_RDONLY | os.O_CREAT):
-                pass
         with ExitStack() as held:
             # Whoever waits holds the gate, so a stream of searches cannot keep the indexer out for ever.
-            with locked(self._gate):
-                held.enter_context(locked(self._lock, fcntl.LOCK_SH if shared else fcntl.LOCK_EX))
+            with locked(self._gate, create=True):
+                held.enter_context(locked(self._lock, shared=shared, create=True))
             yield
 
     def connect(self) -> closing[Connection]:

@@ -12,13 +12,11 @@ from typing import TypeVar
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.durable import sync_folder
 from notestore.errors import Busy, NotestoreError, NotFound, storage_failure
-from notestore.git.head import Head
 from notestore.search.database import SearchFile, read_progress
 from notestore.search.filling import fill, follows, progress_at
 from notestore.sqlite import Connection, is_damage
 from notestore.store import Access, Store
 from notestore.workspace.view import View
-from notestore.workspace.workspace import repository_path
 
 T = TypeVar("T")
 
@@ -92,7 +90,7 @@ def keep_indexed(store: Store, stop: threading.Event) -> None:
 class _Watch:
     def __init__(self, store: Store, record: WorkspaceRecord) -> None:
         self._access = store.unattended(record)
-        self._head = Head(repository_path(store.data, record.name))
+        self._log = store.log(record.name)
         self._file = SearchFile(store.data, record.name)
         self._indexed: str | None = None
         self._seen: str | None = None
@@ -102,7 +100,7 @@ class _Watch:
         if time.monotonic() < self._not_before:
             return False
         try:
-            tip = self._head.read()
+            tip = self._log.head()
         except (NotestoreError, OSError):
             return True
         moving, self._seen = self._seen not in (None, tip), tip

@@ -5,6 +5,8 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 from notestore.control.sources import SourceRecord
+from notestore.errors import Busy
+from notestore.imports.remote import Unreachable
 from notestore.sources.syncing import Synced, Trigger, sync
 from notestore.store import Store
 from notestore.workspace.caller import Context
@@ -45,3 +47,19 @@ def _work(store: Store, source: SourceRecord) -> None:
             queued.future.set_result(sync(store, source, queued.trigger, context=queued.context))
         except Exception as error:
             queued.future.set_exception(error)
+
+
+def wait_for(future: Future[Synced], seconds: float) -> Synced:
+    meanwhile = "Without fresh, reads give what was last synced."
+    try:
+        return future.result(seconds)
+    except TimeoutError:
+        raise Busy(
+            "The sync is still going on.", hint=f"Try again shortly. {meanwhile}", retryAfter=5
+        ) from None
+    except Unreachable:
+        raise Busy(
+            "The source could not be fetched, and no note was changed.",
+            hint=f"The operator sees why in notestore source list. {meanwhile}",
+            retryAfter=30,
+        ) from None

@@ -15,14 +15,13 @@ from pydantic import TypeAdapter
 
 from notestore.change import Actor, Header, fitted
 from notestore.control.sources import SourceRecord, Sources, no_such_source
-from notestore.durable import locked
 from notestore.errors import Conflict, Corrupt, NotestoreError, storage_failure
 from notestore.git.reachability import descends
 from notestore.imports.address import Address
 from notestore.imports.batches import FileChanges, Loader
 from notestore.imports.clone import Clone
 from notestore.imports.entries import select
-from notestore.imports.pipeline import Pipeline, lock_file
+from notestore.imports.pipeline import Pipeline
 from notestore.imports.planning import Batch, BatchWriter, Ownership, Tally
 from notestore.imports.remote import Ref, Remote, Unreachable
 from notestore.imports.report import Skipped
@@ -87,7 +86,7 @@ def sync(
     access = Access(store, store.workspaces.get(source.workspace), Caller(actor, "master", context=context))
     try:
         # Held from before the fetch, so that an older commit can never land after a newer one.
-        with locked(lock_file(access, f"source-{source.name}")):
+        with store.leases.hold(f"source-{source.name}", source.workspace):
             source, tally = _sync(access, sources.get(source.id), force, progress)
             sources.record_sync(source, store.clock())
     except Exception as error:

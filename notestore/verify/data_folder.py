@@ -10,14 +10,14 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from notestore.errors import Corrupt
-from notestore.git.objects import RECOVERY_HINT
+from notestore.errors import RECOVERY_HINT, Corrupt
 from notestore.git.repository import Repository
 from notestore.index.database import IndexFile
 from notestore.index.rows import State, read_state
 from notestore.pinning import pin
 from notestore.progress import Progress, unwatched
 from notestore.sqlite import is_damage
+from notestore.storage.log import BRANCH
 from notestore.store import Store
 from notestore.verify.databases import check_control, copy_database, damage, disagreements
 from notestore.verify.finding import Finding
@@ -55,7 +55,7 @@ def check_repository(repository: Repository, progress: Progress) -> Iterator[Fin
         yield from problems
         return
     try:
-        repository.check_format(tip := repository.head.read())
+        repository.check_format(tip := repository.log.head())
         commits = repository.line(tip) or []
         replay = Replay(repository)
         for start in range(0, len(commits), _COMMITS_A_STEP):
@@ -82,14 +82,14 @@ def _check_workspace(data: Path, name: str, scratch: Path, progress: Progress) -
     if problems := list(islice(check_repository(repository, progress), MAX_PROBLEMS)):
         yield from problems
     elif isinstance(state, State) and state.tip:
-        if repository.line(repository.head.read(), after=state.tip) is not None:
+        if repository.line(repository.log.head(), after=state.tip) is not None:
             progress(f"Checking the index of {name}", 0, None)
-            repository.head.advance(state.tip)
+            repository.log.set_head(state.tip)
             for fault in disagreements(copy, repository, scratch / "rebuilt.sqlite"):
                 yield _index_problem(index, f"disagrees with git: {fault}")
         elif state.entry > (last := _last_entry(repository)):
             # Otherwise it is from before a rewrite, which keeps entry ids, and the next request rebuilds it.
-            file = f"{repository.path.name}/refs/heads/main"
+            file = f"{repository.path.name}/{BRANCH}"
             message = f"{file} ends at the entry {last}, but the index has seen the entry {state.entry}."
             hint = f"The branch has gone back: it was at the commit {state.tip}. {RECOVERY_HINT}"
             yield Finding(file=file, message=message, hint=hint)
@@ -114,7 +114,7 @@ def _copy_index(index: Path, to: Path) -> State | str | None:
 
 
 def _last_entry(repository: Repository) -> int:
-    commits = repository.line(repository.head.read()) or []
+    commits = repository.line(repository.log.head()) or []
     changes = (change for _, change in repository.changes(commits[::-1]))
     return next((change.entries[-1].entry for change in changes if change.entries), 0)
 

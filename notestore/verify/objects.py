@@ -4,7 +4,8 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from notestore.git.objects import RECOVERY_HINT, matches_own_checksum
+from notestore.errors import RECOVERY_HINT
+from notestore.git.objects import matches_own_checksum
 from notestore.git.program import run_git
 from notestore.verify.finding import Finding
 

@@ -8,17 +8,15 @@ import logging
 import random
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar, TypeVarTuple
 
 from notestore.control.webhooks import WebhookRecord, Webhooks
 from notestore.errors import NotestoreError
-from notestore.git.head import Head
 from notestore.store import Store
+from notestore.threads import Threads
 from notestore.webhooks.messages import read_backlog
 from notestore.webhooks.sending import Undelivered, connection, send
-from notestore.workspace.workspace import repository_path
 
 _POLL_SECONDS = 0.1
 _POLLING_SHARE = 0.01
@@ -28,10 +26,7 @@ _FRESH_SECONDS = 1
 # Looking up a name takes a thread, and one name server that is down must not take them all.
 _LOOK_UPS = 256
 # Few, so that a burst to many receivers leaves the disk and the control database to the requests.
-_DISK_THREADS = ThreadPoolExecutor(4, "notestore-webhook")
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
+_DISK = Threads(4)
 
 log = logging.getLogger(__name__)
 
@@ -64,44 +59,40 @@ def _due(store: Store, working: Collection[str]) -> list[WebhookRecord]:
 def _is_settled(store: Store, hook: WebhookRecord) -> bool:
     """Whether nothing is left to send. This does not open the workspace."""
     try:
-        return Head(repository_path(store.data, hook.workspace_name)).read() == hook.settled
+        return store.log(hook.workspace_name).head() == hook.settled
     except (NotestoreError, OSError):
         # Reading the log will fail too, and that is recorded where the operator looks.
         return False
-
-
-async def _on_disk(function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
-    return await asyncio.get_running_loop().run_in_executor(_DISK_THREADS, function, *arguments)
 
 
 async def _catch_up(store: Store, id_: str) -> None:
     try:
         await _send_backlog(store, id_)
     except Undelivered as failure:
-        await _on_disk(_back_off, store, id_, str(failure), failure.wait_seconds)
+        await _DISK.run(_back_off, store, id_, str(failure), failure.wait_seconds)
     except NotestoreError as error:
-        await _on_disk(_back_off, store, id_, f"The log could not be read ({error.code}).", 0)
+        await _DISK.run(_back_off, store, id_, f"The log could not be read ({error.code}).", 0)
     except Exception as error:
         # One webhook's trouble must not stop the others. The message is left out, as it may hold the URL.
-        await _on_disk(_back_off, store, id_, f"Sending failed ({type(error).__name__}).", 0)
+        await _DISK.run(_back_off, store, id_, f"Sending failed ({type(error).__name__}).", 0)
 
 
 async def _send_backlog(store: Store, id_: str) -> None:
     hooks = Webhooks(store.control)
     async with connection() as over:
         while hook := hooks.get(id_):
-            backlog = await _on_disk(read_backlog, store, hook)
+            backlog = await _DISK.run(read_backlog, store, hook)
             stale_at = time.monotonic() + _FRESH_SECONDS
             for message in backlog.messages:
                 await send(over, hook, message, store.clock())
                 # Only after the receiver has it: a crash in between repeats this one, and loses none.
-                kept = await _on_disk(hooks.advance, id_, message.position, store.clock())
+                kept = await _DISK.run(hooks.advance, id_, message.position, store.clock())
                 # What was read a while ago may have been redacted since.
                 if not kept or time.monotonic() > stale_at:
                     break
             else:
                 if backlog.settled:
-                    await _on_disk(hooks.settle, id_, backlog.position, backlog.settled)
+                    await _DISK.run(hooks.settle, id_, backlog.position, backlog.settled)
                     return
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from notestore.change import Remark, Revision
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import StorageFull, WorkspaceExpired
-from notestore.git.objects import Objects
 from notestore.git.packing import try_repack
+from notestore.git.repository import Repository
 from notestore.settings import Settings
 
 _LITTLE = 64 * 1024
@@ -34,13 +34,13 @@ def is_exempt(entries: Sequence[Revision | Remark], adding: int) -> bool:
     )
 
 
-def require_space(objects: Objects, cap: int, adding: int) -> None:
+def require_space(repository: Repository, cap: int, adding: int) -> None:
     """The cap is on the repository's size on disk, to which `adding` has yet to come."""
-    if objects.disk_bytes() + adding <= cap:
+    if repository.log.size() + adding <= cap:
         return
     # Recent writes are not compressed yet, and no one should be refused for that.
-    try_repack(objects.repository)
-    if (used := objects.disk_bytes()) + adding > cap:
+    try_repack(repository.path)
+    if (used := repository.log.size()) + adding > cap:
         raise StorageFull(
             f"The workspace holds {used:,} bytes, and this change would take it past its cap of {cap:,}.",
             hint="Shorten retention, redact a large file, or ask the operator to raise the cap."

@@ -11,8 +11,8 @@ from notestore.change import Blob, Change, Header, Op, Receipt, Remark, Revision
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import IdempotencyMismatch, InvalidRequest
 from notestore.git.commits import commit_body
-from notestore.git.objects import Objects, recent
-from notestore.git.repository import Line
+from notestore.git.objects import recent
+from notestore.git.repository import Line, Repository
 from notestore.index.ledger import Ledger, LedgerSnapshot
 from notestore.settings import Settings
 from notestore.workspace.caller import Caller
@@ -30,13 +30,15 @@ class Draft(View):
         self,
         ledger: Ledger,
         line: Line,
-        objects: Objects,
+        repository: Repository,
         workspace: WorkspaceRecord,
         caller: Caller,
         settings: Settings,
         now: int,
     ) -> None:
-        super().__init__(LedgerSnapshot(ledger), objects, workspace, caller, settings, now, line.pack.objects)
+        super().__init__(
+            LedgerSnapshot(ledger), repository, workspace, caller, settings, now, line.pack.objects
+        )
         self.change_id = secrets.token_hex(16)
         self._ledger = ledger
         self._line = line
@@ -133,7 +135,7 @@ class Draft(View):
             blobs = {entry.blob for entry in self._entries if entry.blob and entry.blob.oid in self._staged}
             adding = sum(blob.size for blob in blobs) + sum(pack.stat().st_size for pack in self._packs)
             if not is_exempt(self._entries, adding):
-                require_space(self._objects, cap, self._line.pack.size + adding)
+                require_space(self._repository, cap, self._line.pack.size + adding)
         change = Change(self._header, tuple(self._entries), self._receipt, self._merged)
         return change, commit_body(change)
 
@@ -142,7 +144,7 @@ class Draft(View):
         for entry in self._entries:
             if entry.blob and (data := self._staged.get(entry.blob.oid)) is not None:
                 self._line.pack.add(ObjectType.BLOB, data, entry.blob.oid)
-                recent.put(entry.blob.oid, data, len(data))
+                recent.put(entry.blob.oid, data)
         for pack in self._packs:
             self._line.pack.adopt(pack)
         self._ledger.end(self._line.add(change, self._before, body), change)

@@ -12,8 +12,8 @@ from notestore import paths
 from notestore.change import Blob, Header, Remark, Revision
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import Forbidden, NotFound, Thinned, TooLarge
-from notestore.git.objects import Objects
 from notestore.git.pack import blob_of
+from notestore.git.repository import Repository
 from notestore.index.snapshot import NEWEST, Snapshot
 from notestore.paths import Kind
 from notestore.settings import MIB, Settings
@@ -35,7 +35,7 @@ class View:
     def __init__(
         self,
         index: Snapshot,
-        objects: Objects,
+        repository: Repository,
         workspace: WorkspaceRecord,
         caller: Caller,
         settings: Settings,
@@ -47,7 +47,7 @@ class View:
         self.caller = caller
         self.settings = settings
         self.now = max(now, index.state.time)
-        self._objects = objects
+        self._repository = repository
         self._unwritten = {} if unwritten is None else unwritten
         self._staged: dict[str, bytes] = {}
         self._staged_bytes = 0
@@ -174,7 +174,7 @@ class View:
             return self._staged[blob.oid]
         if unwritten := self._unwritten.get(blob.oid):
             return unwritten[1]
-        return self._objects.blob(blob.oid, keep=keep)
+        return self._repository.objects.blob(blob.oid, keep=keep)
 
     def text(self, revision: Revision | None) -> str:
         """Empty for a tombstone, and for no revision."""
@@ -202,7 +202,7 @@ class View:
             self.turn.close()
 
     def disk_bytes(self) -> int:
-        return self._objects.disk_bytes()
+        return self._repository.log.size()
 
     def check_size(self, size: int, kind: Kind) -> None:
         limit = self.settings.max_note_bytes if kind == "note" else self.settings.max_attachment_bytes

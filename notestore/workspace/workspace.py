@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from notestore.control.workspaces import WorkspaceRecord, Workspaces
-from notestore.errors import Busy, Corrupt
+from notestore.errors import Corrupt, busy
 from notestore.git.repository import Repository
 from notestore.index.database import IndexFile
 from notestore.index.rows import read_state
@@ -37,11 +37,6 @@ def repository_path(data: Path, name: str) -> Path:
 
 def index_path(data: Path, name: str) -> Path:
     return data / "index" / f"{name}.sqlite"
-
-
-def busy() -> Busy:
-    message = "The workspace is busy with other work, and this request was not started."
-    return Busy(message, hint="Try again shortly.", retryAfter=1)
 
 
 class Workspace:
@@ -84,7 +79,7 @@ class Workspace:
             if objects.is_checked() and (snapshot := self._snapshot(may_connect=False)):
                 objects.check()
                 return self._look(
-                    Glance(snapshot, objects, record, caller, self._settings, self._clock()), look
+                    Glance(snapshot, self.repository, record, caller, self._settings, self._clock()), look
                 )
         raise NotQuick
 
@@ -110,7 +105,7 @@ class Workspace:
         while (snapshot := self._snapshot() or self._snapshot()) is None:
             self._catch_up(caller)
         return self._look(
-            View(snapshot, self.repository.objects, record, caller, self._settings, self._clock()), look
+            View(snapshot, self.repository, record, caller, self._settings, self._clock()), look
         )
 
     def _look(self, view: View, look: Callable[[View], T]) -> T:
@@ -133,8 +128,7 @@ class Workspace:
 
     def _snapshot(self, *, may_connect: bool = True) -> Snapshot | None:
         """None if the index may lack an acknowledged write, which a writer that just finished also causes."""
-        head = self.repository.head
-        tip = head.read()
+        tip = self.repository.log.head()
         if (connection := self.index.borrow(may_connect=may_connect)) is None:
             return None
         try:
@@ -142,7 +136,7 @@ class Workspace:
             if (state := read_state(connection)).tip == tip:
                 return Snapshot(connection, state)
             connection.rollback()
-            publishing = head.is_publishing()
+            publishing = self.repository.log.is_publishing()
             if not self.index.is_current(connection):
                 connection.close()
                 self.index.close_idle()
@@ -166,7 +160,7 @@ class Workspace:
             raise busy() from None
 
     def _discard(self, connection: Connection) -> None:
-        with self.repository.head.lock():
+        with self.repository.log.lock():
             if self.index.is_current(connection):
                 log.warning("%s is damaged, and will be rebuilt", self.index.path.name)
                 self.index.remove()

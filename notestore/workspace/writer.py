@@ -120,7 +120,7 @@ class Writer:
     def _write_group(self, first: _Job) -> None:
         group = [first]
         try:
-            with self._repository.head.lock():
+            with self._repository.log.lock():
                 # Up to here a caller that has waited too long can still withdraw.
                 if not first.future.set_running_or_notify_cancel():
                     return
@@ -159,8 +159,8 @@ class Writer:
         drafts: list[Draft] = []
         try:
             for job in group:
-                objects, now = self._repository.objects, self._clock()
-                drafts.append(Draft(ledger, self._line, objects, record, job.caller, self._settings, now))
+                repository, now = self._repository, self._clock()
+                drafts.append(Draft(ledger, self._line, repository, record, job.caller, self._settings, now))
                 _plan(job, drafts[-1], ledger)
                 if job is group[-1] and len(group) < _GROUP_JOBS and self._line.pack.size < _GROUP_BYTES:
                     group.extend(self._next_waiting())
@@ -183,15 +183,10 @@ class Writer:
 
     def _publish(self, tip: str, ledger: Ledger, changes: int) -> None:
         started = time.perf_counter()
-        head = self._repository.head
-        with head.claim(tip) as claim:
-            # If the rows meet damage here, the group can still be planned again on a new index.
-            self._line.flush(meanwhile=ledger.flush)
-            with head.publishing():
-                # The ref moves last: a crash before this line leaves only unreachable objects.
-                head.advance_to(claim)
-                durable = time.perf_counter()
-                self._commit_index(ledger)
+        # If the rows meet damage during the flush, the group can still be planned again on a new index.
+        with self._repository.log.append(tip, lambda: self._line.flush(meanwhile=ledger.flush)):
+            durable = time.perf_counter()
+            self._commit_index(ledger)
         self._monitor.published(changes, durable - started, time.perf_counter() - durable)
         self._packer.count_pack()
 
@@ -225,7 +220,7 @@ class Writer:
         try:
             # The likeliest cause of a missing file is that the workspace is deleted or damaged.
             self._record()
-            self._repository.head.read()
+            self._repository.log.head()
         except NotestoreError as cause:
             return cause
         except (OSError, sqlite3.Error):

@@ -6,11 +6,11 @@ import threading
 
 import pytest
 
-from notestore.durable import locked
 from notestore.errors import Conflict, Exists
 from notestore.git.program import git_environment
 from notestore.operations.batch import batch
 from notestore.operations.writing import write
+from notestore.storage.file_locks import locked
 from notestore.verify.data_folder import verify
 from tests.support import fsck, git, holders, ok, refused
 

@@ -12,8 +12,8 @@ from itertools import count
 import httpx2
 import pytest
 
-from notestore.durable import locked
 from notestore.git.packing import FRESH_LIMIT, repack
+from notestore.storage.file_locks import locked
 from notestore.verify.data_folder import verify
 from tests.support import Api, fsck, git, ok, refused
 

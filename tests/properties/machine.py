@@ -220,13 +220,13 @@ class Machine(RuleBasedStateMachine):
     @rule(days=st.sampled_from([None, 1, 10]))
     def thin(self, days):
         change_settings(self.access, retention_days=days)
-        tip = self.access.workspace.repository.head.read()
+        tip = self.access.workspace.repository.log.head()
         done = maintain(self.store, self.access.record)
         assert (done.error, done.removed) == (None, self.model.thin(self.clock.now, days, self.is_free))
         if done.removed:
             self.check_git()
         elif not (days or self.is_free):
-            assert self.access.workspace.repository.head.read() == tip
+            assert self.access.workspace.repository.log.head() == tip
 
     @has_notes
     @rule(whole_note=st.booleans())

@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from notestore.durable import locked
 from notestore.errors import NotestoreError
 from notestore.operations.batch import batch
 from notestore.operations.corrections import correct
@@ -14,6 +13,7 @@ from notestore.operations.restoring import restore
 from notestore.operations.rollback.plan import rollback
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import edit, write
+from notestore.storage.file_locks import locked
 from notestore.store import Store
 from notestore.verify.data_folder import verify
 from tests.support import git

@@ -5,8 +5,8 @@ import pytest
 from notestore.change import Actor
 from notestore.git.pack import ObjectType, PackBuilder
 from notestore.jobs.maintenance import maintain
+from notestore.operations.source_registry import add_source, remove_source
 from notestore.operations.writing import write
-from notestore.sources.registry import add_source, remove_source
 from notestore.webhooks.receivers import add_webhook, remove_webhook
 from notestore.workspace.caller import Caller
 from tests.imports.repositories import Upstream

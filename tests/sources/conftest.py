@@ -1,6 +1,6 @@
 import pytest
 
-from notestore.sources.registry import add_source, list_sources
+from notestore.operations.source_registry import add_source, list_sources
 from tests.imports.repositories import Upstream
 from tests.support import ok
 

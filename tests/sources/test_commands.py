@@ -1,6 +1,6 @@
 import time
 
-from notestore.sources.registry import add_source
+from notestore.operations.source_registry import add_source
 from tests.imports.hosts import guarded_host, silent_host
 
 

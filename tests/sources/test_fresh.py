@@ -1,6 +1,6 @@
 import pytest
 
-from notestore.sources.registry import add_source
+from notestore.operations.source_registry import add_source
 from tests.imports.hosts import silent_host
 from tests.support import refused
 

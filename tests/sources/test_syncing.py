@@ -4,7 +4,7 @@ import pytest
 
 from notestore.errors import Exists, InvalidRequest
 from notestore.imports.importer import import_from
-from notestore.sources.registry import add_source, remove_source
+from notestore.operations.source_registry import add_source, remove_source
 from notestore.sources.syncing import sync
 from tests.imports.hosts import silent_host
 from tests.imports.repositories import fill, long_text

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pytest
 
+from notestore.jobs.loops import running
 from notestore.webhooks.delivery import deliver
-from notestore_api.background import running
 
 
 class Call(NamedTuple):

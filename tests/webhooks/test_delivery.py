@@ -9,6 +9,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from notestore.backup.destination import open_destination
 from notestore.backup.recovery import recover
 from notestore.backup.saving import back_up
+from notestore.jobs.loops import running
 from notestore.jobs.maintenance import maintain
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import write
@@ -17,7 +18,6 @@ from notestore.store import Store
 from notestore.times import parse_time
 from notestore.webhooks.delivery import deliver
 from notestore.webhooks.receivers import add_webhook, list_webhooks, remove_webhook, retry_webhook
-from notestore_api.background import running
 from tests.imports.hosts import self_signed
 from tests.support import git, ok
 

@@ -9,6 +9,7 @@ from notestore.change import Revision
 from notestore.errors import InvalidRequest, NotFound
 from notestore.operations import history, listing, moving, reading
 from notestore.operations import search as searching
+from notestore.operations.freshness import sync_sources
 from notestore.operations.models import Changed, Written
 from notestore.operations.workspaces import DEFAULT
 from notestore.search.indexing import index_batch
@@ -50,12 +51,10 @@ def ls(
 ) -> None:
     """List notes in path order."""
     kind = "attachment" if attachments else "note"
-    fields = {"folder": folder, "kind": kind, "deleted": deleted, "at": instant(at)}
+    fields = {"folder": folder, "kind": kind, "deleted": deleted, "at": instant(at), "fresh": fresh}
     items: list[listing.Listed] = []
     cursor = None
     with open_workspace(data, workspace) as access:
-        if fresh:
-            _sync_sources(access, listing.list_notes.parse(fields))
         while True:
             size = min(_PAGE, limit - len(items)) if limit else _PAGE
             page = listing.list_notes(access, limit=size, cursor=cursor, **fields)
@@ -92,7 +91,7 @@ def read(
     note: reading.Note | history.OldRevision
     with open_workspace(data, workspace) as access:
         if fresh:
-            _sync_sources(access, reading.read.parse({"path": path}))
+            sync_sources(access, reading.Read(path=path))
         head = find_head(access, path, at)
         if rev is None:
             access.read(lambda view: view.require_live(head))
@@ -125,12 +124,6 @@ def _print_attachment(access: Access, head: Revision, rev: int | None, as_json: 
     if revision.blob is None:
         raise NotFound(f"Revision {rev} is the deletion of {head.path}.", hint="Give another --rev.")
     sys.stdout.buffer.writelines(read_blob(access.workspace.repository, revision.blob))
-
-
-def _sync_sources(access: Access, request: reading.Read | listing.List) -> None:
-    from notestore.sources.operations import freshen
-
-    freshen(access, request)
 
 
 @app.command(

@@ -16,7 +16,7 @@ from notestore_api.cli.output import print_json, print_problem, print_table, vis
 from notestore_api.cli.progress import progress_bar
 
 if TYPE_CHECKING:
-    from notestore.sources.registry import Source
+    from notestore.operations.source_registry import Source
 
 app = typer.Typer(name="source", help="Keep folders in step with git repositories.", no_args_is_help=True)
 
@@ -35,7 +35,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a source, sync it once, and print its hook's secret."""
-    from notestore.sources.registry import NewSource, add_source, describe
+    from notestore.operations.source_registry import NewSource, add_source, describe
     from notestore.sources.syncing import sync
 
     with open_workspace(data, workspace) as access:
@@ -63,7 +63,7 @@ def add(
 @app.command("list")
 def list_(workspace: WorkspaceName = DEFAULT, data: Data = None, as_json: AsJson = False) -> None:
     """List the sources, and how the last sync of each went."""
-    from notestore.sources.registry import list_sources
+    from notestore.operations.source_registry import list_sources
 
     with open_workspace(data, workspace) as access:
         found = list_sources(access)
@@ -101,7 +101,7 @@ def sync_(
     as_json: AsJson = False,
 ) -> None:
     """Sync now."""
-    from notestore.sources.registry import find_source
+    from notestore.operations.source_registry import find_source
     from notestore.sources.syncing import Synced, sync
 
     class Results(Model):
@@ -144,7 +144,7 @@ def remove(
     as_json: AsJson = False,
 ) -> None:
     """Stop keeping a folder in step. Its notes stay, and can be changed again."""
-    from notestore.sources.registry import remove_source
+    from notestore.operations.source_registry import remove_source
 
     with open_workspace(data, workspace) as access:
         removed = remove_source(access, name)

@@ -7,7 +7,7 @@ from starlette.requests import Request
 
 from notestore.errors import InvalidRequest
 from notestore.settings import MIB
-from notestore_api.running import in_thread
+from notestore.threads import in_thread
 
 
 async def body_chunks(request: Request) -> AsyncIterator[bytes]:

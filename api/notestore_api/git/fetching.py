@@ -12,10 +12,10 @@ from notestore.errors import NotFound, TooLarge
 from notestore.fetch import vetted_fetch
 from notestore.settings import MIB
 from notestore.store import Access
+from notestore.threads import in_thread
 from notestore_api.git.bodies import body_chunks
 from notestore_api.git.packets import FLUSH, MESSAGES, as_text, banded, not_git, packet, read_packet
 from notestore_api.git.upload_pack import UploadPack
-from notestore_api.running import in_thread
 
 _BODY_BYTES = 4 * MIB
 """Room for 80,000 commits in one round of negotiation."""

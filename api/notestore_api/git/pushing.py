@@ -4,7 +4,6 @@ import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
@@ -14,10 +13,11 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from notestore.errors import InvalidRequest, NotestoreError
-from notestore.git.head import BRANCH
 from notestore.push.receiving import Accepted, Push, Update, receive
 from notestore.push.refusals import too_large
+from notestore.storage.log import BRANCH
 from notestore.store import Access
+from notestore.threads import Threads, in_thread
 from notestore_api.git.bodies import body_chunks
 from notestore_api.git.packets import (
     DATA,
@@ -31,7 +31,6 @@ from notestore_api.git.packets import (
     shown,
 )
 from notestore_api.http.errors import as_refusal
-from notestore_api.running import in_thread
 
 # Deleting is offered so that the client sends such a push, and hears why it is refused.
 _CAPABILITIES = "report-status side-band-64k ofs-delta delete-refs atomic push-options object-format=sha1"
@@ -43,7 +42,7 @@ _KEEP_ALIVE_SECONDS = 5
 _WORDS = {"add": "added", "update": "updated", "move": "moved", "delete": "deleted"}
 
 # A push can take minutes, and must not use up the threads that serve reads.
-_THREADS = ThreadPoolExecutor(4, thread_name_prefix="notestore-push")
+_THREADS = Threads(4)
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +56,7 @@ class _PushRequest(NamedTuple):
 
 async def advertise(request: Request, access: Access) -> Response:
     await in_thread(access.read, lambda view: None)
-    tip = await in_thread(access.workspace.repository.head.read)
+    tip = await in_thread(access.workspace.repository.log.head)
     refs = packet(f"{tip} {BRANCH}\0{_CAPABILITIES}\n".encode())
     return Response(packet(b"# service=git-receive-pack\n") + FLUSH + refs + FLUSH)
 
@@ -73,10 +72,12 @@ async def answer(request: Request, access: Access) -> Response:
             # Before a large body, git sends an empty one to learn whether its key is good.
             return Response()
         # From here the thread owns the scratch folder, and finishes whether or not the client waits.
-        work = _THREADS.submit(_take, access, sent, body if whole else None, scratch, held.pop_all())
+        work = asyncio.ensure_future(
+            _THREADS.run(_take, access, sent, body if whole else None, scratch, held.pop_all())
+        )
     finally:
         await in_thread(held.close)
-    return StreamingResponse(_awaited(asyncio.wrap_future(work), "side-band-64k" in sent.capabilities))
+    return StreamingResponse(_awaited(work, "side-band-64k" in sent.capabilities))
 
 
 async def _spool(request: Request, body: BinaryIO, limit: int) -> bool:

@@ -11,9 +11,9 @@ import anyio
 from starlette.responses import StreamingResponse
 from starlette.types import Message, Receive, Scope, Send
 
-from notestore.git.head import BRANCH
 from notestore.git.program import git_environment, running_git
-from notestore_api.running import in_thread
+from notestore.storage.log import BRANCH
+from notestore.threads import in_thread
 
 _CHUNK = 256 * 1024
 _STALLED_SECONDS = 300

@@ -12,9 +12,9 @@ from starlette.requests import Request
 
 from notestore.errors import Busy, storage_failure
 from notestore.settings import MIB
+from notestore.threads import in_thread
 from notestore_api.http.callers import store_of
 from notestore_api.http.inputs import Body
-from notestore_api.running import in_thread
 
 _SMALL_BYTES = MIB
 _ROOM_MIB = 40

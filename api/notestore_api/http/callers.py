@@ -7,9 +7,9 @@ from starlette.requests import Request
 from notestore.change import one_line
 from notestore.errors import Unauthorized
 from notestore.store import Access, Store
+from notestore.threads import in_thread
 from notestore.workspace.caller import Context
 from notestore_api.http.headers import header
-from notestore_api.running import in_thread
 
 _USER_AGENT_CHARS = 256
 

@@ -13,9 +13,9 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from notestore.errors import NotestoreError
+from notestore.threads import in_thread
 from notestore_api.http.errors import as_refusal
 from notestore_api.http.negotiation import NO_SNIFF
-from notestore_api.running import in_thread
 
 BYTES = "application/octet-stream"
 

@@ -13,11 +13,12 @@ from notestore.operations.history import History
 from notestore.operations.reading import Read
 from notestore.operations.rollback.models import Rollback
 from notestore.store import Access
+from notestore.threads import in_thread
 from notestore_api.http.errors import as_refusal
 from notestore_api.mcp.paging import Window
 from notestore_api.mcp.replies import refusal, success
 from notestore_api.mcp.tools import TOOLS, Tool
-from notestore_api.running import in_thread, run
+from notestore_api.running import run
 from notestore_api.text_form import error_text
 
 log = logging.getLogger(__name__)

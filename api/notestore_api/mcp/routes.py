@@ -9,11 +9,11 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from notestore.store import Access
+from notestore.threads import in_thread
 from notestore_api.http.bodies import read_body
 from notestore_api.http.callers import authenticate, bearer, store_of
 from notestore_api.http.inputs import check_json_values
 from notestore_api.mcp.hosts import require_known_hosts
-from notestore_api.running import in_thread
 
 
 async def _respond(request: Request) -> Response:

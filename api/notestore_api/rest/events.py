@@ -48,6 +48,6 @@ async def events_after(page: Events, authenticate: Callable[[], Access]) -> Asyn
             while not page.more:
                 await asyncio.sleep(_POLL_SECONDS)
                 access = authenticate()
-                if access.workspace.repository.head.read() != page.commit:
+                if access.workspace.repository.log.head() != page.commit:
                     break
             page = (await run(follow, access, Follow(after=page.after))).reply

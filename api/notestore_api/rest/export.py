@@ -6,10 +6,10 @@ from starlette.responses import Response
 from notestore.export.archive import Archive
 from notestore.export.contents import export
 from notestore.store import Access
+from notestore.threads import in_thread
 from notestore.times import format_time
 from notestore_api.http.downloads import BYTES, Streamed, file_headers
 from notestore_api.rest.endpoint import WORKSPACE, Endpoint
-from notestore_api.running import in_thread
 
 
 async def serve_export(request: Request, access: Access, fields: dict[str, object]) -> Response:

@@ -18,11 +18,12 @@ from notestore.operations.attachments import (
     upload,
 )
 from notestore.store import Access
+from notestore.threads import in_thread
 from notestore_api.http.downloads import BYTES, Streamed, file_headers
 from notestore_api.http.errors import error_response
 from notestore_api.http.inputs import Body, add_field
 from notestore_api.rest.endpoint import WORKSPACE, Endpoint, is_unchanged, reply_response
-from notestore_api.running import in_thread, run, written
+from notestore_api.running import run, written
 
 _FILE = WORKSPACE + "/files/{path:any}"
 _ONE_RANGE = re.compile(r"bytes=(?:(\d{1,30})-(\d{0,30})|-(\d{1,30}))", re.ASCII | re.IGNORECASE)

@@ -11,8 +11,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from notestore.cache import Cache
 from notestore.errors import Corrupt
-from notestore.git.head import Head
 from notestore.settings import MIB
+from notestore.storage.log import Log
 from notestore.store import Access, Store
 from notestore_api.http.errors import OPERATION
 from notestore_api.http.negotiation import JSON, MARKDOWN, TEXT, preferred
@@ -25,7 +25,7 @@ _LONGEST = 60_000
 
 
 class _Basis(NamedTuple):
-    head: Head
+    log: Log
     tip: str
     since: int
     until: int
@@ -35,6 +35,7 @@ class _Kept(NamedTuple):
     control: tuple[int, ...]
     basis: _Basis
     messages: list[Message]
+    size: int
 
 
 def offer(request: Request, access: Access) -> None:
@@ -42,12 +43,12 @@ def offer(request: Request, access: Access) -> None:
     # The text form has a new first line each time.
     if _OFFER not in request.scope or preferred(request, JSON, TEXT, MARKDOWN) == TEXT:
         return
-    head, since = access.workspace.repository.head, access.admitted
-    tip = head.read()
+    log, since = access.workspace.repository.log, access.admitted
+    tip = log.head()
     # While a writer publishes, a read may still be of the commit before.
-    if not head.is_publishing():
+    if not log.is_publishing():
         request.scope[_OFFER] = _Basis(
-            head, tip, since, min(since + _LONGEST, access.expires or since + _LONGEST)
+            log, tip, since, min(since + _LONGEST, access.expires or since + _LONGEST)
         )
 
 
@@ -57,7 +58,7 @@ class RepeatedReads:
     def __init__(self, app: ASGIApp, store: Store) -> None:
         self._app = app
         self._store = store
-        self._kept: Cache[tuple[object, ...], _Kept] = Cache(16 * MIB)
+        self._kept: Cache[tuple[object, ...], _Kept] = Cache(16 * MIB, lambda kept: kept.size)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "GET" or scope["query_string"] or "/notes/" not in scope["path"]:
@@ -82,10 +83,10 @@ class RepeatedReads:
         if messages and messages[0]["status"] in (200, 304):
             size = 2048 + len(messages[-1]["body"]) + sum(map(len, map(repr, asked)))
             if size < _LARGEST:
-                self._kept.put(asked, _Kept(control, scope[_OFFER], messages), size)
+                self._kept.put(asked, _Kept(control, scope[_OFFER], messages, size))
 
     def _holds(self, basis: _Basis) -> bool:
         try:
-            return basis.since <= self._store.clock() < basis.until and basis.head.read() == basis.tip
+            return basis.since <= self._store.clock() < basis.until and basis.log.head() == basis.tip
         except (Corrupt, OSError):
             return False

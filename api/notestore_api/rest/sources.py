@@ -3,21 +3,21 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
+from notestore.operations.sources import NamedSource, source_hook, sync_source
 from notestore.sources.hooks import HookCall
-from notestore.sources.operations import NamedSource, source_hook, sync_source
 from notestore.store import Access
+from notestore.threads import SOURCES
 from notestore_api.http import inputs
 from notestore_api.http.bodies import read_body
 from notestore_api.http.callers import context_of, store_of
 from notestore_api.rest.endpoint import WORKSPACE, Endpoint, reply_response
-from notestore_api.waiting import on_source
 
 
 async def _sync(request: Request, access: Access, fields: dict[str, object]) -> Response:
     body = await read_body(request, access.store.settings.max_body_bytes)
     for name, value in inputs.json_fields(body).items():
         inputs.add_field(fields, name, value)
-    outcome = await on_source(sync_source.run, access, sync_source.parse(fields))
+    outcome = await SOURCES.run(sync_source.run, access, sync_source.parse(fields))
     return reply_response(request, sync_source, outcome)
 
 
@@ -27,7 +27,7 @@ async def _hook(request: Request) -> Response:
     if call.is_signed:
         async for piece in inputs.Body(request, store.settings.max_body_bytes):
             call.update(piece)
-    outcome = await on_source(source_hook.run, call.admit(context_of(request)), NamedSource(name=name))
+    outcome = await SOURCES.run(source_hook.run, call.admit(context_of(request)), NamedSource(name=name))
     return reply_response(request, source_hook, outcome)
 
 

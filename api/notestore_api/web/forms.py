@@ -11,10 +11,10 @@ from starlette.requests import Request
 
 from notestore.errors import Forbidden, InvalidRequest, storage_failure
 from notestore.settings import MIB
+from notestore.threads import in_thread
 from notestore_api.http.bodies import read_body
 from notestore_api.http.callers import store_of
 from notestore_api.http.inputs import Body
-from notestore_api.running import in_thread
 
 MAX_FILES = 100
 _MAX_FIELDS = 32

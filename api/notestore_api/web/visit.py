@@ -1,10 +1,8 @@
 """One request for a page: who asks, what they sent, and how they are answered."""
 
-import asyncio
 import logging
 import re
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -20,6 +18,7 @@ from notestore.operations.browsing import file_of, is_read_only
 from notestore.operations.retention import Idle
 from notestore.paths import Kind
 from notestore.store import Access
+from notestore.threads import Threads
 from notestore_api.http import inputs
 from notestore_api.http.callers import context_of, metered, store_of
 from notestore_api.http.errors import STATUS, as_refusal, error_headers
@@ -36,7 +35,7 @@ _DONE = re.compile(r"([a-z]+)\.([0-9a-f]*)")
 _LOCAL_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+")
 
 # Their own, so that however slow pages are, the API has all of its threads.
-_THREADS = ThreadPoolExecutor(8, thread_name_prefix="notestore-page")
+_THREADS = Threads(8)
 
 log = logging.getLogger(__name__)
 
@@ -218,7 +217,7 @@ def page(
 
 async def _call(handler: Handler, visit: Visit) -> Response:
     """Call a handler in a thread. An async one returns its coroutine, which is awaited here."""
-    answer = await asyncio.get_running_loop().run_in_executor(_THREADS, lambda: handler(visit))
+    answer = await _THREADS.run(handler, visit)
     return answer if isinstance(answer, Response) else await answer
 
 

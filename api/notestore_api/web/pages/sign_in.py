@@ -6,8 +6,8 @@ from starlette.responses import Response
 
 from notestore.control.sign_ins import LIFETIME_SECONDS, SignIns
 from notestore.errors import Unauthorized
+from notestore.threads import in_thread
 from notestore_api.http.callers import authenticate, store_of
-from notestore_api.running import in_thread
 from notestore_api.web.forms import require_token
 from notestore_api.web.visit import COOKIE, Visit, page
 

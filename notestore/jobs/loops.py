@@ -1,13 +1,11 @@
 """Work that goes on beside the requests. Each loop runs in one process, however many are serving."""
 
-import fcntl
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from notestore.durable import locked
 from notestore.jobs.maintenance import keep_maintained
 from notestore.search.indexing import keep_indexed
 from notestore.sources.schedule import keep_in_step
@@ -44,13 +42,10 @@ def running(store: Store, loops: Sequence[Loop]) -> Iterator[None]:
 
 
 def _lead(loop: Loop, store: Store, stop: threading.Event) -> None:
-    """Whoever holds the loop's lock runs it. The others keep trying, to take over when it dies."""
-    lock = store.data / "locks" / loop.__name__
+    """Whoever holds the loop's lease runs it. The others keep trying, to take over when it dies."""
     while not stop.is_set():
         try:
-            for folder in (lock.parent, lock):
-                folder.mkdir(mode=0o700, exist_ok=True)
-            with locked(lock, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            with store.leases.hold(loop.__name__, wait=False):
                 loop(store, stop)
         except BlockingIOError:
             pass

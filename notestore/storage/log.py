@@ -1,0 +1,91 @@
+"""A workspace's log: its line of commits, and the only ways to lock, extend and replace that line.
+
+This is the form for one machine, where the log is a bare repository and the lock is `flock` on its folder.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+
+from notestore.durable import sync_folder
+from notestore.storage.file_locks import locked
+from notestore.storage.ref import BRANCH, Ref
+
+__all__ = ["BRANCH", "Log"]
+
+
+class Log:
+    def __init__(self, repository: Path) -> None:
+        self._repository = repository
+        self._packs = repository / "objects" / "pack"
+        self._ref = Ref(repository)
+
+    def head(self) -> str:
+        """The newest commit."""
+        return self._ref.read()
+
+    def lock(self) -> AbstractContextManager[object]:
+        """Held by whoever changes the log or its index."""
+        return locked(self._repository)
+
+    def pull(self) -> None:
+        """Make the head safe to build on. A writer that died may have moved the ref without syncing it."""
+        self._ref.sync()
+
+    @contextmanager
+    def append(self, tip: str, write_packs: Callable[[], object]) -> Iterator[None]:
+        """Make `tip` the head, under `lock`. Inside the block it is durable, and `is_publishing` holds."""
+        with self._ref.claim(tip) as claim:
+            write_packs()
+            with locked(self._ref.folder):
+                # The ref moves last: a crash before this line leaves only unreachable objects.
+                self._ref.advance_to(claim)
+                yield
+
+    def set_head(self, tip: str) -> None:
+        """For a repository that is still being built, and already has the objects of `tip`."""
+        with self.append(tip, lambda: None):
+            pass
+
+    def point_at(self, tip: str) -> None:
+        """For a private copy that need not survive a crash."""
+        (self._repository / BRANCH).write_text(f"{tip}\n")
+
+    @contextmanager
+    def replace(self, new: "Log") -> Iterator[None]:
+        """Like `append`, but take over another log whole, and afterwards remove every object of this one."""
+        objects = self._packs.parent
+        # The operator's git may have left summaries of the packs, and fails on one that outlives them.
+        _remove(objects.glob("info/**/*"), self._packs.glob("multi-pack-index*"))
+        files = sorted(new._packs.iterdir(), key=lambda file: file.suffix == ".idx")
+        arrived = {file.replace(self._packs / file.name) for file in files}
+        with self.append(new.head(), lambda: sync_folder(self._packs)):
+            yield
+        _remove(file for file in objects.rglob("*") if file not in arrived)
+
+    def is_publishing(self) -> bool:
+        """Whether the head is ahead of the index by changes that nobody has been told of yet."""
+        try:
+            with locked(self._ref.folder, shared=True, wait=False):
+                return False
+        except BlockingIOError:
+            return True
+
+    def size(self) -> int:
+        """The bytes that the log takes on disk."""
+        size = 0
+        for file in os.scandir(self._packs):
+            with suppress(FileNotFoundError):
+                size += 0 if file.name.startswith("tmp_") else file.stat().st_size
+        return size
+
+
+def _remove(*lists: Iterable[Path]) -> None:
+    files = [file for file in chain(*lists) if not file.is_dir()]
+    # An index is what makes git see a pack, so those go first.
+    for file in sorted(files, key=lambda file: file.suffix != ".idx"):
+        file.unlink(missing_ok=True)
+    for folder in {file.parent for file in files}:
+        sync_folder(folder)
