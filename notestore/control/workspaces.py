@@ -29,6 +29,8 @@ class WorkspaceSettings(Model):
     """Front matter keys that only a master key may set, change or remove."""
     retention_days: Days | None = None
     """How long a replaced revision is kept. Null leaves it to the org, then to the operator."""
+    language: str = "english"
+    """The Snowball stemmer by which search matches the forms of a word."""
 
 
 class WorkspaceRecord(NamedTuple):
