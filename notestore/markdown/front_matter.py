@@ -7,11 +7,12 @@ its constructors follow YAML 1.1, where `no` is false, `007` is seven and `12:30
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
+from notestore.model import Model
 from notestore.text.work_budget import spend
 
 MAX_CHARS = 65_536
@@ -22,6 +23,8 @@ MAX_WEIGHT = 4 * MAX_CHARS
 _EFFORT_OF_A_NODE = 3
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)")
+_NOT_IN_YAML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
+_YAML_BREAK = re.compile(r"[\r\n\x85\u2028\u2029]")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,15}")
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]+(?:[eE][-+]?[0-9]+)?")
 _WORDS = {
@@ -32,26 +35,93 @@ _WORDS = {
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("bool", "float", "int", "null")}
 
 
+class FieldsError(Model):
+    """Why a note's front matter gives no fields."""
+
+    line: int
+    """Counted in the note, from 1."""
+    cause: str
+
+
+class Entry(NamedTuple):
+    """Where one top-level field stands in the note."""
+
+    name: str
+    start: int
+    key_end: int
+    value_start: int
+    end: int
+
+
+class FrontMatter(NamedTuple):
+    fields: dict[str, JsonValue]
+    error: FieldsError | None = None
+    entries: Sequence[Entry] = ()
+    strings: Sequence[tuple[int, int, str]] = ()
+    """The span of each value that may hold a [[link]], and the quote that it is written in."""
+
+
 def split(text: str) -> tuple[str, str]:
     """The front matter with its fences, or "", and the body. Together they are `text`."""
     end = fences[1].end() if (fences := _fences(text)) else 0
     return text[:end], text[end:]
 
 
+def body_start(text: str) -> int:
+    """The offset after the front matter, or else after a byte order mark."""
+    return fences[1].end() if (fences := _fences(text)) else int(text.startswith("\ufeff"))
+
+
+def yaml_span(text: str) -> tuple[int, int] | None:
+    """The lines between the fences."""
+    return (fences[0].end(), fences[1].start() + 1) if (fences := _fences(text)) else None
+
+
 def fields(text: str) -> dict[str, JsonValue]:
     """The front matter's keys and values; empty if it is absent, malformed or over a limit."""
-    if not (fences := _fences(text)):
-        return {}
-    source = text[fences[0].end() : fences[1].start() + 1].replace("\r\n", "\n")
-    if len(source) > MAX_CHARS:
-        return {}
+    return parse(text).fields
+
+
+def parse(text: str) -> FrontMatter:
+    if not (span := yaml_span(text)):
+        return FrontMatter({})
+    start, source = span[0], text[slice(*span)]
     import yaml
 
     try:
-        value = _Reader(yaml.parse(source, Loader=yaml.CSafeLoader)).document()
+        if len(source) - source.count("\r\n") > MAX_CHARS:
+            raise _Unreadable(0, f"it is over {MAX_CHARS:,} characters long")
+        if control := _NOT_IN_YAML.search(source):
+            raise _Unreadable(control.start(), f"YAML does not allow the character {control[0]!a}")
+        return _Reader(yaml.parse(source, Loader=yaml.CSafeLoader), start).front_matter()
+    except _Unreadable as error:
+        at, cause = error.args
+    except yaml.MarkedYAMLError as error:
+        at, cause = _explained(error, source)
     except (yaml.YAMLError, ValueError):
-        return {}
-    return value if isinstance(value, dict) else {}
+        at, cause = 0, "it is not valid YAML"
+    return FrontMatter({}, FieldsError(line=2 + source.count("\n", 0, min(at, len(source) - 1)), cause=cause))
+
+
+def field_source(text: str, name: str) -> list[str]:
+    """The lines that spell a top-level field, found without parsing, for front matter that has a fault."""
+    start, end = yaml_span(text) or (0, 0)
+    lines = [line.rstrip() for line in _YAML_BREAK.split(text[start:end])]
+    key = re.compile(rf"""(\s*)(?:\? +)?(?:[!&]\S* +)*+(["']?){re.escape(name)}\2\s*(?::|$)""")
+    found: list[str] = []
+    top, inside = len(text), False
+    for line in lines:
+        if not (content := line.lstrip()) or (content.startswith("#") and not inside):
+            continue
+        indent = len(line) - len(content)
+        if indent <= top and content[0] == "#":
+            continue
+        if indent <= top and content[:2] not in ("-", "- ", ": "):
+            top, inside = indent, bool(key.match(line))
+        # A tab is no indentation to YAML, so a reader may take that line for a field of its own.
+        if inside or (line.startswith("\t") and key.match(line)):
+            found.append(line)
+    return found
 
 
 def changed_keys(old: dict[str, JsonValue], new: dict[str, JsonValue]) -> list[str]:
@@ -70,60 +140,114 @@ def _fences(text: str) -> tuple[re.Match[str], re.Match[str]] | None:
     return None
 
 
+def _explained(error: Any, source: str) -> tuple[int, str]:
+    """The offset and the cause of a syntax error, with the remedy for the common ones."""
+    unclosed = error.context_mark and ("flow" in error.context or "scanning a" in error.context)
+    at = error.problem_mark.index
+    if source.startswith("\t", at):
+        return at, "a tab is used for indentation, where YAML needs spaces"
+    if error.problem.startswith("mapping values are not allowed"):
+        return at, "a value holds a colon and a space, so it needs quotes, or the line is indented too far"
+    if error.problem.startswith("found character that cannot start"):
+        return at, f"a value starts with {source[at : at + 1]}, so it needs quotes"
+    return error.context_mark.index if unclosed else at, f"{error.problem} {error.context or ''}".strip()
+
+
+class _Unreadable(Exception):
+    """YAML that has no JSON form within the limits. Its arguments are an offset and the cause."""
+
+
 class _Node(NamedTuple):
     value: JsonValue
     written: str | None
     """A scalar's text, which is what counts when it is a key."""
     weight: int
     height: int
+    start: int
+    end: int
+    children: "Sequence[_Node]" = ()
 
 
 class _Reader:
-    """Raises ValueError for YAML that has no JSON form within the limits."""
-
-    def __init__(self, events: Iterator[Any]) -> None:
+    def __init__(self, events: Iterator[Any], offset: int) -> None:
         self._events = events
+        self._offset = offset
         self._anchors: dict[str, _Node] = {}
+        self._strings: list[tuple[int, int, str]] = []
 
-    def document(self) -> JsonValue:
+    def front_matter(self) -> FrontMatter:
         next(self._events)
-        values = []
+        documents = []
         while _kind(next(self._events)) == "DocumentStart":
-            values += self._children(0)
-        return values[0].value if len(values) == 1 else None
+            documents += self._children(0)[0]
+        if not documents:
+            return FrontMatter({})
+        top, at = documents[-1], self._offset
+        if len(documents) > 1 or not isinstance(top.value, dict):
+            raise _Unreadable(top.start, "it is not made of lines such as name: value")
+        entries = [
+            Entry(key.written or "", at + key.start, at + key.end, at + value.start, at + value.end)
+            for key, value in zip(top.children[::2], top.children[1::2], strict=True)
+        ]
+        return FrontMatter(top.value, None, entries, self._strings)
 
-    def _children(self, depth: int) -> list[_Node]:
-        if depth > MAX_DEPTH:
-            raise ValueError("too deep")
-        nodes = []
+    def _children(self, depth: int, *, keyed: bool = False) -> tuple[list[_Node], Any]:
+        """The nodes of a collection, and the event that ends it."""
+        nodes: list[_Node] = []
         while not _kind(event := next(self._events)).endswith("End"):
-            nodes.append(self._node(event, depth))
-        return nodes
+            if depth > MAX_DEPTH:
+                raise _Unreadable(event.start_mark.index, f"it is nested over {MAX_DEPTH} deep")
+            nodes.append(node := self._node(event, depth))
+            if not (keyed and len(nodes) % 2) and _may_link(event, node):
+                quote = getattr(event, "style", None) or ""
+                self._strings.append((self._offset + node.start, self._offset + node.end, quote))
+        return nodes, event
 
     def _node(self, event: Any, depth: int) -> _Node:
         spend(_EFFORT_OF_A_NODE)
-        kind = _kind(event)
+        kind, start, end = _kind(event), event.start_mark.index, event.end_mark.index
         if kind == "Alias":
             # An anchor is known only once its node is complete, so there can be no cycle.
             if event.anchor not in self._anchors:
-                raise ValueError("unknown alias")
-            return self._anchors[event.anchor]
+                raise _Unreadable(start, "a value starts with * and names no anchor, so it needs quotes")
+            return self._anchors[event.anchor]._replace(start=start, end=end)
         if kind == "Scalar":
-            typed = event.implicit[0] or event.tag in _TYPED_TAGS
-            node = _Node(_typed(event.value) if typed else event.value, event.value, 1 + len(event.value), 0)
+            value = _typed(event.value) if event.implicit[0] or event.tag in _TYPED_TAGS else event.value
+            node = _Node(value, event.value, 1 + len(event.value), 0, start, end)
         else:
-            children = self._children(depth + 1)
+            children, ending = self._children(depth + 1, keyed=kind == "MappingStart")
             node = _Node(
                 _mapping(children) if kind == "MappingStart" else [child.value for child in children],
                 None,
                 1 + sum(child.weight for child in children),
                 1 + max((child.height for child in children), default=0),
+                start,
+                # A block's own end lies after the comments that follow it.
+                ending.end_mark.index if event.flow_style else children[-1].end,
+                children,
             )
         if node.weight > MAX_WEIGHT or node.height > MAX_DEPTH:
-            raise ValueError("aliases expand too far")
+            raise _Unreadable(start, "its aliases expand too far")
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
+
+
+def unquoted_link(value: JsonValue) -> str | None:
+    """The link that a value was written as. To YAML, [[name]] without quotes is a list in a list."""
+    match value:
+        case [[str(name)]]:
+            return f"[[{name}]]"
+    return None
+
+
+def _may_link(event: Any, node: _Node) -> bool:
+    if _kind(event) == "Scalar":
+        return "[[" in event.value
+    if _kind(event) == "Alias" or not unquoted_link(node.value):
+        return False
+    name = node.children[0].children[0]
+    return name.end - name.start == len(name.written or "") and "[[" not in (name.written or "")
 
 
 def _kind(event: object) -> str:
@@ -134,7 +258,8 @@ def _mapping(children: list[_Node]) -> JsonValue:
     mapping = {}
     for key, child in zip(children[::2], children[1::2], strict=True):
         if key.written is None:
-            raise ValueError("a key is not a scalar")
+            cause = "a list or {...} stands where a name should, so a value such as {{date}} needs quotes"
+            raise _Unreadable(key.start, cause)
         mapping[key.written] = child.value
     return mapping
 
