@@ -6,6 +6,7 @@ import secrets
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+from notestore.clocks import TrustedTime
 from notestore.control.database import Control
 from notestore.control.idleness import Idleness
 from notestore.errors import Exists, InvalidRequest, NotFound
@@ -17,9 +18,10 @@ Plan = Literal["pro", "free"]
 NAME = "[a-z0-9][a-z0-9-]{0,62}"
 
 _STORED = (
-    "plan, org, entry_floor, storage_cap, maintained, used, stage, stage_ran, stage_seen, synced, settings"
+    "plan, org, entry_floor, storage_cap, maintained, clock_trusted, clock_doubted,"
+    " used, stage, stage_ran, stage_seen, synced, settings"
 )
-_SELECT = f"SELECT id, name, secret, created, {_STORED} FROM workspaces"
+_SELECT = f"SELECT id, name, secret, created, redactions, {_STORED} FROM workspaces"
 
 
 class WorkspaceSettings(Model):
@@ -39,11 +41,15 @@ class WorkspaceRecord(NamedTuple):
     name: str
     secret: bytes
     created: int
+    redactions: int
+    """How many there have been. `Fingerprints.add` counts them, and `save` leaves this alone."""
     plan: Plan
     org: str | None
     entry_floor: int
+    """New entry ids and revision numbers start above this. It is 0 until a recovery, and new after each."""
     storage_cap: int | None
     maintained: int
+    clock: TrustedTime
     idleness: Idleness
     synced: tuple[str, ...]
     """The folders that sources keep, and that no one else may change."""
@@ -67,7 +73,8 @@ def check_name(name: str, what: str = "workspace") -> str:
 def _record(row: Any) -> WorkspaceRecord:
     return WorkspaceRecord._make(
         (
-            *row[:-6],
+            *row[:-8],
+            TrustedTime(*row[-8:-6]),
             Idleness(*row[-6:-2]),
             tuple(json.loads(row[-2])),
             WorkspaceSettings.model_validate_json(row[-1]),
@@ -105,9 +112,9 @@ class Workspaces:
             secrets.token_bytes(32),
         )
         added = self._control.connection.execute(
-            "INSERT OR IGNORE INTO workspaces (id, name, plan, org, secret, created, used)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (*row, now, now),
+            "INSERT OR IGNORE INTO workspaces (id, name, plan, org, secret, created, used, clock_trusted)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (*row, now, now, now),
         )
         if not added.rowcount:
             raise Exists(f"The workspace {name} exists.", hint="Choose another name.")
@@ -116,7 +123,7 @@ class Workspaces:
     def save(self, record: WorkspaceRecord) -> None:
         """Call it in the transaction that read the record."""
         self._control.connection.execute(
-            f"UPDATE workspaces SET ({_STORED}) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+            f"UPDATE workspaces SET ({_STORED}) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
             (
                 *(
                     record.plan,
@@ -124,6 +131,7 @@ class Workspaces:
                     record.entry_floor,
                     record.storage_cap,
                     record.maintained,
+                    *record.clock,
                     *record.idleness,
                 ),
                 *(json.dumps(record.synced), record.settings.model_dump_json(), record.id),

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from notestore.change import Revision
+from notestore.control.fingerprints import Fingerprints
 from notestore.model import Model
 from notestore.operations.models import Tag
 from notestore.operations.operation import action
@@ -88,12 +89,17 @@ def redact(request: Redact, access: Access) -> Redacted:
             return preview
         access.store.sweep_scratch()
         access.store.control.empty_journal()
+        fingerprints = Fingerprints(access.store.control)
         if not (found or elsewhere or has_leftovers(repository)):
+            # A backup or a clone may still hold what retention has removed here.
+            fingerprints.add(access.record.id, edit.fingerprints())
             return preview
 
         def log(draft: Draft) -> Redacted:
             notes = _found(draft, edit)
             _log(request, draft, edit)
+            # Before the switch, so that no crash leaves it redacted but free to return.
+            fingerprints.add(access.record.id, edit.fingerprints())
             done = {"applied": True, "change_id": draft.change_id}
             return preview.model_copy(update=done | {"notes": notes, "changes": list(edit.changes)})
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from notestore.change import Actor, Blob, Change, Header, Remark, Revision
+from notestore.control.fingerprints import Fingerprint, blob_fingerprint, note_fingerprint, text_fingerprint
 from notestore.errors import InvalidRequest
 from notestore.git.pack import blob_of
 from notestore.git.program import run_git
@@ -35,6 +36,10 @@ class Redaction(Edit):
     def drops_push(self, change: Change) -> bool:
         # Any of them may hold a version that never became a revision.
         return change.pushed is not None
+
+    def fingerprints(self) -> list[Fingerprint]:
+        """What recognises the content that the changes applied so far have lost."""
+        raise NotImplementedError
 
     def note_finding(self, entry: Revision | Remark) -> None:
         if isinstance(entry, Revision):
@@ -72,6 +77,13 @@ class NoteRemoval(Redaction):
         self._tombstones = {head.entry for head in heads if head.tombstone}
         self._removed: set[Blob] = set()
         self._others: dict[Blob, Revision] = {}
+        self._last_entries: dict[str, int] = {}
+
+    def fingerprints(self) -> list[Fingerprint]:
+        return [
+            *(blob_fingerprint(self.sealing_secret, blob.oid) for blob in self._removed if blob.size),
+            *(note_fingerprint(note, entry) for note, entry in self._last_entries.items()),
+        ]
 
     def thins(self, entry: Revision | Remark) -> bool:
         return entry.note in self._notes and entry.entry not in self._tombstones
@@ -86,6 +98,7 @@ class NoteRemoval(Redaction):
             if self.thins(entry):
                 self.note_finding(entry)
                 self._removed.add(entry.blob)
+                self._last_entries[entry.note or ""] = entry.entry
             elif isinstance(entry, Revision):
                 self._others[entry.blob] = entry
             if entry.blob.size and entry.blob in self._removed and (copy := self._others.get(entry.blob)):
@@ -103,6 +116,9 @@ class TextRedaction(Redaction):
         super().__init__(sealing_secret, repository)
         self._secret = secret
         self._blobs: dict[str, Blob] = {}
+
+    def fingerprints(self) -> list[Fingerprint]:
+        return [text_fingerprint(self.sealing_secret, each) for each in self._secret.spellings]
 
     def clean(self, text: str) -> str:
         return self._secret.clean(text)

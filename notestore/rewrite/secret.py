@@ -4,9 +4,8 @@ import re
 import unicodedata
 
 from notestore.change import one_line
+from notestore.control.fingerprints import REDACTED
 from notestore.errors import InvalidRequest
-
-REDACTED = "[redacted]"
 
 
 class Secret:
@@ -20,20 +19,20 @@ class Secret:
         }
         spellings = ends | {unicodedata.normalize(form, each) for each in ends for form in ("NFC", "NFD")}
         # The longest first, so that none is left half replaced by another.
-        self._spellings = sorted((each.encode() for each in spellings), key=lambda each: (-len(each), each))
+        self.spellings = sorted((each.encode() for each in spellings), key=lambda each: (-len(each), each))
         if not text.strip() or self.is_in(REDACTED.encode()):
             raise _too_short()
 
     def is_in(self, data: bytes) -> bool:
-        return any(spelling in data for spelling in self._spellings)
+        return any(spelling in data for spelling in self.spellings)
 
     def is_whole_part_of(self, address: str) -> bool:
         """Whether it is all of a credential, or stands in an address from one separator to another."""
-        either = b"|".join(map(re.escape, self._spellings))
+        either = b"|".join(map(re.escape, self.spellings))
         return bool(re.search(rb"(?<![^/:@?&=#])(?:%s)(?![^/:@?&=#])" % either, address.encode()))
 
     def clean_bytes(self, data: bytes) -> bytes:
-        for spelling in self._spellings:
+        for spelling in self.spellings:
             data = data.replace(spelling, REDACTED.encode())
         if self.is_in(data):
             raise _too_short()

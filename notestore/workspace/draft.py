@@ -155,12 +155,13 @@ class Draft(View):
 
     def _numbered(self, step: Step) -> Revision:
         check_step(self, step)
-        previous = step.previous
+        # No revision number is above its entry id, so the floor is also above all that a lost machine gave.
+        previous, floor = step.previous, self.workspace.entry_floor
         return Revision(
             entry=self._next_entry(),
             op=step.op,
             note=previous.note if previous else new_id("nt"),
-            seq=max(previous.seq if previous else 0, self.index.highest_seq(step.file)) + 1,
+            seq=max(previous.seq if previous else 0, self.index.highest_seq(step.file), floor) + 1,
             file=step.file,
             blob=step.blob,
             origin=previous.file if previous and previous.file != step.file else None,
