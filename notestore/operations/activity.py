@@ -11,7 +11,14 @@ from notestore.index.rows import THINNED
 from notestore.index.snapshot import NEWEST
 from notestore.markdown import front_matter
 from notestore.model import NOT_BOOLEAN, Model
-from notestore.operations.entries import Entry, Event, describe_entry, describe_event, state_before
+from notestore.operations.entries import (
+    OMITTED_IF_NONE,
+    Entry,
+    Event,
+    describe_entry,
+    describe_event,
+    state_before,
+)
 from notestore.operations.models import Count, Instant, Positive, Tag
 from notestore.operations.operation import query
 from notestore.paths import Kind
@@ -52,20 +59,24 @@ class Selected(Model):
     """Exclusive."""
 
     def entries(
-        self, view: View, scope: str, ops: tuple[str, ...], before: int = NEWEST
+        self, view: View, scope: str, ops: tuple[str, ...], before: int = NEWEST, after: int | None = None
     ) -> Iterator[Revision | Remark]:
-        """Newest first."""
+        """The matching entries that the caller sees: newest first, or with `after` oldest first."""
+        newest_first, after = after is None, after or 0
         # Times never decrease along the history, so a span of time is a span of ids.
-        after = 0 if self.since is None else view.index.entry_at(self.since - 1)
+        if self.since is not None:
+            after = max(after, view.index.entry_at(self.since - 1))
         if self.until is not None:
             before = min(before, view.index.entry_at(self.until - 1) + 1)
         run = as_logged(self.run)
-        ids = view.index.entry_ids(scope, ops, after=after, before=before, prefix=self.prefix, run=run)
+        ids = view.index.entry_ids(
+            scope, ops, after=after, before=before, prefix=self.prefix, run=run, newest_first=newest_first
+        )
         return _visible(view, ids)
 
 
 def as_logged(run: str | None) -> str | None:
-    """A blank one stays as it is, and so matches nothing instead of everything."""
+    """Spell a run as the log does. A blank one is kept, so that it matches nothing, not everything."""
     return run and (one_line(run) or run)
 
 
@@ -83,7 +94,7 @@ def _page(
     limit: int,
     describe: Callable[[View, Revision | Remark], Described],
 ) -> tuple[list[Described], bool]:
-    """And whether there are more. A page of very large notes ends early, after about half a second."""
+    """Describe a page of entries, and say whether more follow. It ends early after half a second's work."""
     items: list[Described] = []
     until = spent() + _PAGE_EFFORT
     for entry in found:
@@ -98,16 +109,28 @@ class Activity(Selected, Scoped):
     limit: Annotated[int, Field(ge=1, le=200), NOT_BOOLEAN] = 50
     before: Positive | None = None
     """The nextBefore of the page before."""
+    after: Count | None = None
+    """Give what followed this entry, oldest first. 0 is the start."""
+
+    @model_validator(mode="after")
+    def _one_direction(self) -> Self:
+        if None not in (self.before, self.after):
+            raise ValueError("send before or after, not both")
+        return self
 
 
 class Entries(Model):
     items: list[Entry]
     next_before: int | None
+    next_after: Annotated[int | None, OMITTED_IF_NONE] = None
+    """With after: what to send as after next time."""
+    more: Annotated[bool | None, OMITTED_IF_NONE] = None
+    """With after: further entries are waiting already."""
 
 
 @query("activity")
 def activity(request: Activity, view: View) -> Entries:
-    """List who changed what, when and why, newest first."""
+    """List who changed what, when and why: newest first, or what followed an entry."""
     if request.path is not None:
         scope = view.find(view.file(request.path, request.kind)).note
     elif request.note_id is not None:
@@ -117,13 +140,31 @@ def activity(request: Activity, view: View) -> Entries:
     ops = (request.op,) if request.op else OPS
     if view.caller.folder and request.op in ("add", "delete"):
         ops += ("move",)
+    if request.after is not None:
+        _require_unbroken(view, folder_scope(view.caller.folder) if request.note_id else scope, request.after)
     found = (
         entry
-        for entry in request.entries(view, scope, ops, request.before or NEWEST)
+        for entry in request.entries(view, scope, ops, request.before or NEWEST, request.after)
         if request.op in (None, view.as_seen(entry).op)
     )
     items, more = _page(view, found, request.limit, describe_entry)
-    return Entries(items=items, next_before=items[-1].id if more else None)
+    if request.after is None:
+        return Entries(items=items, next_before=items[-1].id if more else None)
+    next_after = items[-1].id if more else view.index.state.entry
+    return Entries(items=items, next_before=None, next_after=next_after, more=more)
+
+
+def is_known(view: View, entry: int) -> bool:
+    """Whether an id names a moment of this history. One from before a recovery may not."""
+    return entry in (0, view.index.state.entry) or view.index.entry(entry) is not None
+
+
+def _require_unbroken(view: View, scope: str, after: int) -> None:
+    if not is_known(view, after) or next(view.index.entry_ids(scope, [THINNED], after=after), None):
+        raise Resync(
+            f"The entries that follow {after} are not known here any more.",
+            hint="List the notes again, and continue from that list's asOf.",
+        )
 
 
 class OneEntry(Model):
@@ -184,12 +225,7 @@ def follow(request: Follow, view: View) -> Events:
     """The entries after one, oldest first, with no gap and no repeat."""
     newest, scope = view.index.state.entry, folder_scope(view.caller.folder)
     after = newest if request.after is None else request.after
-    known = after in (0, newest) or view.index.entry(after)
-    if not known or next(view.index.entry_ids(scope, [THINNED], after=after), None):
-        raise Resync(
-            f"The entries that follow {after} are not known here any more.",
-            hint="List the notes again, and continue from that list's asOf.",
-        )
+    _require_unbroken(view, scope, after)
     found = _visible(view, view.index.entry_ids(scope, OPS, after=after, newest_first=False))
     items, more = _page(view, found, _EVENTS_AT_ONCE, describe_event)
     return Events(items=items, after=items[-1].id if more else newest, more=more, commit=view.index.state.tip)

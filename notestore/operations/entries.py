@@ -22,8 +22,7 @@ EXCERPT_CHARS = 500
 _EXCERPT_CELLS = 10_000_000
 
 
-def _absent(value: object) -> bool:
-    return value is None
+OMITTED_IF_NONE = Field(exclude_if=lambda value: value is None)
 
 
 class Who(Model):
@@ -31,9 +30,9 @@ class Who(Model):
     id: str
     """The key's prefix."""
     name: str
-    via: Annotated[str | None, Field(exclude_if=_absent)] = None
+    via: Annotated[str | None, OMITTED_IF_NONE] = None
     """For mcp, the key's owner."""
-    trigger: Annotated[str | None, Field(exclude_if=_absent)] = None
+    trigger: Annotated[str | None, OMITTED_IF_NONE] = None
     """For sync: scheduled, manual or on-demand."""
 
 
@@ -66,7 +65,7 @@ class Event(Model):
 class Circumstances(Model):
     ip: str | None
     user_agent: str | None
-    rollback: Annotated[dict[str, JsonValue] | None, Field(exclude_if=_absent)] = None
+    rollback: Annotated[dict[str, JsonValue] | None, OMITTED_IF_NONE] = None
     """For a rollback, what it went back to."""
 
 

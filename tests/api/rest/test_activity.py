@@ -130,3 +130,28 @@ def test_a_blank_run_matches_nothing_in_the_list_or_the_daily_counts(api, access
     api.write("a", "x", run="job")
     assert api.activity(run=" ") == []
     assert [sum(day.entries for day in per_day(access, run=run).items) for run in (" ", " job ")] == [0, 1]
+
+
+def test_a_caller_that_polls_gets_what_followed_an_entry_once_and_oldest_first(api):
+    for path in ("f/a", "other", "f/b", "f/c", "last"):
+        api.write(path, "x")
+
+    def poll(after):
+        page = ok(api.get("/activity", after=after, folder="f", limit=2))
+        return [entry["path"] for entry in page["items"]], page["more"], page["nextAfter"]
+
+    assert poll(0) == (["f/a", "f/b"], True, 3)
+    assert poll(3) == (["f/c"], False, 5)
+    assert poll(5) == ([], False, 5)
+    refused(api.get("/activity", after=6), 410, "resync")
+    refused(api.get("/activity", after=1, before=3), 400, "invalid_request")
+
+
+def test_polling_across_entries_that_retention_removed_asks_for_a_resync(api, clock, run_jobs):
+    api.write("n", "one")
+    api.write("n", "two", 1)
+    ok(api.patch("/settings", {"retentionDays": 30}))
+    clock.advance(days=40)
+    run_jobs()
+    refused(api.get("/activity", after=0), 410, "resync")
+    assert [entry["revision"] for entry in api.activity(after=1)] == [2]
