@@ -1,14 +1,17 @@
-"""Every test in this folder runs three times: against the library, REST and MCP."""
+"""Every test in this folder runs four times: against the library, local and connected, REST and MCP."""
 
 from contextlib import ExitStack
 
 import pytest
 
+import notestore
+from notestore.library.local import LocalClient
 from tests.api.mcp.agents import Agents
 from tests.behaviour.doors import Library, Mcp, Notes, Rest
+from tests.library.serving import serving
 
 
-@pytest.fixture(params=["library", "rest", "mcp"])
+@pytest.fixture(params=["library", "connect", "rest", "mcp"])
 def notes_for(request, store, api):
     """Makes a key, and opens the door under test with it."""
     with ExitStack() as held:
@@ -17,7 +20,10 @@ def notes_for(request, store, api):
             keyed = api.with_key(label, **fields)
             match request.param:
                 case "library":
-                    door = Library(store.authenticate(keyed.key))
+                    door = Library(notestore.Notes(LocalClient(store.authenticate(keyed.key))))
+                case "connect":
+                    url = held.enter_context(serving(store))
+                    door = Library(held.enter_context(notestore.connect(url, keyed.key, "default")))
                 case "rest":
                     door = Rest(keyed)
                 case "mcp":

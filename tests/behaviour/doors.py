@@ -1,15 +1,19 @@
-"""Three ways in behind one face: call an operation with its JSON fields, and get its JSON reply.
+"""One interface to every way in: call an operation with its JSON fields, and get its JSON reply.
 
-The text form leaves some fields out, so tests look only at those that all three give.
+The text form leaves some fields out, so tests look only at those that all of them give.
 """
 
+import inspect
 import json
 import re
 
-from notestore.errors import NotestoreError
-from notestore_api.rest.routes import ENDPOINTS
+from pydantic.alias_generators import to_snake
 
-_OPERATIONS = {endpoint.operation.name: endpoint.operation for endpoint in ENDPOINTS}
+from notestore.errors import NotestoreError
+from notestore.library.binding import Method
+from notestore.library.methods import Methods
+
+_METHODS = {each.operation.name: name for name, each in vars(Methods).items() if type(each) is Method}
 
 
 class Refused(Exception):
@@ -19,16 +23,23 @@ class Refused(Exception):
 
 
 class Library:
-    def __init__(self, access):
-        self.access = access
+    """Through the methods of `Notes`, whether they were opened or connected."""
+
+    def __init__(self, notes):
+        self.notes = notes
 
     def call(self, name, fields):
-        operation = _OPERATIONS[name]
+        method = getattr(self.notes, _METHODS[name])
+        arguments = {to_snake(field): value for field, value in fields.items()}
         try:
-            reply = operation.run(self.access, operation.parse(fields)).reply
+            inspect.signature(method).bind(**arguments)
+        except TypeError as error:
+            raise Refused("invalid_request", str(error), {}) from None
+        try:
+            reply = method(**arguments)
         except NotestoreError as error:
             raise Refused(error.code, error.hint, error.details) from None
-        return json.loads(operation.replies.dump_json(reply))
+        return json.loads(reply.model_dump_json())
 
 
 class Rest:

@@ -1,0 +1,66 @@
+"""The methods of `Notes` that each run one operation.
+
+Type checkers read their signatures from methods.pyi, which `scripts/library-stub` writes from the models.
+"""
+
+from notestore.library.binding import Method, Paging
+from notestore.operations import (
+    activity,
+    attachments,
+    batch,
+    corrections,
+    history,
+    keys,
+    listing,
+    moving,
+    reading,
+    restoring,
+    retention,
+    search,
+    settings,
+    sources,
+    view_links,
+    writing,
+)
+from notestore.operations.rollback import plan
+from notestore.rewrite import redaction
+
+
+class Methods:
+    read = Method(reading.read, "path")
+    write = Method(writing.write, "path", "content")
+    edit = Method(writing.edit, "path")
+    move = Method(moving.move, "path")
+    delete = Method(moving.delete, "path")
+    delete_folder = Method(moving.delete_folder, "folder")
+    delete_file = Method(attachments.delete_file, "path")
+    batch = Method(batch.batch, "operations")
+
+    list = Method(listing.list_notes, "folder")
+    iter_list = Paging(list)
+    search = Method(search.search, "q")
+    iter_search = Paging(search)
+
+    history = Method(history.history, "path")
+    iter_history = Paging(history, "revisions", view="list")
+    entry = Method(activity.entry, "id")
+    activity = Method(activity.activity)
+    iter_activity = Paging(activity)
+    restore = Method(restoring.restore, "path")
+    rollback = Method(plan.rollback)
+
+    correct = Method(corrections.correct, "path", "text")
+    resolve_correction = Method(corrections.resolve, "id")
+
+    describe = Method(settings.describe)
+    change_settings = Method(settings.change_settings)
+    reactivate = Method(retention.reactivate)
+    retention = Method(retention.retention)
+    redact = Method(redaction.redact)
+    sync_source = Method(sources.sync_source, "name")
+    create_key = Method(keys.create_key, "label")
+    list_keys = Method(keys.list_keys)
+    revoke_key = Method(keys.revoke_key, "prefix")
+    create_view_link = Method(view_links.create_link)
+    list_view_links = Method(view_links.list_links)
+    revoke_view_link = Method(view_links.revoke_link, "id")

@@ -1,0 +1,373 @@
+# Written by scripts/library-stub from the operations' models. Do not edit it.
+# ruff: noqa: E501
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from typing import Literal, overload
+
+import notestore.operations.activity
+import notestore.operations.batch
+import notestore.operations.corrections
+import notestore.operations.entries
+import notestore.operations.history
+import notestore.operations.keys
+import notestore.operations.listing
+import notestore.operations.models
+import notestore.operations.reading
+import notestore.operations.retention
+import notestore.operations.rollback.models
+import notestore.operations.search
+import notestore.operations.settings
+import notestore.operations.view_links
+import notestore.operations.writing
+import notestore.rewrite.redaction
+import notestore.sources.syncing
+
+class Methods:
+    def read(
+        self,
+        path: str,
+        *,
+        offset: int = 0,
+        max_chars: int | None = None,
+        fresh: bool = False,
+        at: str | date | None = None,
+    ) -> notestore.operations.reading.Note:
+        """Read a note, with its revision number and open corrections."""
+    def write(
+        self,
+        path: str,
+        content: str,
+        *,
+        id: str | None = None,
+        base_revision: int | None = None,
+        idempotency_key: str | None = None,
+        reason: str,
+        run: str | None = None,
+    ) -> notestore.operations.models.Written:
+        """Create a note, or with baseRevision replace its whole text."""
+    def edit(
+        self,
+        path: str,
+        *,
+        id: str | None = None,
+        base_revision: int | None = None,
+        expect: str | None = None,
+        replace: str | None = None,
+        patch: str | None = None,
+        append: str | None = None,
+        idempotency_key: str | None = None,
+        reason: str,
+        run: str | None = None,
+    ) -> notestore.operations.writing.Edited:
+        """Change part of a note. If others have changed other parts since baseRevision, both are kept."""
+    def move(
+        self,
+        path: str | None = None,
+        *,
+        folder: str | None = None,
+        to: str,
+        base_revision: int | None = None,
+        id: str | None = None,
+        kind: Literal["note", "attachment"] = "note",
+        idempotency_key: str | None = None,
+        reason: str,
+        run: str | None = None,
+    ) -> notestore.operations.models.Written | notestore.operations.models.Changed:
+        """Move a note or a folder. Ids and history go along, and nothing is ever overwritten."""
+    def delete(
+        self,
+        path: str,
+        *,
+        id: str | None = None,
+        base_revision: int,
+        kind: Literal["note", "attachment"] = "note",
+        idempotency_key: str | None = None,
+        reason: str,
+        run: str | None = None,
+    ) -> notestore.operations.models.Written:
+        """Delete a note. Its history stays, and restore brings it back. Deleting it again adds nothing."""
+    def delete_folder(
+        self, folder: str, *, idempotency_key: str | None = None, reason: str, run: str | None = None
+    ) -> notestore.operations.models.Changed:
+        """Delete every note and attachment in a folder, as one change. Deleting it again adds nothing."""
+    def delete_file(
+        self,
+        path: str,
+        *,
+        id: str | None = None,
+        idempotency_key: str | None = None,
+        reason: str,
+        run: str | None = None,
+        base_revision: int,
+    ) -> notestore.operations.models.Written:
+        """Delete an attachment. Its history stays, and restore brings it back. Deleting it again adds nothing."""
+    def batch(
+        self,
+        operations: Sequence[
+            notestore.operations.batch.BatchWrite
+            | notestore.operations.batch.BatchEdit
+            | notestore.operations.batch.BatchMove
+            | notestore.operations.batch.BatchDelete
+            | notestore.operations.batch.BatchDeleteFolder
+            | notestore.operations.batch.BatchRestore
+            | Mapping[str, object]
+        ],
+        *,
+        idempotency_key: str | None = None,
+        reason: str,
+        run: str | None = None,
+    ) -> notestore.operations.models.Changed:
+        """Apply several operations as one change, all or none."""
+    def list(
+        self,
+        folder: str | None = None,
+        *,
+        fresh: bool = False,
+        kind: Literal["note", "attachment"] = "note",
+        deleted: bool = False,
+        at: str | date | None = None,
+        limit: int = 100,
+        cursor: str | None = None,
+    ) -> notestore.operations.listing.Listing:
+        """List notes in path order. All pages show the same moment."""
+    def iter_list(
+        self,
+        folder: str | None = None,
+        *,
+        fresh: bool = False,
+        kind: Literal["note", "attachment"] = "note",
+        deleted: bool = False,
+        at: str | date | None = None,
+        limit: int = 100,
+        cursor: str | None = None,
+    ) -> Iterator[notestore.operations.listing.Listed]:
+        """The items of all pages of `list`. `limit` is a page's size."""
+    def search(
+        self, q: str, *, folder: str | None = None, limit: int = 20
+    ) -> notestore.operations.search.Matches:
+        """Find notes by the words in their path and text, best first. Case and accents do not matter."""
+    def iter_search(
+        self, q: str, *, folder: str | None = None, limit: int = 20
+    ) -> Iterator[notestore.operations.search.Match]:
+        """The items of all pages of `search`. `limit` is a page's size."""
+    @overload
+    def history(
+        self,
+        path: str | None = None,
+        *,
+        offset: int = 0,
+        max_chars: int | None = None,
+        id: str | None = None,
+        kind: Literal["note", "attachment"] = "note",
+        view: Literal["list"] = "list",
+        limit: int = 20,
+        cursor: str | None = None,
+        seq: int | None = None,
+        from_seq: int | None = None,
+    ) -> notestore.operations.history.Revisions:
+        """List a note's revisions, or show one, a diff of two, or who wrote each line. It follows moves."""
+    @overload
+    def history(
+        self,
+        path: str | None = None,
+        *,
+        offset: int = 0,
+        max_chars: int | None = None,
+        id: str | None = None,
+        kind: Literal["note", "attachment"] = "note",
+        view: Literal["revision"],
+        limit: int = 20,
+        cursor: str | None = None,
+        seq: int | None = None,
+        from_seq: int | None = None,
+    ) -> notestore.operations.history.OldRevision:
+        """List a note's revisions, or show one, a diff of two, or who wrote each line. It follows moves."""
+    @overload
+    def history(
+        self,
+        path: str | None = None,
+        *,
+        offset: int = 0,
+        max_chars: int | None = None,
+        id: str | None = None,
+        kind: Literal["note", "attachment"] = "note",
+        view: Literal["diff"],
+        limit: int = 20,
+        cursor: str | None = None,
+        seq: int | None = None,
+        from_seq: int | None = None,
+    ) -> notestore.operations.history.Diff:
+        """List a note's revisions, or show one, a diff of two, or who wrote each line. It follows moves."""
+    @overload
+    def history(
+        self,
+        path: str | None = None,
+        *,
+        offset: int = 0,
+        max_chars: int | None = None,
+        id: str | None = None,
+        kind: Literal["note", "attachment"] = "note",
+        view: Literal["blame"],
+        limit: int = 20,
+        cursor: str | None = None,
+        seq: int | None = None,
+        from_seq: int | None = None,
+    ) -> notestore.operations.history.Blame:
+        """List a note's revisions, or show one, a diff of two, or who wrote each line. It follows moves."""
+    def iter_history(
+        self,
+        path: str | None = None,
+        *,
+        offset: int = 0,
+        max_chars: int | None = None,
+        id: str | None = None,
+        kind: Literal["note", "attachment"] = "note",
+        view: Literal["list"] = "list",
+        limit: int = 20,
+        cursor: str | None = None,
+        seq: int | None = None,
+        from_seq: int | None = None,
+    ) -> Iterator[notestore.operations.history.Row]:
+        """The revisions of all pages of `history`. `limit` is a page's size."""
+    def entry(self, id: int) -> notestore.operations.activity.EntryWithSnapshot:
+        """Show one entry, with the note as it was just before."""
+    def activity(
+        self,
+        *,
+        path: str | None = None,
+        note_id: str | None = None,
+        folder: str | None = None,
+        kind: Literal["note", "attachment"] = "note",
+        prefix: str | None = None,
+        run: str | None = None,
+        since: str | date | None = None,
+        until: str | date | None = None,
+        op: Literal["add", "update", "delete", "move", "correct", "redact", "reload", "expire"] | None = None,
+        limit: int = 50,
+        before: int | None = None,
+        after: int | None = None,
+    ) -> notestore.operations.activity.Entries:
+        """List who changed what, when and why: newest first, or what followed an entry."""
+    def iter_activity(
+        self,
+        *,
+        path: str | None = None,
+        note_id: str | None = None,
+        folder: str | None = None,
+        kind: Literal["note", "attachment"] = "note",
+        prefix: str | None = None,
+        run: str | None = None,
+        since: str | date | None = None,
+        until: str | date | None = None,
+        op: Literal["add", "update", "delete", "move", "correct", "redact", "reload", "expire"] | None = None,
+        limit: int = 50,
+        before: int | None = None,
+        after: int | None = None,
+    ) -> Iterator[notestore.operations.entries.Entry]:
+        """The items of all pages of `activity`. `limit` is a page's size."""
+    def restore(
+        self,
+        path: str | None = None,
+        *,
+        id: str | None = None,
+        seq: int,
+        base_revision: int,
+        to: str | None = None,
+        kind: Literal["note", "attachment"] = "note",
+        idempotency_key: str | None = None,
+        reason: str,
+        run: str | None = None,
+    ) -> notestore.operations.models.Written:
+        """Add a revision with the content of an earlier one. This also brings back a deleted note."""
+    def rollback(
+        self,
+        *,
+        prefix: str | None = None,
+        run: str | None = None,
+        since: str | date | None = None,
+        until: str | date | None = None,
+        path: str | None = None,
+        note_id: str | None = None,
+        folder: str | None = None,
+        kind: Literal["note", "attachment"] = "note",
+        idempotency_key: str | None = None,
+        at: str | date | None = None,
+        change_id: str | Sequence[str] | None = None,
+        reason: str | None = None,
+        dry_run: bool = False,
+        expected_revision: int | None = None,
+        expected_digest: str | None = None,
+        on_conflict: Literal["fail", "skip", "overwrite"] = "fail",
+        force: bool = False,
+    ) -> notestore.operations.rollback.models.RolledBack:
+        """Go back to a time, or undo changes, a run or a key while keeping everyone else's work.
+
+        It is one change, all or none, and can itself be undone."""
+    def correct(
+        self,
+        path: str,
+        text: str,
+        *,
+        idempotency_key: str | None = None,
+        reason: str = "added a correction",
+        run: str | None = None,
+        id: str | None = None,
+    ) -> notestore.operations.corrections.Corrected:
+        """Attach a correction that comes with every read. The note's text and revision stay as they are."""
+    def resolve_correction(
+        self,
+        id: str,
+        *,
+        idempotency_key: str | None = None,
+        reason: str = "resolved a correction",
+        run: str | None = None,
+    ) -> notestore.operations.corrections.Corrected:
+        """Close a correction. Closing it again adds nothing."""
+    def describe(self) -> notestore.operations.settings.Description:
+        """Describe the workspace, and the key that asks."""
+    def change_settings(
+        self,
+        *,
+        read_only_paths: Sequence[str] | None = None,
+        read_only_fields: Sequence[str] | None = None,
+        retention_days: int | None = None,
+        dry_run: bool = False,
+    ) -> notestore.operations.settings.ChangedSettings:
+        """Replace the settings that are sent, and keep the others."""
+    def reactivate(self) -> notestore.operations.retention.Reactivated:
+        """Make an expired workspace writable again, and restart its count of idle days."""
+    def retention(self) -> notestore.operations.retention.Retention:
+        """Say how many days a replaced revision is kept, and who set that."""
+    def redact(
+        self,
+        *,
+        text: str | None = None,
+        note_id: str | Sequence[str] | None = None,
+        reason: str | None = None,
+        dry_run: bool = False,
+    ) -> notestore.rewrite.redaction.Redacted:
+        """Remove a text, or a whole note, from every revision and from the disk. This cannot be undone."""
+    def sync_source(self, name: str) -> notestore.sources.syncing.Synced:
+        """Bring a source's folder in step with its repository now."""
+    def create_key(
+        self,
+        label: str,
+        *,
+        role: Literal["read", "write", "master"] = "write",
+        folder: str | None = None,
+        owner: str | None = None,
+        expires_at: str | date | None = None,
+    ) -> notestore.operations.keys.NewKey:
+        """Make a key. Its secret is in this reply and nowhere else."""
+    def list_keys(self) -> notestore.operations.keys.Keys:
+        """List the workspace's keys, revoked ones too, oldest first."""
+    def revoke_key(self, prefix: str) -> notestore.operations.keys.Key:
+        """Stop a key from working, at once and in every process."""
+    def create_view_link(
+        self, *, path: str | None = None, folder: str | None = None, expires_at: str | date | None = None
+    ) -> notestore.operations.view_links.NewLink:
+        """Make an address that shows a note or a folder as it is now, with no sign-in and no history."""
+    def list_view_links(self) -> notestore.operations.view_links.ViewLinks:
+        """List the workspace's view links, revoked ones too, oldest first."""
+    def revoke_view_link(self, id: str) -> notestore.operations.view_links.Link:
+        """Stop a view link from working, at once and in every process."""

@@ -1,0 +1,58 @@
+"""The HTTP method and path of each operation, by its name. The server and the client both read them here."""
+
+from typing import NamedTuple
+
+WORKSPACES = "/api/v0/workspaces"
+WORKSPACE = WORKSPACES + "/{workspace}"
+OWN_WORKSPACE = "-"
+"""In a path, the workspace that the request's key belongs to."""
+
+
+class Route(NamedTuple):
+    method: str
+    path: str
+    """`{name}` is a field of the request. `{name:any}` may hold slashes."""
+
+
+ROUTES = {
+    "read": Route("GET", WORKSPACE + "/notes/{path:any}"),
+    "write": Route("PUT", WORKSPACE + "/notes/{path:any}"),
+    "edit": Route("PATCH", WORKSPACE + "/notes/{path:any}"),
+    "delete": Route("DELETE", WORKSPACE + "/notes/{path:any}"),
+    "list": Route("GET", WORKSPACE + "/notes"),
+    "move": Route("POST", WORKSPACE + "/move"),
+    "deleteFolder": Route("DELETE", WORKSPACE + "/folders/{folder:any}"),
+    "restore": Route("POST", WORKSPACE + "/restore"),
+    "batch": Route("POST", WORKSPACE + "/batch"),
+    "correct": Route("POST", WORKSPACE + "/corrections"),
+    "resolve": Route("POST", WORKSPACE + "/corrections/{id}/resolve"),
+    "history": Route("GET", WORKSPACE + "/history"),
+    "activity": Route("GET", WORKSPACE + "/activity"),
+    "retention": Route("GET", WORKSPACE + "/activity/retention"),
+    "entry": Route("GET", WORKSPACE + "/activity/{id}"),
+    "events": Route("GET", WORKSPACE + "/events"),
+    "rollback": Route("POST", WORKSPACE + "/rollback"),
+    "search": Route("GET", WORKSPACE + "/search"),
+    "download": Route("GET", WORKSPACE + "/files/{path:any}"),
+    "upload": Route("PUT", WORKSPACE + "/files/{path:any}"),
+    "deleteFile": Route("DELETE", WORKSPACE + "/files/{path:any}"),
+    "export": Route("GET", WORKSPACE + "/export"),
+    "syncSource": Route("POST", WORKSPACE + "/sources/{name}/sync"),
+    "sourceHook": Route("POST", WORKSPACE + "/sources/{name}/hook"),
+    "listLinks": Route("GET", WORKSPACE + "/links"),
+    "createLink": Route("POST", WORKSPACE + "/links"),
+    "revokeLink": Route("DELETE", WORKSPACE + "/links/{id}"),
+    "listKeys": Route("GET", WORKSPACE + "/keys"),
+    "createKey": Route("POST", WORKSPACE + "/keys"),
+    "revokeKey": Route("DELETE", WORKSPACE + "/keys/{prefix}"),
+    "settings": Route("PATCH", WORKSPACE + "/settings"),
+    "redact": Route("POST", WORKSPACE + "/redact"),
+    "reactivate": Route("POST", WORKSPACE + "/reactivate"),
+    "describe": Route("GET", WORKSPACE),
+    "listWorkspaces": Route("GET", WORKSPACES),
+    "createWorkspace": Route("POST", WORKSPACES),
+    "setWorkspace": Route("PATCH", WORKSPACE),
+    "deleteWorkspace": Route("DELETE", WORKSPACE),
+    "getOrg": Route("GET", "/api/v0/orgs/{org}"),
+    "setOrg": Route("PATCH", "/api/v0/orgs/{org}"),
+}
