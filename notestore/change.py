@@ -4,6 +4,7 @@ import secrets
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from notestore.clocks import TOLERANCE
 from notestore.paths import Kind, kind_of, printed
 
 Op = Literal["add", "update", "delete", "move", "correct", "redact", "reload", "expire"]
@@ -97,7 +98,7 @@ class Remark:
 
 
 class Receipt(NamedTuple):
-    """What lets a repeated request be answered again. None of it can be read without the secret."""
+    """An idempotency key's digest, its request's digest, and the sealed reply to repeat."""
 
     key: str
     payload: str
@@ -130,3 +131,13 @@ class Change:
     """For a push, the pushed commit, which is the second parent."""
     retired: tuple[str, ...] = ()
     """The pushed commits, once a rewrite has dropped them."""
+    clock: int | None = None
+    """What the clock read, if that was well before the parent's time, which the change then got instead."""
+
+    @property
+    def reading(self) -> int:
+        """What the clock read when the change was made."""
+        return self.header.time if self.clock is None else self.clock
+
+    def is_misdated(self, now: int) -> bool:
+        return self.clock is not None or self.header.time > now + TOLERANCE

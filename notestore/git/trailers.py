@@ -16,6 +16,7 @@ VIA = "Via"
 TRIGGER = "Trigger"
 CHANGE = "Change"
 TIME = "Time"
+CLOCK = "Clock"
 RUN = "Run"
 ROLLBACK = "Rollback"
 SOURCE = "Source"
@@ -38,6 +39,7 @@ def format_message(change: Change) -> str:
         (TRIGGER, actor.trigger),
         (CHANGE, header.id),
         (TIME, format_time(header.time)),
+        (CLOCK, None if change.clock is None else format_time(change.clock)),
         (RUN, header.run),
         (ROLLBACK, header.rollback),
         (SOURCE, header.source),
@@ -79,9 +81,11 @@ def parse_message(message: str) -> Change:
             source=values.get(SOURCE),
         )
         receipt = Receipt(*values[IDEMPOTENCY].split(" ")) if IDEMPOTENCY in values else None
+        clock = parse_time(values[CLOCK]) if CLOCK in values else None
     except (KeyError, TypeError, AttributeError, RecursionError) as error:
         raise ValueError(f"a trailer is missing or malformed: {error}") from error
-    return Change(header, tuple(entries), receipt, values.get(PUSHED), tuple(values.get(RETIRED, "").split()))
+    retired = tuple(values.get(RETIRED, "").split())
+    return Change(header, tuple(entries), receipt, values.get(PUSHED), retired, clock)
 
 
 def _subject(change: Change) -> str:

@@ -1,6 +1,6 @@
 """The index's tables. All of it is derived from git, so a new version is a rebuild, never a migration."""
 
-VERSION = 5
+VERSION = 6
 
 IS_FOLDER = "substr(scope, -1) IN ('', '/')"
 
@@ -14,10 +14,11 @@ CREATE TABLE changes (
     position INTEGER PRIMARY KEY, id TEXT NOT NULL, time INTEGER NOT NULL,
     kind TEXT NOT NULL, label TEXT NOT NULL, prefix TEXT NOT NULL, via TEXT, trigger TEXT,
     reason TEXT NOT NULL, run TEXT, context TEXT, rollback TEXT, source TEXT,
-    oid TEXT, entry INTEGER, pushed TEXT
+    oid TEXT, entry INTEGER, pushed TEXT, clock INTEGER
 );
 CREATE INDEX changes_by_id ON changes (id);
 CREATE INDEX changes_by_time ON changes (time);
+CREATE INDEX changes_by_clock ON changes (clock) WHERE clock IS NOT NULL;
 CREATE INDEX changes_by_source ON changes (source) WHERE source IS NOT NULL;
 
 CREATE TABLE retired (oid TEXT PRIMARY KEY) WITHOUT ROWID;

@@ -10,13 +10,13 @@ from notestore.workspace.draft import Draft
 Verdict = Stage | Literal["deleted"]
 
 
-def expire(access: Access, *, dry_run: bool) -> Verdict:
+def expire(access: Access, now: int, *, dry_run: bool) -> Verdict:
     """Take the workspace at most one stage further, and say which it is in."""
     store = access.store
     record = store.workspaces.get(access.record.id)
     if record.plan != "free":
         return "active"
-    idleness = record.idleness.later(store.clock())
+    idleness = record.idleness.later(now)
     if dry_run:
         return idleness.stage if idleness else "deleted"
     if idleness is None:
@@ -35,9 +35,9 @@ def expire(access: Access, *, dry_run: bool) -> Verdict:
 def _announce(draft: Draft, idleness: Idleness) -> None:
     used, deleted = format_time(idleness.used)[:10], format_time(idleness.deleted)[:10]
     if idleness.expires is None:
-        fate = "It is now read-only. Unless reactivated, it will be"
+        outlook = "It is now read-only. Unless reactivated, it will be"
     else:
-        fate = f"Unless used, it will be read-only from {format_time(idleness.expires)[:10]} and"
-    reason = f"The workspace has not been used since {used}. {fate} deleted from {deleted}."
-    draft.begin(reason[: draft.settings.max_reason_chars])
+        outlook = f"Unless used, it will be read-only from {format_time(idleness.expires)[:10]} and"
+    reason = f"The workspace has not been used since {used}. {outlook} deleted from {deleted}."
+    draft.begin(reason[: draft.settings.max_reason_chars], time=idleness.seen)
     draft.remark("expire", None)

@@ -6,17 +6,19 @@ import subprocess
 import threading
 from collections.abc import Iterator
 
+from notestore.clocks import TrustedTime
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import NotestoreError, storage_failure
 from notestore.git.packing import repack
 from notestore.git.program import complaint
 from notestore.jobs.expiry import Verdict, expire
 from notestore.model import Model
-from notestore.operations.retention import will_remove
+from notestore.operations.retention import due_under, policy_of
 from notestore.rewrite.routine import is_unfinished
 from notestore.rewrite.thinning import thin
 from notestore.settings import DAY
 from notestore.store import Store
+from notestore.times import format_time
 from notestore.workspace.workspace import repository_path
 
 _LOOK_SECONDS = 60
@@ -29,14 +31,19 @@ class Maintained(Model):
     workspace: str
     removed: int = 0
     """Revisions; in a dry run, those that would be."""
+    removed_corrections: int = 0
+    removed_pushes: int = 0
     idle: Verdict = "active"
+    warning: str | None = None
     error: str | None = None
 
 
-def maintain(store: Store, record: WorkspaceRecord, *, dry_run: bool = False) -> Maintained:
+def maintain(
+    store: Store, record: WorkspaceRecord, *, dry_run: bool = False, trust_clock: bool = True
+) -> Maintained:
     """A failure is reported, not raised, so that one workspace cannot hold up the rest."""
     try:
-        return _maintain(store, record, dry_run=dry_run)
+        return _maintain(store, record, dry_run=dry_run, trust_clock=trust_clock)
     except subprocess.CalledProcessError as error:
         message = f"git failed: {complaint(error)}"
     except (OSError, sqlite3.Error) as error:
@@ -46,17 +53,33 @@ def maintain(store: Store, record: WorkspaceRecord, *, dry_run: bool = False) ->
     return Maintained(workspace=record.name, idle=record.idleness.stage, error=message)
 
 
-def _maintain(store: Store, record: WorkspaceRecord, *, dry_run: bool) -> Maintained:
-    access = store.unattended(record)
-    if (idle := expire(access, dry_run=dry_run)) == "deleted":
+def _maintain(store: Store, record: WorkspaceRecord, *, dry_run: bool, trust_clock: bool) -> Maintained:
+    access, reading = store.unattended(record), store.clock()
+    record = store.workspaces.get(record.id)
+    clock = TrustedTime(reading) if trust_clock else record.clock.after(reading)
+    if (idle := expire(access, clock.time, dry_run=dry_run)) == "deleted":
         return Maintained(workspace=record.name, idle=idle)
+    policy = policy_of(store, record)
     if dry_run:
-        return Maintained(workspace=record.name, idle=idle, removed=will_remove(store, record))
-    removed = len(thin(access).revisions)
-    repack(access.workspace.repository.path)
-    with store.control.transaction():
-        store.workspaces.save(store.workspaces.get(record.id)._replace(maintained=store.clock()))
-    return Maintained(workspace=record.name, idle=idle, removed=removed)
+        due = due_under(store, record, policy, clock.time)
+    else:
+        due = thin(access, clock.time)
+        repack(access.workspace.repository.path)
+        with store.control.transaction():
+            store.workspaces.save(store.workspaces.get(record.id)._replace(maintained=reading, clock=clock))
+    warning = (
+        f"The clock has jumped from {format_time(clock.time)} to {format_time(reading)}, so ages are counted"
+        " up to the earlier time until later runs bear it out."
+        " If the clock is right, run: notestore maintain --trust-clock"
+    )
+    return Maintained(
+        workspace=record.name,
+        idle=idle,
+        removed=len(due.revisions),
+        removed_corrections=due.corrections,
+        removed_pushes=len(due.pushes),
+        warning=None if clock.doubted is None or policy.keeps_everything else warning,
+    )
 
 
 def keep_maintained(store: Store, stop: threading.Event) -> None:
@@ -69,10 +92,12 @@ def keep_maintained(store: Store, stop: threading.Event) -> None:
                 return
             if abs(store.clock() - failed.get(record.id, 0)) < _RETRY:
                 continue
-            error = maintain(store, record).error
-            store.monitor.job_ran("maintain", ok=error is None)
-            if error:
-                log.error("Maintenance of %s failed: %s", record.name, error)
+            done = maintain(store, record, trust_clock=False)
+            store.monitor.job_ran("maintain", ok=done.error is None)
+            if done.warning:
+                log.warning("%s: %s", record.name, done.warning)
+            if done.error:
+                log.error("Maintenance of %s failed: %s", record.name, done.error)
                 failed[record.id] = store.clock()
         if stop.wait(_LOOK_SECONDS):
             return

@@ -1,5 +1,6 @@
 """How long a workspace keeps its history, and waking one that has expired."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from notestore.control.idleness import Idleness, Stage
@@ -36,15 +37,69 @@ def policy_of(store: Store, record: WorkspaceRecord) -> Policy:
     return policy_under(store, record, store.orgs.retention_days(record.org))
 
 
-def due_under(store: Store, record: WorkspaceRecord, policy: Policy) -> Due:
-    """What the next run would remove. The policy need not have been saved."""
+def due_under(store: Store, record: WorkspaceRecord, policy: Policy, now: int | None = None) -> Due:
+    """What a run at `now`, by default the clock's time, would remove. The policy may be unsaved."""
     if policy.keeps_everything:
         return Due()
-    return store.unattended(record).read(lambda view: due(view.index, policy, store.clock()))
+    return store.unattended(record).read(lambda view: due(view.index, policy, now or store.clock()))
 
 
 def will_remove(store: Store, record: WorkspaceRecord) -> int:
     return len(due_under(store, record, policy_of(store, record)).revisions)
+
+
+class Removal(Model):
+    """What is old enough for the periodic jobs to remove."""
+
+    will_remove: int
+    """Revisions."""
+    will_remove_corrections: int
+    """Resolved corrections."""
+    will_remove_notices: int
+    """Entries of the activity log that tell of a redaction or of idleness."""
+    will_remove_pushes: int
+    """Pushes that lose their own commits. The changes that they made stay."""
+    warning: str | None
+    """All of that in words, with its effect on clones. Null if nothing will go."""
+
+    @staticmethod
+    def of(dues: Sequence[Due]) -> "Removal":
+        revisions = sum(len(each.revisions) for each in dues)
+        corrections = sum(each.corrections for each in dues)
+        # A correction has two entries: one opens it and one resolves it.
+        notices = sum(len(each.remarks) for each in dues) - 2 * corrections
+        pushes = sum(len(each.pushes) for each in dues)
+        counts = [
+            (revisions, "revision", "revisions"),
+            (corrections, "resolved correction", "resolved corrections"),
+            (notices, "notice in the activity log", "notices in the activity log"),
+            (pushes, "push's own commits", "pushes' own commits"),
+        ]
+        what = ", ".join(f"{count:,} {one if count == 1 else many}" for count, one, many in counts if count)
+        warning = (
+            f"The periodic jobs will remove for good: {what}. That gives later commits new ids,"
+            " so git clones have to catch up, and the next backup is a full one."
+        )
+        return Removal(
+            will_remove=revisions,
+            will_remove_corrections=corrections,
+            will_remove_notices=notices,
+            will_remove_pushes=pushes,
+            warning=warning if what else None,
+        )
+
+    @property
+    def total(self) -> int:
+        return (
+            self.will_remove
+            + self.will_remove_corrections
+            + self.will_remove_notices
+            + self.will_remove_pushes
+        )
+
+
+def removal_in(store: Store, record: WorkspaceRecord) -> Removal:
+    return Removal.of([due_under(store, record, policy_of(store, record))])
 
 
 @action("retention", "read")

@@ -30,7 +30,7 @@ class Audit:
 
     def _check_change(self, old: Change, new: Change) -> None:
         edit = self._replay.edit
-        if (old.header.id, old.header.time, len(old.entries)) != (
+        if (old.header.id, edit.time(old), len(old.entries)) != (
             new.header.id,
             new.header.time,
             len(new.entries),

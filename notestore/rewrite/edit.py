@@ -1,4 +1,4 @@
-"""What a rewrite does to each change. By itself, nothing: thinning and redaction each fill in their part."""
+"""What a rewrite does to each change. This base class changes nothing; each kind of rewrite extends it."""
 
 import json
 from dataclasses import replace
@@ -21,7 +21,7 @@ class Edit:
         return False
 
     def disowns(self, entry: Revision | Remark) -> bool:
-        """Whether the entry has no more claim on its change's author and reason."""
+        """Whether the entry no longer needs its change's author and reason, which go once none does."""
         return entry.thinned
 
     def drops_push(self, change: Change) -> bool:
@@ -36,13 +36,16 @@ class Edit:
         """The content of the blob that `blob` gave in place of another."""
         return data
 
+    def time(self, change: Change) -> int:
+        return change.header.time
+
     def header(self, header: Header) -> Header:
         return header
 
     def apply(self, change: Change) -> Change:
         """Call it on each change in turn, oldest first."""
         entries = tuple(self._entry(entry) for entry in change.entries)
-        header, receipt = change.header, change.receipt
+        header, receipt = replace(change.header, time=self.time(change)), change.receipt
         if entries and all(map(self.disowns, entries)):
             # The prefix and the run stay, so that an undo of either can say what it is too late for.
             actor = Actor(header.actor.kind, REMOVED, header.actor.prefix)

@@ -13,7 +13,7 @@ class _Thinning(Edit):
     def __init__(self, sealing_secret: bytes, due: Due) -> None:
         super().__init__(sealing_secret)
         self._entries = due.revisions | due.remarks
-        self._pushes = set(due.pushes)
+        self._pushes = due.pushes
 
     def thins(self, entry: Revision | Remark) -> bool:
         return entry.entry in self._entries
@@ -26,8 +26,8 @@ class _PolicyChanged(Exception):
     pass
 
 
-def thin(access: Access) -> Due:
-    """Remove what is due, and say what that was. It also finishes a rewrite that was cut short."""
+def thin(access: Access, now: int) -> Due:
+    """Remove what is due by `now`, and say what that was. It also finishes a rewrite that was cut short."""
     store = access.store
     with exclusively(access):
         record = store.workspaces.get(access.record.id)
@@ -37,7 +37,7 @@ def thin(access: Access) -> Due:
             if policy_of(store, draft.workspace) != policy:
                 raise _PolicyChanged
 
-        due = due_under(store, record, policy)
+        due = due_under(store, record, policy, now)
         if any(due) or is_unfinished(access.workspace.repository.path):
             try:
                 rewrite(access, _Thinning(record.secret, due), confirm)

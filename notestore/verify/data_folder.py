@@ -14,14 +14,16 @@ from notestore.errors import RECOVERY_HINT, Corrupt
 from notestore.git.repository import Repository
 from notestore.index.database import IndexFile
 from notestore.index.rows import State, read_state
+from notestore.index.times import mending_hint
 from notestore.pinning import pin
 from notestore.progress import Progress, unwatched
 from notestore.sqlite import is_damage
 from notestore.storage.log import BRANCH
 from notestore.store import Store
+from notestore.times import format_time
 from notestore.verify.databases import check_control, copy_database, damage, disagreements
 from notestore.verify.finding import Finding
-from notestore.verify.history import Replay
+from notestore.verify.history import HistoryCheck
 from notestore.verify.objects import check_objects
 from notestore.workspace.workspace import index_path, repository_path
 
@@ -40,15 +42,15 @@ def verify(store: Store, progress: Progress = unwatched) -> list[Finding]:
     problems = []
     for record in store.workspaces.all():
         with store.scratch() as scratch:
-            found = list(islice(_check_workspace(store.data, record.name, scratch, progress), MAX_PROBLEMS))
+            found = list(islice(_check_workspace(store, record.name, scratch, progress), MAX_PROBLEMS))
         # The files of a workspace that was deleted meanwhile are meant to be missing.
         if found and record.id in {each.id for each in store.workspaces.all()}:
             problems += [problem.model_copy(update={"workspace": record.name}) for problem in found]
     return problems
 
 
-def check_repository(repository: Repository, progress: Progress) -> Iterator[Finding]:
-    """Objects, trailers and trees, in a repository that is not changing."""
+def check_repository(repository: Repository, progress: Progress, now: int | None = None) -> Iterator[Finding]:
+    """Objects, trailers and trees, in a repository that is not changing. With `now`, also its times."""
     doing = f"Checking {repository.path.stem}"
     progress(doing, 0, None)
     if problems := list(islice(check_objects(repository.path), MAX_PROBLEMS)):
@@ -57,16 +59,23 @@ def check_repository(repository: Repository, progress: Progress) -> Iterator[Fin
     try:
         repository.check_format(tip := repository.log.head())
         commits = repository.line(tip) or []
-        replay = Replay(repository)
+        history = HistoryCheck(repository, now)
         for start in range(0, len(commits), _COMMITS_A_STEP):
             progress(doing, start, len(commits))
-            yield from replay.check(commits[start : start + _COMMITS_A_STEP])
+            yield from history.check(commits[start : start + _COMMITS_A_STEP])
+        if times := history.misdated:
+            name = repository.path.name
+            message = (
+                f"{name}: a clock is or was wrong. Changes that are dated later than it read: {len(times)},"
+                f" the first of them {format_time(times[0])}."
+            )
+            yield Finding(file=name, message=message, hint=mending_hint(repository.path.stem))
     except Corrupt as error:
         yield Finding.of(error)
 
 
-def _check_workspace(data: Path, name: str, scratch: Path, progress: Progress) -> Iterator[Finding]:
-    index, copy = index_path(data, name), scratch / "found.sqlite"
+def _check_workspace(store: Store, name: str, scratch: Path, progress: Progress) -> Iterator[Finding]:
+    index, copy = index_path(store.data, name), scratch / "found.sqlite"
     # The index is copied before the ref is read, so that the copy can only be behind.
     state = _copy_index(index, copy)
     if isinstance(state, str):
@@ -75,11 +84,11 @@ def _check_workspace(data: Path, name: str, scratch: Path, progress: Progress) -
     if isinstance(state, str):
         yield _index_problem(index, f"is damaged: {state}")
     try:
-        repository = pin(repository_path(data, name), scratch)
+        repository = pin(repository_path(store.data, name), scratch)
     except Corrupt as error:
         yield Finding.of(error)
         return
-    if problems := list(islice(check_repository(repository, progress), MAX_PROBLEMS)):
+    if problems := list(islice(check_repository(repository, progress, store.clock()), MAX_PROBLEMS)):
         yield from problems
     elif isinstance(state, State) and state.tip:
         if repository.line(repository.log.head(), after=state.tip) is not None:

@@ -15,10 +15,13 @@ from notestore.verify.finding import Finding
 _HINT = "Something other than notestore has changed this history. Recover it from a backup."
 
 
-class Replay:
+class HistoryCheck:
     """Takes a repository's first-parent commits in order, from the root."""
 
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, now: int | None) -> None:
+        self.misdated: list[int] = []
+        """With `now`, the times of the changes that a wrong clock has dated."""
+        self._now = now
         self._entry = 0
         self._repository = repository
         self._sizes = pygit2.Odb(str(repository.path / "objects"))
@@ -29,6 +32,8 @@ class Replay:
     def check(self, commits: Sequence[str]) -> Iterator[Finding]:
         name = self._repository.path.name
         for oid, change in self._repository.changes(commits):
+            if self._now is not None and change.is_misdated(self._now):
+                self.misdated.append(change.header.time)
             try:
                 faults = [*self._check_tree(oid, change), *self._check_trailers(change)]
             except (TypeError, ValueError, LookupError, AttributeError):

@@ -8,6 +8,7 @@ from pydantic_core import to_json
 from pygit2.enums import ObjectType
 
 from notestore.change import Blob, Change, Header, Op, Receipt, Remark, Revision, new_id, one_line
+from notestore.clocks import TOLERANCE
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import IdempotencyMismatch, InvalidRequest
 from notestore.git.commits import commit_body
@@ -40,6 +41,7 @@ class Draft(View):
             LedgerSnapshot(ledger), repository, workspace, caller, settings, now, line.pack.objects
         )
         self.change_id = secrets.token_hex(16)
+        self._clock_behind = now if now < self.now - TOLERANCE else None
         self._ledger = ledger
         self._line = line
         self._header: Header | None = None
@@ -136,7 +138,9 @@ class Draft(View):
             adding = sum(blob.size for blob in blobs) + sum(pack.stat().st_size for pack in self._packs)
             if not is_exempt(self._entries, adding):
                 require_space(self._repository, cap, self._line.pack.size + adding)
-        change = Change(self._header, tuple(self._entries), self._receipt, self._merged)
+        change = Change(
+            self._header, tuple(self._entries), self._receipt, self._merged, clock=self._clock_behind
+        )
         return change, commit_body(change)
 
     def commit(self, change: Change, body: bytes) -> None:

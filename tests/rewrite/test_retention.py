@@ -125,6 +125,33 @@ def test_a_deleted_note_keeps_its_tombstone_and_last_text(api, clock, run_jobs):
     assert api.text("a") == "two"
 
 
+@pytest.mark.parametrize("wait", [1, 29])
+def test_the_text_under_a_tombstone_outlasts_a_write_over_it_that_is_undone(api, clock, run_jobs, wait):
+    keep(api, 30)
+    api.write("a", "the original")
+    api.remove("a", 1)
+    for attempt in ("first", "second"):
+        clock.advance(days=40)
+        api.write("a", "written over", seqs(api, "a")[0], run=attempt)
+        clock.advance(days=wait)
+        run_jobs()
+        assert api.rollback(run=attempt)["applied"]
+    clock.advance(days=400)
+    run_jobs()
+    api.restore("a", 1, seqs(api, "a")[0])
+    assert api.text("a") == "the original"
+
+
+def test_the_text_under_a_tombstone_goes_once_a_write_over_it_is_old_enough(api, clock, run_jobs):
+    keep(api, 30)
+    api.write("a", "the original")
+    api.remove("a", 1)
+    api.write("a", "written over", 2)
+    clock.advance(days=31)
+    run_jobs()
+    assert seqs(api, "a") == [3]
+
+
 def test_a_paths_numbers_never_repeat_after_its_past_is_gone(api, clock, run_jobs, data):
     keep(api, 1)
     api.write("a", "one")
@@ -229,7 +256,9 @@ def test_the_operator_is_told_what_a_plan_or_an_org_will_remove(api, client, clo
 def kept_by_the_rules(revisions, now, days, free):
     """`revisions` are a note's (seq, time, is a tombstone), oldest first."""
     kept = {revisions[-1][0]} | ({revisions[-2][0]} if revisions[-1][2] else set())
-    for (seq, time, _), (_, replaced, _) in pairwise(revisions):
+    for (seq, time, _), (following, replaced, deleted) in pairwise(revisions):
+        if deleted:
+            replaced = next((then for later, then, _ in revisions if later > following), now)
         age = (now - replaced) / DAY
         last_of_its_day = time // DAY != replaced // DAY
         if (days is None or age <= days) and (not free or age <= 30 or (age <= 365 and last_of_its_day)):

@@ -1,11 +1,26 @@
-"""notestore maintain"""
+"""notestore maintain and mend-times"""
+
+import sys
+from typing import Annotated
 
 import typer
 
+from notestore.errors import InvalidRequest
 from notestore.jobs import maintenance
 from notestore.model import Model
-from notestore_api.cli.options import AsJson, Data, DryRun, examples, open_existing_store
-from notestore_api.cli.output import print_json, print_problem, print_table
+from notestore.operations.workspaces import DEFAULT
+from notestore.rewrite import mending
+from notestore_api.cli.options import (
+    AsJson,
+    Data,
+    DryRun,
+    WorkspaceName,
+    Yes,
+    examples,
+    open_existing_store,
+    open_existing_workspace,
+)
+from notestore_api.cli.output import counted, print_json, print_problem, print_table
 from notestore_api.cli.progress import progress_bar
 
 app = typer.Typer()
@@ -16,21 +31,64 @@ class _Report(Model):
 
 
 @app.command(epilog=examples("notestore maintain --dry-run"))
-def maintain(dry_run: DryRun = False, data: Data = None, as_json: AsJson = False) -> None:
+def maintain(
+    dry_run: DryRun = False,
+    trust_clock: Annotated[
+        bool, typer.Option("--trust-clock", help="The clock is right, however long ago the last run was.")
+    ] = False,
+    data: Data = None,
+    as_json: AsJson = False,
+) -> None:
     """Run the periodic jobs once. Idle expiry, retention, thinning and packing: serve runs them daily."""
     with open_existing_store(data) as store, progress_bar() as show:
         records = store.workspaces.all()
         done: list[maintenance.Maintained] = []
         for record in records:
             show("Maintaining", len(done), len(records))
-            done.append(maintenance.maintain(store, record, dry_run=dry_run))
+            done.append(maintenance.maintain(store, record, dry_run=dry_run, trust_clock=trust_clock))
     if as_json:
         print_json(_Report(items=done))
     else:
-        columns = ("workspace", "revisions to remove" if dry_run else "revisions removed", "idle")
-        print_table(columns, [(each.workspace, each.removed, each.idle) for each in done if not each.error])
+        removed = "revisions to remove" if dry_run else "revisions removed"
+        rows = [
+            (each.workspace, each.removed, each.idle, each.removed_corrections, each.removed_pushes)
+            for each in done
+            if not each.error
+        ]
+        print_table(("workspace", removed, "idle", "corrections", "pushes"), rows)
     for each in done:
-        if each.error:
-            print_problem(f"{each.workspace}: {each.error}")
+        if problem := each.error or each.warning:
+            print_problem(f"{each.workspace}: {problem}")
     if any(each.error for each in done):
         raise typer.Exit(1)
+
+
+@app.command(epilog=examples("notestore mend-times --dry-run", "notestore mend-times --yes"))
+def mend_times(
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    workspace: WorkspaceName = DEFAULT,
+    data: Data = None,
+    as_json: AsJson = False,
+) -> None:
+    """Mend the times that a wrong clock gave. The clock must be right now."""
+    with open_existing_workspace(data, workspace) as access:
+        done = mending.mend_times(access, dry_run=dry_run or not yes)
+        if done.changes and not (yes or dry_run):
+            if not sys.stdin.isatty():
+                raise InvalidRequest("No time was changed.", hint="Look with --dry-run, then add --yes.")
+            typer.confirm(f"{_plan(done)} Is the clock right?", abort=True, err=True)
+            done = mending.mend_times(access)
+    if as_json:
+        print_json(done)
+    elif done.applied:
+        print(f"Mended the times of {counted(done.changes, 'change')}. Clones have to catch up.")
+    else:
+        print(_plan(done) if done.changes else "No change has a wrong time.")
+
+
+def _plan(found: mending.Mended) -> str:
+    return (
+        f"The clock says {found.clock}. By that, {counted(found.changes, 'change')} would be mended for good;"
+        f" the first is dated {found.first}."
+    )
