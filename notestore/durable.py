@@ -1,5 +1,6 @@
 """File operations that survive a power cut."""
 
+import errno
 import fcntl
 import os
 import sys
@@ -16,9 +17,14 @@ _CREATE = os.O_WRONLY | os.O_CREAT
 def sync(descriptor: int) -> None:
     if sys.platform == "darwin":
         # There, fsync stops at the drive's cache.
-        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-    else:
-        os.fsync(descriptor)
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            # Network shares refuse it.
+            if error.errno not in (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY):
+                raise
+    os.fsync(descriptor)
 
 
 @contextmanager

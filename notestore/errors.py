@@ -59,6 +59,10 @@ class Conflict(NotestoreError):
     code = "conflict"
 
 
+class PreconditionFailed(Conflict):
+    """The note is not as an HTTP request's If-Match or If-None-Match requires."""
+
+
 class Exists(NotestoreError):
     code = "exists"
 
@@ -93,6 +97,13 @@ class StorageFull(NotestoreError):
 
 class WorkspaceExpired(NotestoreError):
     code = "workspace_expired"
+
+
+def idempotency_mismatch() -> IdempotencyMismatch:
+    return IdempotencyMismatch(
+        "This idempotency key was used for a different request.",
+        hint="Repeat that request exactly to get its reply, or use a new key for this one.",
+    )
 
 
 def busy() -> Busy:

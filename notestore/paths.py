@@ -49,6 +49,11 @@ def folders_of(file: str) -> Iterator[str]:
         end = file.find("/", end + 1)
 
 
+def spelling(file: str, name: str) -> str:
+    """How a file spells `name`, which in some case is that file or a folder above it."""
+    return "/".join(file.split("/")[: name.count("/") + 1])
+
+
 def is_inside(file: str, folder: str) -> bool:
     """The empty folder is the whole workspace."""
     return not folder or file.startswith(folder + "/")

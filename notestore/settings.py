@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     operator_key: Annotated[SecretStr, Field(min_length=16)] | None = None
     trusted_proxies: Annotated[str, AfterValidator(_networks)] = ""
     allowed_hosts: str = ""
+    cors_origins: str = ""
+    webhook_urls: str = ""
     public_url: Annotated[str, AfterValidator(_web_address)] | None = None
     requests_per_minute: PositiveInt | None = None
     busy_seconds: PositiveFloat = 30

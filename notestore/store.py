@@ -1,6 +1,7 @@
 """A data folder. Any number of processes may have the same one open."""
 
 import os
+import secrets
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeVar
+
+from pydantic import SecretStr
 
 from notestore.control.database import Control
 from notestore.control.keys import KeyRecord, Keys
@@ -49,6 +52,8 @@ class Store:
         self.workspaces = Workspaces(self.control)
         self.orgs = Orgs(self.control)
         self.keys = Keys(self.control)
+        self.credential = settings.operator_key or SecretStr(secrets.token_hex())
+        """Seals the replies kept for callers who show no secret of their own."""
         self.leases = Leases(self.data)
         self._pool = Pool(settings.open_workspaces)
         self._background = ThreadPoolExecutor(2, thread_name_prefix="notestore-packer")
@@ -79,12 +84,17 @@ class Store:
         if (known := memo.get(secret)) is None:
             known = memo[secret] = self._with_workspace(self.keys.by_secret(secret))
         key, record = known
-        return self._admit(key, record, name, context)
+        return self._admit(key, record, name, context, secret)
 
     def admit(
-        self, key: KeyRecord | None, name: str | None = None, context: Context | None = None
+        self,
+        key: KeyRecord | None,
+        name: str | None = None,
+        context: Context | None = None,
+        credential: str | None = None,
     ) -> "Access":
-        return self._admit(*self._with_workspace(key), name, context)
+        """`credential` is the secret that led to the key, such as a sign-in's."""
+        return self._admit(*self._with_workspace(key), name, context, credential)
 
     def _with_workspace(self, key: KeyRecord | None) -> tuple[KeyRecord, WorkspaceRecord]:
         if key:
@@ -93,12 +103,17 @@ class Store:
         raise _unauthorized()
 
     def _admit(
-        self, key: KeyRecord, record: WorkspaceRecord, name: str | None, context: Context | None
+        self,
+        key: KeyRecord,
+        record: WorkspaceRecord,
+        name: str | None,
+        context: Context | None,
+        credential: str | None,
     ) -> "Access":
         if not key.is_valid(now := self.clock()) or name not in (None, "-", record.name):
             raise _unauthorized()
         self.workspaces.note_use(record, now)
-        caller = Caller.of_key(key, context)
+        caller = Caller.of_key(key, context, credential)
         return Access(self, record, caller, is_use=True, admitted=now, expires=key.expires)
 
     @cached_property
@@ -106,6 +121,13 @@ class Store:
         """For the ways in that take a key. Spending may wait for another process."""
         per_minute = self.settings.requests_per_minute
         return RateLimit(self.data / "rates.sqlite", per_minute) if per_minute else None
+
+    def missing_workspaces(self) -> list[str]:
+        """Those whose repository is not there, as when a volume did not mount."""
+        names = [each.name for each in self.workspaces.all()]
+        missing = {name for name in names if not repository_path(self.data, name).is_dir()}
+        # One that was deleted meanwhile is meant to be gone.
+        return [each.name for each in self.workspaces.all() if each.name in missing] if missing else []
 
     def scratch(self) -> AbstractContextManager[Path]:
         """A private folder on the same file system as the workspaces, removed afterwards."""

@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from notestore.errors import Busy
 from notestore.jobs.loops import LOOPS, Loop, running
 from notestore.monitor import Monitor
 from notestore.settings import Settings
@@ -77,7 +78,11 @@ async def _lifespan(app: Starlette) -> AsyncIterator[None]:
 
 
 async def _health(request: Request) -> Response:
-    store_of(request).workspaces.deleting()
+    if missing := await in_thread(store_of(request).missing_workspaces):
+        raise Busy(
+            f"The repositories of {len(missing)} of the workspaces are missing from the data folder.",
+            hint="Check that its volume is mounted. notestore verify names them.",
+        )
     return JSONResponse({"status": "ok"})
 
 

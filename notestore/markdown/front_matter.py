@@ -107,7 +107,7 @@ def field_source(text: str, name: str) -> list[str]:
     """The lines that spell a top-level field, found without parsing, for front matter that has a fault."""
     start, end = yaml_span(text) or (0, 0)
     lines = [line.rstrip() for line in _YAML_BREAK.split(text[start:end])]
-    key = re.compile(rf"""(\s*)(?:\? +)?(?:[!&]\S* +)*+(["']?){re.escape(name)}\2\s*(?::|$)""")
+    key = re.compile(rf"""(\s*)(?:\? +)?(?:[!&]\S* +)*+(["']?){re.escape(name)}\2\s*(?::|$)""", re.IGNORECASE)
     found: list[str] = []
     top, inside = len(text), False
     for line in lines:

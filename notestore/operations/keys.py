@@ -7,6 +7,7 @@ from pydantic import model_validator
 from notestore.control.keys import KeyRecord, Role
 from notestore.errors import InvalidRequest, NotFound
 from notestore.model import Model
+from notestore.operations.issuing import Issuing
 from notestore.operations.models import Instant, Nothing, Time
 from notestore.operations.operation import action
 from notestore.paths import parse_folder
@@ -39,13 +40,15 @@ class Key(Model):
 class NewKey(Key):
     key: str
     """The secret. It is shown only now."""
+    notice: str | None = None
+    """Says so if its folder does not exist."""
 
 
 class Keys(Model):
     items: list[Key]
 
 
-class CreateKey(Model):
+class CreateKey(Issuing):
     label: str
     """Who or what will use it, as history will show."""
     role: Role = "write"
@@ -68,16 +71,18 @@ def create_key(request: CreateKey, access: Access) -> NewKey:
     store, limit = access.store, access.store.settings.max_label_chars
     if request.expires_at is not None and request.expires_at <= store.clock():
         raise InvalidRequest("expiresAt has passed.", hint="Send a time in the future.", field="expiresAt")
+    folder = None if request.folder is None else parse_folder(request.folder, store.settings)
+    notice = access.read(lambda view: view.unmatched(folder)) if folder else None
     secret, record = store.keys.add(
         access.record.id,
         checked_line(request.label, "label", limit),
         request.role,
         store.clock(),
-        folder=None if request.folder is None else parse_folder(request.folder, store.settings),
+        folder=folder,
         owner=None if request.owner is None else checked_line(request.owner, "owner", limit),
         expires=request.expires_at,
     )
-    return NewKey.of(record, key=secret)
+    return NewKey.of(record, key=secret, notice=notice)
 
 
 @action("listKeys", "master")

@@ -8,13 +8,14 @@ from concurrent.futures import Future
 from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import SecretStr, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
 from notestore.control.keys import Role
 from notestore.errors import InvalidRequest
 from notestore.model import Model
 from notestore.operations.freshness import Fresh, sync_sources
+from notestore.operations.issuing import Issuing, issue_once
 from notestore.operations.models import Repeatable
 from notestore.store import Access, Store
 from notestore.workspace.draft import Draft
@@ -60,6 +61,27 @@ class Operation(ABC, Generic[Door, Request, Reply]):
     @cached_property
     def replies(self) -> TypeAdapter[Reply]:
         return TypeAdapter(self.reply)
+
+    def _payload(self, request: Request) -> bytes:
+        # Defaults are left out, so that a field added later does not change what an old request was.
+        sent = request.model_dump(mode="json", exclude_defaults=True, exclude={"idempotency_key"})
+        return json.dumps([self.name, sent], sort_keys=True).encode()
+
+    def _once(
+        self, request: Request, door: Door, store: Store, asker: str, credential: SecretStr
+    ) -> Outcome[Reply]:
+        """Run it, unless it is the repeat of a request that was given a secret."""
+        if not isinstance(request, Issuing) or (key := request.idempotency_key) is None:
+            return Outcome(self.function(request, door))
+        reply, replayed = issue_once(
+            store,
+            asker,
+            credential.get_secret_value(),
+            key,
+            self._payload(request),
+            lambda: self.replies.dump_json(self.function(request, door)),
+        )
+        return Outcome(self.replies.validate_json(reply), replayed)
 
     def _invalid(self, error: ValidationError) -> InvalidRequest:
         found = error.errors(include_url=False, include_input=False, include_context=False)[:_PROBLEMS_SHOWN]
@@ -115,15 +137,17 @@ class Mutation(Operation[Access, Change, Reply]):
 
     def plan(self, request: Change, draft: Draft) -> Outcome[Reply]:
         if (key := request.idempotency_key) is None:
-            return Outcome(self.function(request, draft))
-        # Defaults are left out, so that a field added later does not change what an old request was.
-        sent = request.model_dump(mode="json", exclude_defaults=True, exclude={"idempotency_key"})
-        payload = json.dumps([self.name, sent], sort_keys=True).encode()
-        if (first := draft.recall(key, payload)) is not None:
+            return Outcome(self._checked(request, draft))
+        if (first := draft.recall(key, self._payload(request))) is not None:
             return Outcome(self.replies.validate_json(first), replayed=True)
-        reply = self.function(request, draft)
+        reply = self._checked(request, draft)
         draft.remember(self.replies.dump_json(reply))
         return Outcome(reply)
+
+    def _checked(self, request: Change, draft: Draft) -> Reply:
+        if condition := draft.caller.precondition:
+            condition.check(draft.index.at_file(draft.file(condition.path, condition.kind)))
+        return self.function(request, draft)
 
 
 class Action(Operation[Access, Request, Reply]):
@@ -131,14 +155,15 @@ class Action(Operation[Access, Request, Reply]):
 
     def run(self, door: Access, request: Request) -> Outcome[Reply]:
         door.caller.require(self.role)
-        return Outcome(self.function(request, door))
+        asker = f"{door.record.id} {door.caller.actor.prefix}"
+        return self._once(request, door, door.store, asker, door.caller.credential or door.store.credential)
 
 
 class OperatorAction(Operation[Store, Request, Reply]):
     """Concerns the whole data folder. The way in checks that the caller is the operator."""
 
     def run(self, door: Store, request: Request) -> Outcome[Reply]:
-        return Outcome(self.function(request, door))
+        return self._once(request, door, door, "operator", door.credential)
 
 
 def query(

@@ -1,11 +1,14 @@
 """A workspace as its own keys see it, and what its master can set."""
 
+import hashlib
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field
 
 from notestore.control.keys import Role
 from notestore.control.workspaces import Plan, WorkspaceSettings
+from notestore.errors import Conflict
 from notestore.model import Model
 from notestore.operations.models import Nothing, Time
 from notestore.operations.operation import action, query
@@ -15,6 +18,7 @@ from notestore.settings import Days
 from notestore.store import Access
 from notestore.times import format_time
 from notestore.workspace.capacity import storage_cap
+from notestore.workspace.folders import refuse_near_miss
 from notestore.workspace.view import View
 
 Names = Annotated[tuple[Annotated[str, Field(min_length=1, max_length=4096)], ...], Field(max_length=1000)]
@@ -40,7 +44,13 @@ class Description(Model):
     idle: Idle | None
     """Null on a plan that never expires."""
     settings: WorkspaceSettings
+    settings_revision: str | None
+    """Changes with the settings. Null unless the key is a master."""
     key: You
+    recovery: int
+    """0 until the workspace is recovered from a backup, and another number after each recovery."""
+    redactions: int
+    """How many redactions there have been."""
 
 
 @query("describe")
@@ -63,6 +73,9 @@ def describe(request: Nothing, view: View) -> Description:
         storage_cap_bytes=storage_cap(record, view.settings),
         idle=Idle.of(record),
         settings=record.settings.model_copy(update={"read_only_paths": rules}),
+        settings_revision=_revision(record.settings) if caller.may("master") else None,
+        recovery=record.entry_floor,
+        redactions=record.redactions,
         key=You(
             label=caller.actor.label,
             prefix=caller.actor.prefix,
@@ -79,11 +92,16 @@ class ChangeSettings(Model):
     """Front matter keys that only a master key may set, change or remove."""
     retention_days: Days | None = None
     """How long a replaced revision is kept. Null leaves it to the org, then to the operator."""
+    expected_revision: str | None = None
+    """The settingsRevision that you read. If the settings have changed since: conflict."""
     dry_run: bool = False
     """Give the reply and change nothing."""
 
 
 class ChangedSettings(WorkspaceSettings):
+    settings_revision: str
+    unmatched: list[str]
+    """The read-only paths that were sent, and name nothing today."""
     will_remove: int
     """How many revisions the next run of the periodic jobs will remove."""
 
@@ -93,17 +111,45 @@ def change_settings(request: ChangeSettings, access: Access) -> ChangedSettings:
     """Replace the settings that are sent, and keep the others."""
     store = access.store
     changes: dict[str, object] = {}
+    unmatched: list[str] = []
     if request.read_only_paths is not None:
-        changes["read_only_paths"] = tuple(
+        rules = changes["read_only_paths"] = tuple(
             parse_folder(path, store.settings) for path in request.read_only_paths
         )
+        unmatched = access.read(partial(_unmatched, rules))
     if request.read_only_fields is not None:
-        changes["read_only_fields"] = request.read_only_fields
+        changes["read_only_fields"] = tuple(name.strip() for name in request.read_only_fields)
     if "retention_days" in request.model_fields_set:
         changes["retention_days"] = request.retention_days
     with store.control.transaction():
         record = store.workspaces.get(access.record.id)
+        if request.expected_revision not in (None, _revision(record.settings)):
+            raise Conflict(
+                "The settings have been changed since you read them.",
+                hint="Look at them again, and make your change to what they are now.",
+            )
         record = record._replace(settings=record.settings.model_copy(update=changes))
         if not request.dry_run:
             store.workspaces.save(record)
-    return ChangedSettings(**dict(record.settings), will_remove=will_remove(store, record))
+    return ChangedSettings(
+        **dict(record.settings),
+        settings_revision=_revision(record.settings),
+        unmatched=unmatched,
+        will_remove=will_remove(store, record),
+    )
+
+
+def _revision(settings: WorkspaceSettings) -> str:
+    return hashlib.sha256(settings.model_dump_json().encode()).hexdigest()[:16]
+
+
+def _unmatched(rules: tuple[str, ...], view: View) -> list[str]:
+    """A new rule that nearly names something is refused."""
+    unmatched = []
+    for rule in rules:
+        heads = (view.index.at_file(file) for file in (rule, f"{rule}.md"))
+        if not view.index.has_folder(rule) and not any(head and not head.tombstone for head in heads):
+            if rule not in view.workspace.settings.read_only_paths:
+                refuse_near_miss(view.index, rule, "", files=True)
+            unmatched.append(rule)
+    return unmatched

@@ -11,6 +11,7 @@ from notestore.change import Actor, new_id
 from notestore.control.view_links import LinkRecord, Links
 from notestore.errors import InvalidRequest, NotFound
 from notestore.model import Model
+from notestore.operations.issuing import Issuing
 from notestore.operations.models import Instant, Nothing, Time
 from notestore.operations.operation import action
 from notestore.paths import is_inside, printed
@@ -57,7 +58,7 @@ class ViewLinks(Model):
     items: list[Link]
 
 
-class CreateLink(Model):
+class CreateLink(Issuing):
     path: str | None = None
     """The note to show, for as long as it is at this path, with the pictures it embeds from its folder."""
     folder: str | None = None
@@ -87,7 +88,7 @@ def _target(request: CreateLink, view: View) -> tuple[str, str | None]:
     if request.path is not None:
         head = view.find_live(view.file(request.path))
         return head.file, head.note
-    folder = view.folder(request.folder or "")
+    folder = view.scope(view.folder(request.folder or ""))
     if not view.index.has_folder(folder):
         raise NotFound(f"There is nothing in the folder {folder}.", hint="List the notes to find its name.")
     return folder, None

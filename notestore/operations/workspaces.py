@@ -5,6 +5,7 @@ from typing import Self
 from notestore.control.idleness import Idleness
 from notestore.control.workspaces import Plan, WorkspaceRecord, check_name
 from notestore.model import Model
+from notestore.operations.issuing import Issuing
 from notestore.operations.models import Nothing, Positive, Tag, Time
 from notestore.operations.operation import operator_action
 from notestore.operations.retention import Idle, will_remove
@@ -53,7 +54,7 @@ class Named(Model):
     workspace: str
 
 
-class CreateWorkspace(Named):
+class CreateWorkspace(Named, Issuing):
     plan: Plan = "pro"
     org: Tag | None = None
 

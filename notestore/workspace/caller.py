@@ -4,9 +4,12 @@ import getpass
 import os
 from typing import NamedTuple
 
-from notestore.change import Actor, one_line
+from pydantic import SecretStr
+
+from notestore.change import Actor, Revision, one_line
 from notestore.control.keys import KeyRecord, Role
-from notestore.errors import Forbidden
+from notestore.errors import Forbidden, PreconditionFailed
+from notestore.paths import Kind
 
 _RANKS: dict[Role, int] = {"read": 0, "write": 1, "master": 2}
 
@@ -14,6 +17,22 @@ _RANKS: dict[Role, int] = {"read": 0, "write": 1, "master": 2}
 class Context(NamedTuple):
     ip: str | None
     user_agent: str | None
+
+
+class Precondition(NamedTuple):
+    """What must be at a path, under the lock, for a change to be made."""
+
+    path: str
+    kind: Kind
+    exists: bool
+    revisions: tuple[int, ...] | None = None
+    """The head must be one of these."""
+
+    def check(self, head: Revision | None) -> None:
+        seq = head.seq if head and not head.tombstone else None
+        if self.exists != (seq is not None) or (self.revisions is not None and seq not in self.revisions):
+            state = "does not exist" if seq is None else f"is at revision {seq}"
+            raise PreconditionFailed(f"{self.path} {state}.", hint="Read it again, and redo your change.")
 
 
 class Caller(NamedTuple):
@@ -24,10 +43,16 @@ class Caller(NamedTuple):
     context: Context | None = None
     run: str | None = None
     """Tags the writes that name no run of their own."""
+    precondition: Precondition | None = None
+    credential: SecretStr | None = None
+    """The secret that it showed."""
 
     @classmethod
-    def of_key(cls, key: KeyRecord, context: Context | None = None) -> "Caller":
-        return cls(Actor("apiKey", key.label, key.prefix), key.role, key.folder or "", context)
+    def of_key(
+        cls, key: KeyRecord, context: Context | None = None, credential: str | None = None
+    ) -> "Caller":
+        actor, shown = Actor("apiKey", key.label, key.prefix), SecretStr(credential) if credential else None
+        return cls(actor, key.role, key.folder or "", context, credential=shown)
 
     @classmethod
     def local(cls) -> "Caller":

@@ -10,7 +10,7 @@ from pygit2.enums import ObjectType
 from notestore.change import Blob, Change, Header, Op, Receipt, Remark, Revision, new_id, one_line
 from notestore.clocks import TOLERANCE
 from notestore.control.workspaces import WorkspaceRecord
-from notestore.errors import IdempotencyMismatch, InvalidRequest
+from notestore.errors import InvalidRequest, idempotency_mismatch
 from notestore.git.commits import commit_body
 from notestore.git.objects import recent
 from notestore.git.repository import Line, Repository
@@ -116,10 +116,7 @@ class Draft(View):
         if (kept := self.index.receipt(asked.key)) is None:
             return None
         if kept.payload != asked.payload:
-            raise IdempotencyMismatch(
-                "This idempotency key was used for a different request.",
-                hint="Repeat that request exactly to get its reply, or use a new key for this one.",
-            )
+            raise idempotency_mismatch()
         return unseal(self.workspace.secret, kept.reply)
 
     def remember(self, reply: bytes) -> None:

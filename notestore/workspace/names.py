@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from notestore.change import Revision
 from notestore.errors import Exists, InvalidPath
-from notestore.paths import folders_of, portable, printed
+from notestore.paths import folders_of, portable, printed, spelling
 from notestore.workspace.view import View
 
 Leaving = Callable[[str], bool]
@@ -19,6 +19,8 @@ def _nothing(file: str) -> bool:
 def require_portable(view: View, name: str) -> None:
     """Folders that exist came from a real disk, so only the rest of the name is judged."""
     segments = name.split("/")
+    if not printed(segments[-1]).strip():
+        raise InvalidPath("The name is blank.", hint="Give it a name, such as notes/plan.")
     spelled = [portable(segment) for segment in segments]
     if spelled == segments:
         return
@@ -57,11 +59,6 @@ def _twin(view: View, name: str, leaving: Leaving) -> str | None:
             folder = spelling(file, name)
             return folder if folder != name else None
     return None
-
-
-def spelling(file: str, name: str) -> str:
-    """How a file spells `name`, which in some case is that file or a folder above it."""
-    return "/".join(file.split("/")[: name.count("/") + 1])
 
 
 def stood_at(view: View, name: str, entry: int) -> bool:

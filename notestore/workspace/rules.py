@@ -3,11 +3,12 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from notestore.change import Blob, Op, Revision
 from notestore.errors import ReadOnly
 from notestore.markdown import front_matter
-from notestore.paths import is_inside, kind_of, printed
+from notestore.paths import folded, is_inside, kind_of, printed
 from notestore.workspace.view import View
 
 
@@ -60,9 +61,15 @@ def _check_source(view: View, file: str) -> None:
             )
 
 
+def covers(rule: str, file: str) -> bool:
+    """Case does not matter, so that a rule also holds for a folder that is made later and spelt otherwise."""
+    rule, file = folded(rule), folded(file)
+    return rule in (file, printed(file)) or is_inside(file, rule)
+
+
 def _check_path(view: View, file: str) -> None:
     for rule in view.workspace.settings.read_only_paths:
-        if rule in (file, printed(file)) or is_inside(file, rule):
+        if covers(rule, file):
             raise ReadOnly(
                 f"{printed(file)} is read-only.",
                 hint="Add a correction to it, or ask someone with a master key.",
@@ -73,8 +80,8 @@ def _check_path(view: View, file: str) -> None:
 def _check_fields(view: View, step: Step) -> None:
     if not view.workspace.settings.read_only_fields or kind_of(step.file) != "note":
         return
-    old, new = (_guarded_values(view, blob) for blob in (step.live.blob if step.live else None, step.blob))
-    if changed := [field for field in old | new if old.get(field) != new.get(field)]:
+    old, new = (_guarded(view, blob) for blob in (step.live.blob if step.live else None, step.blob))
+    if changed := [name for name in old if not old[name].allows(new[name])]:
         raise ReadOnly(
             f"The field {changed[0]} of {printed(step.file)} is read-only.",
             hint="Leave that field as it is, or ask someone with a master key.",
@@ -83,14 +90,36 @@ def _check_fields(view: View, step: Step) -> None:
         )
 
 
-def _guarded_values(view: View, blob: Blob | None) -> dict[str, bytes]:
+class _Field(NamedTuple):
+    """Digests of one read-only field in one text. Each is None where the field is absent."""
+
+    value: bytes | None
+    lines: bytes | None
+    parses: bool
+
+    def allows(self, new: "_Field") -> bool:
+        if self.parses:
+            return self.value == new.value and (new.parses or self.lines == new.lines)
+        # Only its lines can be compared, and mending the rest must not bring in a value from elsewhere.
+        return self.lines == new.lines and (new.value is None or new.lines is not None)
+
+
+def _guarded(view: View, blob: Blob | None) -> dict[str, _Field]:
     """Remembered, since a batch of a thousand small steps may name the same large texts in each."""
-    if blob is None:
-        return {}
-    if blob not in view.guarded_values:
-        view.guarded_values[blob] = {
-            field: hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
-            for field, value in front_matter.fields(view.data(blob).decode()).items()
-            if field in view.workspace.settings.read_only_fields
+    if blob not in view.guarded_fields:
+        text = view.data(blob).decode() if blob else ""
+        parsed = front_matter.parse(text)
+        view.guarded_fields[blob] = {
+            name: _Field(
+                _digest([each for each in parsed.fields.items() if each[0].lower() == name.lower()]),
+                _digest(front_matter.field_source(text, name)),
+                parsed.error is None,
+            )
+            for name in view.workspace.settings.read_only_fields
         }
-    return view.guarded_values[blob]
+    found: dict[str, _Field] = view.guarded_fields[blob]
+    return found
+
+
+def _digest(found: list[Any]) -> bytes | None:
+    return hashlib.sha256(json.dumps(found, sort_keys=True).encode()).digest() if found else None

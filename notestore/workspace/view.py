@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pygit2.enums import ObjectType
 
@@ -21,6 +21,8 @@ from notestore.text.large_text_lock import TURN
 from notestore.text.work_budget import spend_on_bytes
 from notestore.times import format_time
 from notestore.workspace.caller import Caller, Context
+from notestore.workspace.folders import has_held, refuse_near_miss
+from notestore.workspace.reasons import header_for
 from notestore.workspace.sealing import unseal
 
 Entry = TypeVar("Entry", bound=Revision | Remark)
@@ -51,7 +53,7 @@ class View:
         self._unwritten = {} if unwritten is None else unwritten
         self._staged: dict[str, bytes] = {}
         self._staged_bytes = 0
-        self.guarded_values: dict[Blob, dict[str, bytes]] = {}
+        self.guarded_fields: dict[Blob | None, Any] = {}
         """For the rules: digests of the read-only fields in each text that they have read."""
         self.turn: ExitStack | None = None
         """Held once much is staged, so that only one change at a time fills the process's memory."""
@@ -89,12 +91,21 @@ class View:
         return folder
 
     def scope(self, path: str | None) -> str:
-        """The part of a folder that the caller can see; by default, all that it can."""
+        """The part of a folder that the caller can see; by default, all that it can. Refuses a near miss."""
         if not path:
             return self.caller.folder
-        if paths.is_inside(self.caller.folder, paths.parse_folder(path, self.settings)):
+        folder = paths.parse_folder(path, self.settings)
+        if paths.is_inside(f"{self.caller.folder}/", folder):
             return self.caller.folder
-        return self.folder(path)
+        if not (self.sees(f"{folder}/") and has_held(self.index, folder)):
+            refuse_near_miss(self.index, folder, self.caller.folder)
+        return self.folder(folder)
+
+    def unmatched(self, path: str | None) -> str | None:
+        """What a reply must say about a folder that has never held anything."""
+        if not path or has_held(self.index, folder := self.scope(path)):
+            return None
+        return f"There is no folder {folder}."
 
     def find(self, file: str, entry: int = NEWEST) -> Revision:
         """The head of the note at a file, else of the last one deleted there."""
@@ -154,7 +165,7 @@ class View:
         return revision
 
     def header(self, entry: Revision | Remark) -> Header:
-        return self.index.change_of(entry).header
+        return header_for(self.index.change_of(entry).header, self.caller.folder)
 
     def context(self, header: Header) -> Context | None:
         opened = header.context and unseal(self.workspace.secret, header.context)

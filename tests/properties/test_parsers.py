@@ -20,7 +20,7 @@ from notestore.imports.zip_source import open_zip, zip_entries
 from notestore.markdown import front_matter
 from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.paths import parse_file, parse_name, printed
-from notestore.push.pack_limits import weigh
+from notestore.push.pack_limits import measure_pack
 from notestore.search.terms import parse_query
 from notestore.search.words import fold
 from notestore.settings import Settings
@@ -343,7 +343,7 @@ def test_a_damaged_pack_is_weighed_or_refused(fuzz):
     @fuzz(damaged(st.just(pack)), examples=400)
     def check(other):
         with suppress(NotestoreError):
-            weigh(io.BytesIO(other), SETTINGS)
+            measure_pack(io.BytesIO(other), SETTINGS)
 
 
 def test_a_damaged_zip_is_read_or_refused(fuzz, tmp_path):

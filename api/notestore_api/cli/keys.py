@@ -8,7 +8,7 @@ from notestore.control.keys import Role
 from notestore.operations import keys
 from notestore.operations.workspaces import DEFAULT
 from notestore_api.cli.options import AsJson, Data, WorkspaceName, examples, folder_option, open_workspace
-from notestore_api.cli.output import print_json, print_table, visible
+from notestore_api.cli.output import print_json, print_notice, print_table, visible
 from notestore_api.cli.times import DEADLINE_HELP, deadline
 
 app = typer.Typer(name="key", help="Create, list and revoke a workspace's keys.", no_args_is_help=True)
@@ -41,6 +41,8 @@ def create(
         print_json(made)
     else:
         print(f"Created a {made.role} key for {visible(made.label)}. It is shown only now:\n{made.key}")
+    if made.notice:
+        print_notice(made.notice)
 
 
 @app.command("list")

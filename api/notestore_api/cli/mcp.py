@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 import typer
 
 from notestore.operations.workspaces import DEFAULT
-from notestore.paths import parse_folder
 from notestore.workspace.draft import checked_line
 from notestore_api.cli.options import Data, WorkspaceName, examples, folder_option, open_workspace
 from notestore_api.cli.output import print_notice
@@ -17,7 +16,7 @@ app = typer.Typer()
 
 @app.command(
     epilog=examples(
-        'claude mcp add notestore -- "$(which notestore)" mcp',
+        'claude mcp add --scope user notestore -- "$(which notestore)" mcp',
         "notestore mcp --role read --folder handbook",
     )
 )
@@ -37,7 +36,9 @@ def mcp(
     with open_workspace(data, workspace) as user:
         settings = user.store.settings
         label = None if label is None else checked_line(label, "label", settings.max_label_chars)
-        folder = "" if folder is None else parse_folder(folder, settings)
+        if notice := user.read(lambda view: view.unmatched(folder)):
+            print_notice(notice)
+        folder = user.read(lambda view: view.scope(folder))
         # The SDK reads in a thread that nothing can interrupt. A change survives a kill whole, or not at all.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         if sys.stdin.isatty():

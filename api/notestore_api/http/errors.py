@@ -10,7 +10,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from notestore.errors import Corrupt, InvalidRequest, NotestoreError, NotFound, storage_failure
+from notestore.errors import (
+    Corrupt,
+    InvalidRequest,
+    NotestoreError,
+    NotFound,
+    PreconditionFailed,
+    storage_failure,
+)
 from notestore.model import Model
 from notestore_api.http.negotiation import JSON, NO_SNIFF, TEXT, preferred
 from notestore_api.text_form import error_text
@@ -77,7 +84,8 @@ def error_headers(error: NotestoreError) -> dict[str, str]:
 
 def error_response(request: Request, cause: Exception) -> Response:
     error = as_refusal(cause)
-    status, headers = STATUS[error.code], error_headers(error)
+    status = 412 if isinstance(error, PreconditionFailed) else STATUS[error.code]
+    headers = error_headers(error)
     if isinstance(cause, HTTPException):
         status, headers = cause.status_code, dict(cause.headers or {})
     if (media_type := preferred(request, JSON, TEXT)) == TEXT:

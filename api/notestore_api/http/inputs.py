@@ -1,6 +1,7 @@
 """Reading what a request holds, strictly and within limits."""
 
 import json
+from collections.abc import Collection
 from typing import Self
 from urllib.parse import parse_qsl, unquote_to_bytes
 
@@ -31,7 +32,8 @@ def path_fields(request: Request) -> dict[str, object]:
     return dict(request.path_params)
 
 
-def query_fields(request: Request) -> dict[str, object]:
+def query_fields(request: Request, lists: Collection[str] = ()) -> dict[str, object]:
+    """Only the fields in `lists` may be given several times."""
     if not (query := request.scope["query_string"]):
         return {}
     try:
@@ -40,7 +42,10 @@ def query_fields(request: Request) -> dict[str, object]:
         raise InvalidRequest("The query is not UTF-8.", hint="Percent-encode its UTF-8 bytes.") from None
     fields: dict[str, object] = {}
     for name, value in pairs:
-        add_field(fields, name, value)
+        if name not in lists:
+            add_field(fields, name, value)
+        elif name not in fields:
+            fields[name] = [each for key, each in pairs if key == name]
     return fields
 
 

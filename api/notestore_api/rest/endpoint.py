@@ -3,12 +3,15 @@
 import hashlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, get_origin
 
+from pydantic.alias_generators import to_camel
 from starlette.requests import Request
 from starlette.responses import Response
 
 from notestore.operations.operation import Operation, OperatorAction, Outcome
+from notestore.paths import Kind
 from notestore.store import Access
 from notestore_api.http import inputs
 from notestore_api.http.bodies import read_body
@@ -17,6 +20,7 @@ from notestore_api.http.errors import OPERATION
 from notestore_api.http.headers import header
 from notestore_api.http.negotiation import JSON, MARKDOWN, NO_SNIFF, TEXT, preferred
 from notestore_api.rest import repeats
+from notestore_api.rest.preconditions import conditioned, imply_base
 from notestore_api.running import run
 from notestore_api.text_form import reply_text
 
@@ -47,6 +51,17 @@ class Endpoint:
     signed: Callable[[Request], Awaitable[Response]] | None = None
     """Takes the whole request, for a route whose caller proves itself by a signature and has no key."""
 
+    @cached_property
+    def _tagged(self) -> Kind | None:
+        """What the path names, for the routes that have ETags."""
+        return "note" if "/notes/" in self.path else "attachment" if "/files/" in self.path else None
+
+    @cached_property
+    def _lists(self) -> frozenset[str]:
+        """The fields that a query may give several times."""
+        fields = self.operation.request.model_fields.items()
+        return frozenset(to_camel(name) for name, each in fields if get_origin(each.annotation) is list)
+
     async def respond(self, request: Request) -> Response:
         request.scope[OPERATION] = self.operation.name
         if self.signed:
@@ -57,19 +72,25 @@ class Endpoint:
         access.caller.require(self.operation.role)
         fields = inputs.path_fields(request)
         del fields["workspace"]
+        if self.method != "GET":
+            access = conditioned(request, access, self._tagged)
         return await self._run(request, access, fields)
 
     async def _run(self, request: Request, door: Any, fields: dict[str, object]) -> Response:
-        for name, value in inputs.query_fields(request).items():
+        for name, value in inputs.query_fields(request, self._lists).items():
             inputs.add_field(fields, name, value)
         key = inputs.idempotency_key(request) if self.method != "GET" else None
         if key is not None and "idempotency_key" in self.operation.request.model_fields:
             inputs.add_field(fields, "idempotencyKey", key)
         if self.handler:
+            if self._tagged:
+                imply_base(door, fields)
             return await self.handler(request, door, fields)
         if self.method != "GET":
             for name, value in (await self._body_fields(request)).items():
                 inputs.add_field(fields, name, value)
+        if self._tagged:
+            imply_base(door, fields)
         parsed = self.operation.parse(fields)
         if self.markdown and self.method == "GET":
             repeats.offer(request, door)

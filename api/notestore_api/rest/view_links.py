@@ -23,8 +23,10 @@ async def _create(request: Request, access: Access, fields: dict[str, object]) -
     inputs.check_json_values(body, access.store.settings)
     for name, value in inputs.json_fields(body).items():
         inputs.add_field(fields, name, value)
-    link = (await run(create_link, access, create_link.parse(fields))).reply
-    return reply_response(request, create_link, Outcome(link.served_from(origin_of(request))), created=True)
+    link, replayed = await run(create_link, access, create_link.parse(fields))
+    return reply_response(
+        request, create_link, Outcome(link.served_from(origin_of(request)), replayed), created=True
+    )
 
 
 ENDPOINTS = [

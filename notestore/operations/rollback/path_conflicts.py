@@ -10,8 +10,8 @@ from itertools import combinations
 
 from notestore.index.snapshot import NEWEST
 from notestore.operations.rollback.note_plan import NotePlan
-from notestore.paths import folded, folders_of
-from notestore.workspace.names import spelling, stood_at
+from notestore.paths import folded, folders_of, spelling
+from notestore.workspace.names import stood_at
 from notestore.workspace.view import View
 
 

@@ -10,6 +10,7 @@ OPERATOR = "an-operator-key-for-tests"
 def test_a_key_is_shown_once_and_stored_only_as_a_hash(api, data):
     made = ok(api.post("/keys", {"label": "scribe", "owner": "ops", "folder": "f/"}), 201)
     secret = made.pop("key")
+    assert made.pop("notice") == "There is no folder f."
     assert (made["role"], made["folder"], made["owner"], secret[:12]) == ("write", "f", "ops", made["prefix"])
     assert ok(api.get("/keys"))["items"][1] == made
     assert not any(secret[13:].encode() in file.read_bytes() for file in data.rglob("*") if file.is_file())

@@ -74,3 +74,25 @@ def test_a_correction_needs_a_live_note_some_text_and_room(api):
     refused(api.post("/corrections/cr_none/resolve"), 404, "not_found")
     ok(api.post("/corrections", {"path": "n", "text": "12345"}))
     refused(api.post("/corrections", {"path": "n", "text": "x"}), 413, "too_large")
+
+
+BROKEN = "---\ntitle: Fwd: hints\nstatus: open\n---\nbody\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "allowed"),
+    [
+        (BROKEN, BROKEN.replace("open", "closed"), False),
+        (BROKEN, BROKEN.replace("status: open\n", ""), False),
+        (BROKEN, BROKEN.replace("Fwd: ", "").replace("open", "closed"), False),
+        ("body\n", BROKEN, False),
+        ("---\na: b: c\n---\n", '---\n"st\\x61tus": closed\n---\n', False),
+        ("body\n", "---\nStatus: closed\n---\n", False),
+        (BROKEN, BROKEN.replace("body", "text"), True),
+        (BROKEN, BROKEN.replace("Fwd: ", ""), True),
+    ],
+)
+def test_a_field_is_guarded_however_its_front_matter_is_spelt(api, writer, before, after, allowed):
+    api.write("mail", before)
+    response = writer.put("/notes/mail", {"content": after, "baseRevision": 1, "reason": "r"})
+    assert (response.status_code, api.text("mail")) == ((200, after) if allowed else (403, before))
