@@ -12,6 +12,8 @@ from notestore.paths import Kind
 _LIVE = "until IS NULL AND deleted = 0"
 # What follows the last slash. It must be spelled as in the index stays_by_name.
 _NAME = "substr(folded, length(rtrim(folded, replace(folded, '/', ''))) + 1)"
+_BETWEEN = f"stays INDEXED BY stays_now WHERE kind = ? AND {_LIVE} AND path >= ? AND path < ?"
+_KINDS: tuple[Kind, ...] = ("note", "attachment")
 _ROWS_AT_ONCE = 32
 
 
@@ -23,31 +25,41 @@ class Child(NamedTuple):
 
 
 def children(index: Snapshot, folder: str, after: str = "") -> Iterator[Child]:
-    """What is directly in a folder, in path order. A subfolder costs one seek, whatever it holds."""
-    both = heapq.merge(_children(index, "note", folder, after), _children(index, "attachment", folder, after))
-    return (child for child, _ in groupby(both))
-
-
-def _children(index: Snapshot, kind: Kind, folder: str, after: str) -> Iterator[Child]:
+    """What is directly in a folder: its subfolders, then its files, each in path order."""
     prefix = f"{folder}/" if folder else ""
-    query = (
-        f"SELECT path, note FROM stays INDEXED BY stays_now WHERE kind = ? AND {_LIVE} AND path >= ?"
-        f" ORDER BY path LIMIT {_ROWS_AT_ONCE}"
-    )
-    start = max(prefix, _following(after)) if after else prefix
-    while rows := index.connection.execute(query, (kind, start)).fetchall():
+    if not after or after.endswith("/"):
+        found = heapq.merge(*(_subfolders(index, kind, prefix, after) for kind in _KINDS))
+        yield from (child for child, _ in groupby(found))
+        after = ""
+    yield from heapq.merge(*(_files(index, kind, prefix, after) for kind in _KINDS))
+
+
+def _subfolders(index: Snapshot, kind: Kind, prefix: str, after: str) -> Iterator[Child]:
+    """Each costs one seek, whatever it holds."""
+    query = f"SELECT path FROM {_BETWEEN} AND instr(substr(path, ?), '/') ORDER BY path LIMIT 1"
+    start, end = _following(after) if after else prefix, _following(prefix)
+    while row := index.connection.execute(query, (kind, start, end, len(prefix) + 1)).fetchone():
+        subfolder = row[0][: row[0].index("/", len(prefix)) + 1]
+        yield Child(subfolder, "")
+        start = _following(subfolder)
+
+
+def _files(index: Snapshot, kind: Kind, prefix: str, after: str) -> Iterator[Child]:
+    query = f"SELECT path, note FROM {_BETWEEN} ORDER BY path LIMIT {_ROWS_AT_ONCE}"
+    start, end = _following(after) if after else prefix, _following(prefix)
+    while rows := index.connection.execute(query, (kind, start, end)).fetchall():
         for path, note in rows:
-            if not path.startswith(prefix):
-                return
             if path >= start:
                 slash = path.find("/", len(prefix))
-                child = Child(path, note) if slash < 0 else Child(path[: slash + 1], "")
-                yield child
-                start = _following(child.path)
+                if slash < 0:
+                    yield Child(path, note)
+                start = _following(path if slash < 0 else path[: slash + 1])
 
 
 def _following(path: str) -> str:
-    """The least name after a file, or after all that is in a folder. '0' follows '/'."""
+    """The least name after a file, or after all that is in a folder or the workspace. '0' follows '/'."""
+    if not path:
+        return "\U0010ffff" * 64
     return path[:-1] + "0" if path.endswith("/") else path + "\x01"
 
 

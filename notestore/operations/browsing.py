@@ -14,7 +14,7 @@ from notestore.operations.activity import OPS, as_logged, folder_scope
 from notestore.operations.models import Instant, Positive, Tag, Time
 from notestore.operations.operation import query
 from notestore.operations.timeline import Moment, moment_of
-from notestore.paths import Kind
+from notestore.paths import Kind, is_inside, printed
 from notestore.times import format_time
 from notestore.workspace.rules import Step, check_step
 from notestore.workspace.view import View
@@ -22,6 +22,7 @@ from notestore.workspace.view import View
 MOST_IN_A_DAY = 10_000
 
 _DAY = 86_400_000
+_READMES = ("readme.md", "index.md")
 _CHANGES = tuple(op for op in OPS if op != "correct")
 
 
@@ -37,6 +38,19 @@ def is_read_only(view: View, file: str) -> bool:
     except (ReadOnly, Forbidden):
         return True
     return False
+
+
+def holds_read_only(view: View, folder: str) -> bool:
+    """Whether moving or deleting a folder would be refused, for itself or for something in it."""
+    named = (*view.workspace.settings.read_only_paths, *view.workspace.synced)
+    return is_read_only(view, f"{folder}/") or any(
+        is_read_only(view, f"{path}/") and _exists(view, path) for path in named if is_inside(path, folder)
+    )
+
+
+def _exists(view: View, path: str) -> bool:
+    heads = (view.index.at_file(file) for file in (path, f"{path}.md"))
+    return view.index.has_folder(path) or any(head and not head.tombstone for head in heads)
 
 
 class Children(Model):
@@ -65,11 +79,13 @@ class Contents(Model):
     folder: str
     items: list[Item]
     after: str | None
+    readme: str | None
+    """On the first page, the note that introduces the folder."""
 
 
 @query("children")
 def children(request: Children, view: View) -> Contents:
-    """List what is directly in a folder. On each page, folders come first."""
+    """List what is directly in a folder. Folders come first."""
     folder = view.scope(request.folder)
     prefix = folder_scope(folder)
     found = browsing.children(view.index, folder, request.after and prefix + request.after)
@@ -81,7 +97,15 @@ def children(request: Children, view: View) -> Contents:
         following = next(found, None)
     items = [_item(view, child, request.details) for child in page]
     items.sort(key=lambda item: (item.kind != "folder", item.path.casefold()))
-    return Contents(folder=folder, items=items, after=page[-1].path[len(prefix) :] if following else None)
+    after = page[-1].path[len(prefix) :] if following else None
+    return Contents(
+        folder=folder, items=items, after=after, readme=None if request.after else _readme(view, prefix)
+    )
+
+
+def _readme(view: View, prefix: str) -> str | None:
+    found = (file for name in _READMES for _, file in view.index.files_named_like(prefix + name))
+    return next((printed(file) for file in found if file.startswith(prefix)), None)
 
 
 def _item(view: View, child: browsing.Child, details: bool) -> Item:

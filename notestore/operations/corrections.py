@@ -1,10 +1,12 @@
 """Corrections: remarks that say what is wrong with a note, and leave its text as it is."""
 
+from dataclasses import replace
+
 from notestore.change import new_id
 from notestore.errors import InvalidRequest, NotFound, TooLarge
 from notestore.model import Model
 from notestore.operations.base_revision import head_for
-from notestore.operations.models import Explained, Time, Written
+from notestore.operations.models import Explained, Positive, Time, Written
 from notestore.operations.operation import mutation
 from notestore.times import format_time
 from notestore.workspace.draft import Draft
@@ -42,6 +44,8 @@ class Correct(Explained):
     """What is wrong, and what is right."""
     id: str | None = None
     """The id that the note must have."""
+    revision: Positive | None = None
+    """The revision that you read. The default is the newest."""
     reason: str = "added a correction"
 
 
@@ -60,8 +64,11 @@ def correct(request: Correct, draft: Draft) -> Corrected:
         raise TooLarge(f"text is over {limit} characters.", hint="Shorten it, or edit the note.", limit=limit)
     if len(draft.index.open_corrections(head.note)) >= (limit := draft.settings.max_open_corrections):
         raise TooLarge(f"{head.path} has {limit} open corrections.", hint="Resolve some first.", limit=limit)
+    seq = request.revision or head.seq
+    if not ((read := draft.index.revision(head.note, seq)) and draft.sees(read.file)):
+        raise NotFound(f"{head.path} has no revision {seq}.", hint="Its history lists those that it has.")
     correction = new_id("cr")
-    draft.remark("correct", head, correction, draft.stage(request.text.encode()))
+    draft.remark("correct", replace(head, seq=seq), correction, draft.stage(request.text.encode()))
     return Corrected.of(head, change_id=draft.change_id, correction_id=correction)
 
 

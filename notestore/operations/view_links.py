@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
@@ -13,6 +13,7 @@ from notestore.errors import InvalidRequest, NotFound
 from notestore.model import Model
 from notestore.operations.issuing import Issuing
 from notestore.operations.models import Instant, Nothing, Time
+from notestore.operations.old_paths import moved_folder
 from notestore.operations.operation import action
 from notestore.paths import is_inside, printed
 from notestore.store import Access, Store
@@ -21,6 +22,8 @@ from notestore.workspace.caller import Caller
 from notestore.workspace.view import View
 
 VIEW_LINKS = "/view"
+
+State = Literal["active", "revoked", "expired", "moved", "deleted"]
 
 
 class Link(Model):
@@ -54,8 +57,13 @@ class NewLink(Link):
         return self.model_copy(update={"url": origin + self.url})
 
 
+class ListedLink(Link):
+    state: State
+    """Only an active link works. A moved or deleted one works again if its note or folder returns."""
+
+
 class ViewLinks(Model):
-    items: list[Link]
+    items: list[ListedLink]
 
 
 class CreateLink(Issuing):
@@ -97,7 +105,23 @@ def _target(request: CreateLink, view: View) -> tuple[str, str | None]:
 @action("listLinks", "master")
 def list_links(request: Nothing, access: Access) -> ViewLinks:
     """List the workspace's view links, revoked ones too, oldest first."""
-    return ViewLinks(items=[Link.of(record) for record in Links(access.store.control).of(access.record.id)])
+    records, now = Links(access.store.control).of(access.record.id), access.store.clock()
+    return access.read(
+        lambda view: ViewLinks(items=[ListedLink.of(each, state=_state(each, view, now)) for each in records])
+    )
+
+
+def _state(link: LinkRecord, view: View, now: int) -> State:
+    if not link.is_valid(now):
+        return "expired" if link.revoked is None else "revoked"
+    if not link.note:
+        if view.index.has_folder(link.place):
+            return "active"
+        return "moved" if moved_folder(view, link.place) else "deleted"
+    head = view.index.head(link.note)
+    if head is None or head.tombstone:
+        return "deleted"
+    return "active" if head.file == link.place else "moved"
 
 
 class RevokeLink(Model):

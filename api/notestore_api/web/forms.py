@@ -104,8 +104,15 @@ class PostedForm:
 
         def on_file(file: File) -> None:
             self._resources.callback(file.close)
+            if not max_files:
+                raise ValueError("It takes no files.")
             if next(files) > max_files:
-                raise ValueError(f"It may hold at most {max_files} files.")
+                hint = "Send them in several uploads, or use notestore import."
+                raise InvalidRequest(
+                    f"An upload takes at most {max_files} files, so none was stored.",
+                    hint=hint,
+                    limit=max_files,
+                )
             # A field with no file chosen is sent without a name, and a quotation mark as %22.
             if name := (file.file_name or b"").decode().replace("%22", '"'):
                 self.uploads.append(Upload(name, file.file_object))

@@ -12,6 +12,7 @@ from starlette.responses import HTMLResponse, Response
 
 from notestore.times import format_time, parse_time
 from notestore_api.web.addresses import address, name_of, parent_of
+from notestore_api.web.forms import MAX_FILES
 
 STATIC = Path(__file__).with_name("static")
 
@@ -32,10 +33,11 @@ _POLICY = (
 _HUES = 8
 
 
-def _when(at: str) -> Markup:
-    """The script shows it in the reader's own zone."""
+def _when(at: str, exact: bool = False) -> Markup:
+    """A time, which the script shows in the reader's zone: as "2 hours ago" unless it is `exact`."""
     moment = datetime.fromisoformat(at := format_time(parse_time(at)))
-    return Markup(f'<time datetime="{at}">{moment.day} {moment:%b %Y, %H:%M} UTC</time>')
+    flag = " data-exact" if exact else ""
+    return Markup(f'<time datetime="{at}"{flag}>{moment.day} {moment:%b %Y, %H:%M} UTC</time>')
 
 
 def _day(at: str) -> str:
@@ -73,6 +75,7 @@ _environment = Environment(
 )
 _environment.filters |= {
     "when": _when,
+    "exactly": lambda at: _when(at, exact=True),
     "day": _day,
     "size": _size,
     "counted": _counted,
@@ -84,6 +87,7 @@ _environment.filters |= {
 }
 _environment.globals |= {
     "address": address,
+    "max_files": MAX_FILES,
     # Changes with the files, so that a browser never pairs a new page with an old stylesheet.
     "static_version": zlib.crc32(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir()))),
 }

@@ -7,13 +7,14 @@ from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from notestore.control.keys import Role
 from notestore.control.sign_ins import SignIns
-from notestore.errors import Corrupt, InvalidRequest, NotestoreError, Unauthorized
+from notestore.errors import Corrupt, Forbidden, InvalidRequest, NotestoreError, Unauthorized
 from notestore.operations.browsing import file_of, is_read_only
 from notestore.operations.retention import Idle
 from notestore.paths import Kind
@@ -22,6 +23,8 @@ from notestore.threads import Threads
 from notestore_api.http import inputs
 from notestore_api.http.callers import context_of, metered, store_of
 from notestore_api.http.errors import STATUS, as_refusal, error_headers
+from notestore_api.mcp.hosts import require_known_hosts
+from notestore_api.rest.view_links import origin_of
 from notestore_api.web.addresses import Addresses, address, name_of
 from notestore_api.web.forms import PostedForm, Upload, form_token, require_same_origin, require_token
 from notestore_api.web.hints import for_page
@@ -89,8 +92,28 @@ class Visit:
 
     def read_only(self, path: str, kind: Kind | Literal["folder"] = "note") -> bool:
         """Whether a rule or a source keeps this visitor from changing a file, or adding to a folder."""
+        if not (self.access.record.settings.read_only_paths or self.access.record.synced):
+            return False
         file = f"{path}/" if kind == "folder" else file_of(path, kind)
         return self.access.read(lambda view: is_read_only(view, file))
+
+    def read_only_for_others(self, path: str, kind: Kind | Literal["folder"] = "note") -> bool:
+        """Whether a key with the role write would find it read-only. No rule holds for a master."""
+        access = replace(self.access, caller=self.access.caller._replace(role="write"))
+        return replace(self, admitted=access).read_only(path, kind)
+
+    @property
+    def origin(self) -> str:
+        return origin_of(self.request)
+
+    @property
+    def mcp_answers(self) -> bool:
+        """Whether /mcp accepts the host name of `origin`."""
+        try:
+            require_known_hosts(Headers({"host": self.origin}), self.access.store.settings)
+        except Forbidden:
+            return False
+        return True
 
     def may_change(self, path: str, kind: Kind | Literal["folder"] = "note") -> bool:
         """Whether a page should offer to change a file, or to add to a folder."""
@@ -127,7 +150,7 @@ class Visit:
     def redirect(self, target: str, done: str | None = None, change: str | None = None) -> Response:
         """Redirect to a page that shows the notice named `done`, with a link to undo `change`."""
         response = RedirectResponse(target, 303, {"Cache-Control": "no-store"})
-        if done:
+        if done and not self.shared:
             response.set_cookie(_DONE_COOKIE, f"{done}.{change or ''}", max_age=30, httponly=True)
         return response
 

@@ -15,7 +15,8 @@ import pytest
             "The expiry has passed. Give",
         ),
         ("/settings", "/settings/keys", {"role": "master", "folder": "a"}, 400, "A master key cannot have"),
-        ("/settings", "/settings/retention", {"days": "999999"}, 400, "Retention days: Input should be less"),
+        ("/settings", "/settings/retention", {"days": "999999"}, 400, "a whole number from 1 to 365,000."),
+        ("/settings", "/settings/retention", {"days": "1e3"}, 400, "a whole number from 1 to 365,000."),
     ],
 )
 def test_a_refused_form_speaks_of_what_is_on_the_page(api, owner, address, action, typed, status, said):

@@ -12,8 +12,8 @@ def test_an_empty_workspace_says_how_to_begin(owner):
 
 
 def test_a_folder_lists_only_its_own_children_folders_first_in_pages(api, owner, attach):
-    paths = ["a", "a/deep/x", "a/y", "a-b", "a0", *(f"n{number:03}" for number in range(520))]
-    steps = [{"op": "write", "path": path, "content": ""} for path in paths]
+    paths = ["a", "a/deep/x", "a/y", "a-b", "a0", "readme", *(f"n{number:03}" for number in range(520))]
+    steps = [{"op": "write", "path": path, "content": f"I am {path}"} for path in paths]
     ok(api.post("/batch", {"operations": steps, "reason": "fill"}))
     attach("pictures/p.png", b"png")
 
@@ -21,8 +21,9 @@ def test_a_folder_lists_only_its_own_children_folders_first_in_pages(api, owner,
         return [row.split()[0] for row in page.inside("li") if "master:" in row]
 
     first = owner.open("/")
-    assert listed(first)[:5] == ["a", "a", "a-b", "a0", "n000"]
-    assert listed(first.follow("More in this folder")) == ["pictures", *(f"n{n}" for n in range(496, 520))]
+    assert listed(first)[:6] == ["a", "pictures", "a", "a-b", "a0", "n000"]
+    assert listed(first.follow("More in this folder")) == [*(f"n{n}" for n in range(495, 520)), "readme"]
+    assert first.inside("article") == ["I am readme"]
     assert listed(owner.open("/folders/a")) == ["deep", "y"]
     owner.open("/folders/none", 404)
 

@@ -77,3 +77,33 @@ def test_pages_keep_a_workspace_alive_view_links_do_not_and_a_master_reactivates
     assert "New note" not in page.text
     assert "because it was idle" not in page.submit("/settings/reactivate").text
     stranger.open(url)
+
+
+def test_links_to_what_was_moved_or_deleted_are_listed_as_not_working(api, owner, stranger):
+    for path in ("stays", "moves", "goes", "f/a", "g/a"):
+        api.write(path, "text")
+    places = [{"path": "stays"}, {"path": "moves"}, {"path": "goes"}, {"folder": "f"}, {"folder": "g"}]
+    urls = [ok(api.post("/links", place), 201)["url"] for place in places]
+    api.move("moves", "moved", 1)
+    api.remove("goes", 1)
+    ok(api.post("/move", {"folder": "f", "to": "h", "reason": "tidy"}))
+    api.remove("g/a", 1)
+    states = [link["state"] for link in ok(api.get("/links"))["items"]]
+    assert states == ["active", "moved", "deleted", "moved", "deleted"]
+    assert [stranger.client.get(url).status_code for url in urls] == [200, 404, 404, 404, 404]
+    assert owner.open("/settings").text.count("does not work") == 4
+
+
+def test_an_expiry_is_shown_with_its_time_and_zone(api, owner):
+    ok(api.post("/keys", {"label": "k", "expiresAt": "2026-02-01T23:30:00-05:00"}), 201)
+    assert "until 2 Feb 2026, 04:30 UTC" in owner.open("/settings").text
+
+
+def test_the_mcp_line_is_offered_only_under_a_name_that_mcp_answers_to(owner):
+    for address in ("/", "/settings"):
+        page = owner.open(address)
+        assert "claude mcp add --scope user " in page.text
+        assert "export KEY=" in page.text
+        elsewhere = owner.checked(owner.client.get(address, headers={"Host": "nas.example:8470"}), 200)
+        assert "claude mcp add" not in elsewhere.text
+        assert "NOTESTORE_PUBLIC_URL=http://nas.example:8470" in elsewhere.text

@@ -17,7 +17,9 @@ def test_a_link_shows_the_current_text_and_nothing_about_its_past(api, stranger,
     assert "secret-" not in page.html
     assert "noindex" in page.response.headers["X-Robots-Tag"]
     assert page.response.headers["Cache-Control"] == "no-store"
-    assert ok(api.get("/links"))["items"] == [{name: made[name] for name in made if name != "url"}]
+    assert ok(api.get("/links"))["items"] == [
+        {name: made[name] for name in made if name != "url"} | {"state": "active"}
+    ]
     token = made["url"].rpartition("/")[2].encode()
     assert not any(token in file.read_bytes() for file in data.glob("control.sqlite*"))
 
@@ -143,3 +145,9 @@ def test_a_link_to_a_damaged_workspace_names_none_of_its_files(api, stranger, re
     (repository / "refs" / "heads" / "main").write_bytes(bytes(41))
     assert "default" in refused(api.get("/notes/a"), 500, "corrupt")["message"]
     assert "default" not in stranger.open(url, 500).html
+
+
+@pytest.mark.parametrize("place", [{"path": "f/readme"}, {"folder": "f"}])
+def test_a_link_works_with_a_slash_at_its_end(api, stranger, place):
+    api.write("f/readme", "text")
+    assert stranger.open(link(api, **place)["url"] + "/").inside("article") == ["text"]

@@ -5,21 +5,23 @@ from typing import NamedTuple
 
 from starlette.responses import PlainTextResponse, Response
 
+from notestore.change import Revision
 from notestore.errors import NotFound
-from notestore.operations.browsing import Contents, children
+from notestore.operations.browsing import Contents, children, holds_read_only
 from notestore.operations.history import OldRevision, history
+from notestore.operations.old_paths import moved_file, moved_folder
 from notestore.operations.reading import read
 from notestore.operations.search import search
 from notestore.operations.timeline import locate
+from notestore.paths import Kind
 from notestore_api.rest.files import serve_attachment
-from notestore_api.rest.view_links import origin_of
+from notestore_api.running import in_thread
 from notestore_api.web.addresses import name_of, parent_of
 from notestore_api.web.visit import Visit, page
 from notestore_api.web.word_diff import Piece
 
 _IN_TREE = 200
 _MATCHES = 50
-_READMES = ("readme", "index")
 
 
 class Tree(NamedTuple):
@@ -39,27 +41,35 @@ def tree(visit: Visit, current: str, folder: str) -> Tree:
 def folder(visit: Visit) -> Response:
     contents = children(visit.access, folder=visit["folder"], after=visit["after"], details=not visit.shared)
     if not contents.items and visit.to.holds(contents.folder):
+        if moved := visit.access.read(lambda view: moved_folder(view, contents.folder)):
+            return visit.redirect(visit.to.folder(moved), "followed")
         raise NotFound(
             f"There is nothing in the folder {name_of(contents.folder)}.",
             hint="A folder exists only while it holds something.",
         )
-    notes = (item for item in contents.items if item.kind == "note")
-    readme = next((item for item in notes if name_of(item.path).lower() in _READMES), None)
+    readme = contents.readme
     return visit.page(
         "folder",
         contents=contents,
-        readme=readme,
-        document=readme and visit.document(read(visit.access, path=readme.path).content, readme.path),
+        document=readme and visit.document(read(visit.access, path=readme).content, readme),
         tree=tree(visit, contents.folder, contents.folder),
-        origin=origin_of(visit.request),
+        movable=visit.writer and not visit.access.read(lambda view: holds_read_only(view, contents.folder)),
     )
+
+
+def moved_to(visit: Visit, path: str, kind: Kind = "note") -> Revision | None:
+    return visit.access.read(lambda view: moved_file(view, view.file(path, kind)))
 
 
 def _note(visit: Visit) -> Response:
     try:
         note = read(visit.access, path=visit["path"])
     except NotFound as error:
-        return visit.page("missing", error, path=visit["path"], head=error.details.get("head"))
+        moved = moved_to(visit, visit["path"])
+        if moved and not moved.tombstone:
+            return visit.redirect(visit.to.note(moved.path), "followed")
+        head = visit.access.read(lambda view: view.describe(moved)) if moved else error.details.get("head")
+        return visit.page("missing", error, path=visit["path"], head=head)
     return visit.page(
         "note",
         note=note,
@@ -82,7 +92,15 @@ def _raw(visit: Visit) -> Response:
 
 
 async def _file(visit: Visit) -> Response:
-    return await serve_attachment(visit.request, visit.access, visit.given("path", "id", "seq"))
+    try:
+        return await serve_attachment(visit.request, visit.access, visit.given("path", "id", "seq"))
+    except NotFound:
+        if visit.given("id", "seq"):
+            raise
+        moved = await in_thread(lambda: moved_to(visit, visit["path"], "attachment"))
+        if not moved or moved.tombstone:
+            raise
+        return visit.redirect(visit.to.file(moved.path))
 
 
 def _search(visit: Visit) -> Response:

@@ -39,11 +39,11 @@ def _subject(visit: Visit) -> dict[str, object]:
 
 def _move(visit: Visit) -> Response:
     try:
-        moved = move(visit.access, to=visit["to"], **_subject(visit))
+        moved = move(visit.access, to=visit["to"].strip(), **_subject(visit))
     except NotestoreError as error:
         return _form("move", visit, error)
     if not isinstance(moved, Written):
-        return visit.redirect(visit.to.folder(visit["to"].rstrip("/")), "moved", moved.change_id)
+        return visit.redirect(visit.to.folder(visit["to"].strip().rstrip("/")), "moved", moved.change_id)
     target = f"/history/{moved.id}" if visit["kind"] == "attachment" else visit.to.note(moved.path)
     return visit.redirect(target, "moved", moved.change_id)
 
@@ -62,7 +62,9 @@ def _delete(visit: Visit) -> Response:
 def _correct(visit: Visit) -> Response:
     try:
         text = visit["text"].replace("\r\n", "\n")
-        corrected = correct(visit.access, text=text, **visit.given("path", "id"))
+        # The note may have been moved since the form was opened.
+        path = locate(visit.access, id=visit["id"]).head.path if visit["id"] else visit["path"]
+        corrected = correct(visit.access, path=path, text=text, **visit.given("id", "revision"))
     except NotestoreError as error:
         return _form("correct", visit, error)
     return visit.redirect(visit.to.note(corrected.path), "corrected")
@@ -74,7 +76,7 @@ def _resolve(visit: Visit) -> Response:
 
 def _upload(visit: Visit) -> Response:
     """Each file is a change of its own, and one that is refused does not stop the rest."""
-    folder = visit["folder"].strip("/") or visit.to.top
+    folder = visit["folder"].strip().strip("/") or visit.to.top
     if not visit.uploads:
         return _form("upload", visit, InvalidRequest("No file was chosen.", hint="Choose one or more."))
     stored: list[Written] = []

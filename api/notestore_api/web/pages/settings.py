@@ -6,14 +6,13 @@ from functools import partial
 from starlette.responses import Response
 from starlette.routing import Route
 
-from notestore.errors import NotestoreError
+from notestore.errors import InvalidRequest, NotestoreError
 from notestore.operations.keys import create_key, list_keys, revoke_key
 from notestore.operations.retention import reactivate, retention
 from notestore.operations.settings import change_settings, describe
 from notestore.operations.view_links import create_link, list_links, revoke_link
 from notestore.times import format_time
 from notestore_api.rest.export import serve_export
-from notestore_api.rest.view_links import origin_of
 from notestore_api.web.visit import Visit, page
 
 
@@ -28,7 +27,6 @@ def _settings(visit: Visit, error: NotestoreError | None = None, section: str = 
         keys=list_keys(access).items if master else [],
         links=list_links(access).items if master else [],
         now=format_time(access.store.clock()),
-        origin=origin_of(visit.request),
     )
 
 
@@ -36,23 +34,23 @@ def _add_key(visit: Visit) -> Response:
     key = create_key(
         visit.access, **visit.given("label", "role", "folder", "owner") | visit.times("expires_at")
     )
-    return visit.page("secret", key=key, link=None, origin=origin_of(visit.request))
+    return visit.page("secret", key=key, link=None)
 
 
 def _revoke_key(visit: Visit) -> Response:
     revoke_key(visit.access, prefix=visit["prefix"])
-    return visit.redirect("/settings#keys", "revoked")
+    return visit.redirect("/settings#keys", "keys")
 
 
 def _add_link(visit: Visit) -> Response:
     place = {"folder" if visit["shows"] == "folder" else "path": visit["place"]}
     link = create_link(visit.access, **place, **visit.times("expires_at"))
-    return visit.page("secret", key=None, link=link.served_from(origin_of(visit.request)))
+    return visit.page("secret", key=None, link=link.served_from(visit.origin))
 
 
 def _revoke_link(visit: Visit) -> Response:
     revoke_link(visit.access, id=visit["id"])
-    return visit.redirect("/settings#links", "revoked")
+    return visit.redirect("/settings#links", "links")
 
 
 def _set_rules(visit: Visit) -> Response:
@@ -61,19 +59,25 @@ def _set_rules(visit: Visit) -> Response:
         for name in ("read_only_paths", "read_only_fields")
     }
     change_settings(visit.access, **rules)
-    return visit.redirect("/settings#rules", "set")
+    return visit.redirect("/settings#rules", "rules")
 
 
 def _set_retention(visit: Visit) -> Response:
     """A shorter time is confirmed even if it removes nothing today, and again if by then it removes more."""
     access, now = visit.access, retention(visit.access)
-    tried = change_settings(access, retention_days=visit["days"] or None, dry_run=True)
+    try:
+        tried = change_settings(access, retention_days=visit["days"].strip() or None, dry_run=True)
+    except InvalidRequest:
+        hint = "Write it in digits, such as 90, or leave the field empty."
+        raise InvalidRequest(
+            "The days to keep must be a whole number from 1 to 365,000.", hint=hint
+        ) from None
     days = tried.retention_days or now.org_days or now.env_days
     shorter = days is not None and (now.effective_days is None or days < now.effective_days)
     if shorter and visit.number("confirmed", -1) < tried.will_remove:
         return visit.page("shorten", days=days, will_remove=tried.will_remove)
     change_settings(access, retention_days=tried.retention_days)
-    return visit.redirect("/settings#retention", "set")
+    return visit.redirect("/settings#retention", "retention")
 
 
 def _reactivate(visit: Visit) -> Response:

@@ -43,6 +43,9 @@ def _not_found() -> NotFound:
 def _top(visit: Visit) -> Response:
     link, _ = open_link(visit.access.store, visit["token"])
     if not link.note:
+        if not visit.access.read(lambda view: view.index.has_folder(link.place)):
+            visit.admitted = None
+            raise dead_link()
         visit.fields["folder"] = link.place
         return browsing.folder(visit)
     path, text = printed(link.place), _text(visit, link)
@@ -79,7 +82,11 @@ def _folder(visit: Visit) -> Response:
 def _note(visit: Visit) -> Response:
     try:
         note = read(visit.access, path=_path(visit))
-    except (NotFound, InvalidPath):
+    except InvalidPath:
+        raise _not_found() from None
+    except NotFound:
+        if (moved := browsing.moved_to(visit, _path(visit))) and not moved.tombstone:
+            return visit.redirect(visit.to.note(moved.path))
         raise _not_found() from None
     tree = browsing.tree(visit, note.path, parent_of(note.path))
     return visit.page(
@@ -102,6 +109,7 @@ async def _attachment(visit: Visit, access: Access, path: str) -> Response:
 
 ROUTES = [
     page(_LINK, _top, admit=_by_link),
+    page(_LINK + "/", _top, admit=_by_link),
     page(_LINK + "/images/{mark}", _image, admit=_by_link),
     page(_LINK + "/folders/{inside:any}", _folder, admit=_by_link),
     page(_LINK + "/notes/{inside:any}", _note, admit=_by_link),

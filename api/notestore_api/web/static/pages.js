@@ -15,7 +15,7 @@ function showTimes() {
     const at = new Date(time.dateTime);
     const minutes = Math.floor((Date.now() - at) / 60000);
     time.title = exact.format(at);
-    if (time.closest(".chip")) time.textContent = time.title;
+    if (time.closest(".chip, [data-exact]")) time.textContent = time.title;
     else if (minutes < -1 || minutes >= 7 * 1440) time.textContent = dated.format(at);
     else if (minutes >= 1440) time.textContent = ago.format(-Math.round(minutes / 1440), "day");
     else if (minutes >= 60) time.textContent = ago.format(-Math.floor(minutes / 60), "hour");
@@ -81,7 +81,9 @@ document.addEventListener("submit", (event) => {
 for (const input of all("input[data-most-bytes]")) {
   input.addEventListener("change", () => {
     const bytes = [...input.files].reduce((sum, file) => sum + file.size, 0);
-    input.setCustomValidity(bytes > input.dataset.mostBytes ? "That is more than can be sent at a time." : "");
+    const { mostBytes, mostFiles } = input.dataset;
+    if (input.files.length > mostFiles) input.setCustomValidity(`Choose at most ${mostFiles} files at a time.`);
+    else input.setCustomValidity(bytes > mostBytes ? "That is more than can be sent at a time." : "");
   });
 }
 
