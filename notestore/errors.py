@@ -59,10 +59,6 @@ class Conflict(NotestoreError):
     code = "conflict"
 
 
-class PreconditionFailed(Conflict):
-    """The note is not as an HTTP request's If-Match or If-None-Match requires."""
-
-
 class Exists(NotestoreError):
     code = "exists"
 

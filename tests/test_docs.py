@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 from notestore.git import trailers
+from notestore.library.routes import WORKSPACE
 from notestore.settings import Settings
 from notestore_api.cli.main import MODULES
-from notestore_api.rest.endpoint import WORKSPACE
 from notestore_api.rest.routes import ENDPOINTS
 
 TOP = Path(__file__).parent.parent

@@ -19,12 +19,12 @@ from notestore.threads import in_thread
 from notestore_api.git import routes as git
 from notestore_api.http.bodies import Room
 from notestore_api.http.callers import store_of
+from notestore_api.http.cors import ApiCors
 from notestore_api.http.errors import HANDLERS
 from notestore_api.mcp import routes as mcp
 from notestore_api.memory import tune_allocator
 from notestore_api.metrics import Counted, Metrics, serve_metrics
 from notestore_api.rest.openapi import openapi
-from notestore_api.rest.repeats import RepeatedReads
 from notestore_api.rest.routes import rest_routes
 from notestore_api.web import routes as web
 
@@ -60,8 +60,10 @@ def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
         exception_handlers=HANDLERS,
         lifespan=_lifespan,
     )
-    if not store.settings.requests_per_minute:
-        app.add_middleware(RepeatedReads, store)
+    if origins := [
+        each.strip().rstrip("/") for each in store.settings.cors_origins.split(",") if each.strip()
+    ]:
+        app.add_middleware(ApiCors, origins)
     if isinstance(store.monitor, Metrics):
         app.add_middleware(Counted, store.monitor)
     app.router.redirect_slashes = False

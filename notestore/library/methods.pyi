@@ -312,6 +312,7 @@ class Methods:
         reason: str = "added a correction",
         run: str | None = None,
         id: str | None = None,
+        revision: int | None = None,
     ) -> notestore.operations.corrections.Corrected:
         """Attach a correction that comes with every read. The note's text and revision stay as they are."""
     def resolve_correction(
@@ -331,6 +332,7 @@ class Methods:
         read_only_paths: Sequence[str] | None = None,
         read_only_fields: Sequence[str] | None = None,
         retention_days: int | None = None,
+        expected_revision: str | None = None,
         dry_run: bool = False,
     ) -> notestore.operations.settings.ChangedSettings:
         """Replace the settings that are sent, and keep the others."""
@@ -353,6 +355,7 @@ class Methods:
         self,
         label: str,
         *,
+        idempotency_key: str | None = None,
         role: Literal["read", "write", "master"] = "write",
         folder: str | None = None,
         owner: str | None = None,
@@ -364,7 +367,12 @@ class Methods:
     def revoke_key(self, prefix: str) -> notestore.operations.keys.Key:
         """Stop a key from working, at once and in every process."""
     def create_view_link(
-        self, *, path: str | None = None, folder: str | None = None, expires_at: str | date | None = None
+        self,
+        *,
+        idempotency_key: str | None = None,
+        path: str | None = None,
+        folder: str | None = None,
+        expires_at: str | date | None = None,
     ) -> notestore.operations.view_links.NewLink:
         """Make an address that shows a note or a folder as it is now, with no sign-in and no history."""
     def list_view_links(self) -> notestore.operations.view_links.ViewLinks:

@@ -8,7 +8,7 @@ from pydantic import SecretStr
 
 from notestore.change import Actor, Revision, one_line
 from notestore.control.keys import KeyRecord, Role
-from notestore.errors import Forbidden, PreconditionFailed
+from notestore.errors import Conflict, Forbidden
 from notestore.paths import Kind
 
 _RANKS: dict[Role, int] = {"read": 0, "write": 1, "master": 2}
@@ -17,6 +17,10 @@ _RANKS: dict[Role, int] = {"read": 0, "write": 1, "master": 2}
 class Context(NamedTuple):
     ip: str | None
     user_agent: str | None
+
+
+class PreconditionFailed(Conflict):
+    """The note is not as an HTTP request's If-Match or If-None-Match requires."""
 
 
 class Precondition(NamedTuple):

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -51,7 +52,12 @@ def create_app(command: str | None = None) -> typer.Typer:
     )
 
     @app.callback()
-    def before_any_command(data: Data = None) -> None:
+    def before_any_command(
+        data: Data = None,
+        version: Annotated[
+            bool, typer.Option("--version", is_eager=True, callback=_print_version, help="Print the version.")
+        ] = False,
+    ) -> None:
         """Markdown notes for people and their agents, kept in git, with every mistake undoable."""
         if data is not None:
             os.environ["NOTESTORE_DATA"] = str(data)
@@ -60,6 +66,14 @@ def create_app(command: str | None = None) -> typer.Typer:
         # An app with a name is a group. One without adds its commands at the top.
         app.add_typer(import_module(f"notestore_api.cli.{name}").app)
     return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"notestore {version('notestore')}")
+        raise typer.Exit
 
 
 def _command_words(arguments: Sequence[str]) -> Sequence[str]:

@@ -19,6 +19,7 @@ from notestore.errors import (
     storage_failure,
 )
 from notestore.model import Model
+from notestore.workspace.caller import PreconditionFailed
 from notestore_api.http.negotiation import JSON, NO_SNIFF, TEXT, preferred
 from notestore_api.text_form import error_text
 

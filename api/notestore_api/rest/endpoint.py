@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_camel
 from starlette.requests import Request
 from starlette.responses import Response
 
+from notestore.library.routes import ROUTES
 from notestore.operations.operation import Operation, OperatorAction, Outcome
 from notestore.paths import Kind
 from notestore.store import Access
@@ -19,13 +20,9 @@ from notestore_api.http.callers import authenticate, authenticate_operator, bear
 from notestore_api.http.errors import OPERATION
 from notestore_api.http.headers import header
 from notestore_api.http.negotiation import JSON, MARKDOWN, NO_SNIFF, TEXT, preferred
-from notestore_api.rest import repeats
 from notestore_api.rest.preconditions import conditioned, imply_base
 from notestore_api.running import run
 from notestore_api.text_form import reply_text
-
-WORKSPACES = "/api/v0/workspaces"
-WORKSPACE = WORKSPACES + "/{workspace}"
 
 
 def always(request: Any) -> bool:
@@ -34,8 +31,6 @@ def always(request: Any) -> bool:
 
 @dataclass(frozen=True)
 class Endpoint:
-    method: str
-    path: str
     operation: Operation[Any, Any, Any]
     creates: Callable[[Any], bool] | None = None
     """Tells the requests that are answered with 201."""
@@ -52,7 +47,15 @@ class Endpoint:
     """Takes the whole request, for a route whose caller proves itself by a signature and has no key."""
 
     @cached_property
-    def _tagged(self) -> Kind | None:
+    def method(self) -> str:
+        return ROUTES[self.operation.name].method
+
+    @cached_property
+    def path(self) -> str:
+        return ROUTES[self.operation.name].path
+
+    @cached_property
+    def tagged(self) -> Kind | None:
         """What the path names, for the routes that have ETags."""
         return "note" if "/notes/" in self.path else "attachment" if "/files/" in self.path else None
 
@@ -73,7 +76,7 @@ class Endpoint:
         fields = inputs.path_fields(request)
         del fields["workspace"]
         if self.method != "GET":
-            access = conditioned(request, access, self._tagged)
+            access = conditioned(request, access, self.tagged)
         return await self._run(request, access, fields)
 
     async def _run(self, request: Request, door: Any, fields: dict[str, object]) -> Response:
@@ -83,17 +86,15 @@ class Endpoint:
         if key is not None and "idempotency_key" in self.operation.request.model_fields:
             inputs.add_field(fields, "idempotencyKey", key)
         if self.handler:
-            if self._tagged:
+            if self.tagged:
                 imply_base(door, fields)
             return await self.handler(request, door, fields)
         if self.method != "GET":
             for name, value in (await self._body_fields(request)).items():
                 inputs.add_field(fields, name, value)
-        if self._tagged:
+        if self.tagged:
             imply_base(door, fields)
         parsed = self.operation.parse(fields)
-        if self.markdown and self.method == "GET":
-            repeats.offer(request, door)
         outcome = await run(self.operation, door, parsed)
         if self.markdown and self.method == "GET":
             return _conditional(request, self.operation, outcome)

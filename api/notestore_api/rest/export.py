@@ -9,7 +9,7 @@ from notestore.store import Access
 from notestore.threads import in_thread
 from notestore.times import format_time
 from notestore_api.http.downloads import BYTES, Streamed, file_headers
-from notestore_api.rest.endpoint import WORKSPACE, Endpoint
+from notestore_api.rest.endpoint import Endpoint
 
 
 async def serve_export(request: Request, access: Access, fields: dict[str, object]) -> Response:
@@ -23,5 +23,5 @@ async def serve_export(request: Request, access: Access, fields: dict[str, objec
 
 
 ENDPOINTS = [
-    Endpoint("GET", WORKSPACE + "/export", export, handler=serve_export, gives=("application/zip", BYTES)),
+    Endpoint(export, handler=serve_export, gives=("application/zip", BYTES)),
 ]

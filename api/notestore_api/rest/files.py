@@ -22,10 +22,9 @@ from notestore.threads import in_thread
 from notestore_api.http.downloads import BYTES, Streamed, file_headers
 from notestore_api.http.errors import error_response
 from notestore_api.http.inputs import Body, add_field
-from notestore_api.rest.endpoint import WORKSPACE, Endpoint, is_unchanged, reply_response
+from notestore_api.rest.endpoint import Endpoint, is_unchanged, reply_response
 from notestore_api.running import run, written
 
-_FILE = WORKSPACE + "/files/{path:any}"
 _ONE_RANGE = re.compile(r"bytes=(?:(\d{1,30})-(\d{0,30})|-(\d{1,30}))", re.ASCII | re.IGNORECASE)
 
 
@@ -122,7 +121,7 @@ def _creates(request: Upload) -> bool:
 
 
 ENDPOINTS = [
-    Endpoint("GET", _FILE, find_attachment, handler=serve_attachment, gives=("*/*",)),
-    Endpoint("PUT", _FILE, upload, creates=_creates, handler=_receive_attachment, accepts=BYTES),
-    Endpoint("DELETE", _FILE, delete_file),
+    Endpoint(find_attachment, handler=serve_attachment, gives=("*/*",)),
+    Endpoint(upload, creates=_creates, handler=_receive_attachment, accepts=BYTES),
+    Endpoint(delete_file),
 ]

@@ -12,15 +12,22 @@ from pydantic_core.core_schema import StringSchema
 from notestore.control.workspaces import NAME
 from notestore.model import Model
 from notestore.operations.operation import OperatorAction
+from notestore_api.http.downloads import BYTES
 from notestore_api.http.errors import STATUS, Error
-from notestore_api.http.negotiation import JSON, MARKDOWN, TEXT
+from notestore_api.http.negotiation import JSON
 from notestore_api.rest.endpoint import Endpoint
 from notestore_api.rest.routes import ENDPOINTS
 
 Schema = dict[str, Any]
 
 _STRING = {"type": "string"}
+_FILE = {"schema": {"type": "string", "format": "binary"}}
 _ANY_FILE = "*/*"
+# Generators type a reply as the union of its media types, so only JSON is listed.
+_OTHER_FORMS = (
+    "With Accept: text/plain, any reply comes as lines of text. A note's bare text is read with"
+    " Accept: text/markdown, and written with Content-Type: text/markdown and the other fields in the query."
+)
 _PARAMETER = re.compile(r"\{(\w+)(?::\w+)?\}")
 
 
@@ -45,17 +52,17 @@ def openapi() -> Schema:
         models, ref_template="#/components/schemas/{model}", schema_generator=_Schemas
     )
     paths: dict[str, Schema] = {
-        "/healthz": _public("health", "Answers while the server runs and can read its control database."),
+        "/healthz": _public("health", "Answers while the server runs and can reach its data."),
         "/openapi.json": _public("openapi", "This document."),
     }
     for endpoint in ENDPOINTS:
         request = shared["$defs"][schemas[endpoint.operation, "validation"]["$ref"].rpartition("/")[2]]
         described = _operation(endpoint, request, schemas[endpoint.operation, "serialization"])
         paths.setdefault(_PARAMETER.sub(r"{\1}", endpoint.path), {})[endpoint.method.lower()] = described
-    error = {JSON: {"schema": schemas["error", "serialization"]}, TEXT: {"schema": _STRING}}
+    error = {JSON: {"schema": schemas["error", "serialization"]}}
     return {
         "openapi": "3.1.0",
-        "info": {"title": "notestore", "version": version("notestore")},
+        "info": {"title": "notestore", "version": version("notestore"), "description": _OTHER_FORMS},
         "paths": paths,
         "components": {
             "schemas": shared["$defs"],
@@ -84,7 +91,7 @@ def _operation(endpoint: Endpoint, request: Schema, reply: Schema) -> Schema:
     in_path = _PARAMETER.findall(endpoint.path)
     fields = {name: field for name, field in request["properties"].items() if name not in in_path}
     required = [name for name in request.get("required", []) if name in fields]
-    path_fields = {"workspace": _STRING | {"pattern": f"^{NAME}$"}} | request["properties"]
+    path_fields = {"workspace": _STRING | {"pattern": f"^(-|{NAME})$"}} | request["properties"]
     parameters = [_parameter(name, "path", path_fields[name], required=True) for name in in_path]
     for_operator = isinstance(operation, OperatorAction)
     described: Schema = {
@@ -101,20 +108,16 @@ def _operation(endpoint: Endpoint, request: Schema, reply: Schema) -> Schema:
             _parameter(name, "query", field, required=name in required) for name, field in fields.items()
         ]
         if endpoint.accepts:
-            described["requestBody"] = {"required": True, "content": {endpoint.accepts: {}}}
+            described["requestBody"] = {"required": True, "content": {BYTES: _FILE}}
     else:
         body = {"type": "object", "properties": fields, "required": required, "additionalProperties": False}
         described["requestBody"] = {"required": bool(required), "content": {JSON: {"schema": body}}}
-        if endpoint.markdown:
-            described["requestBody"]["content"][MARKDOWN] = {"schema": _STRING}
-            note = {"description": "With a text/markdown body."}
-            parameters += [
-                _parameter(name, "query", field | note) for name, field in fields.items() if name != "content"
-            ]
     if "idempotencyKey" in fields:
         parameters.append(_parameter("Idempotency-Key", "header", fields["idempotencyKey"]))
     if _has_etag(endpoint):
         parameters.append(_parameter("If-None-Match", "header", _STRING))
+    elif endpoint.tagged:
+        parameters += [_parameter(name, "header", _STRING) for name in ("If-Match", "If-None-Match")]
     if _ANY_FILE in endpoint.gives:
         parameters += [_parameter(name, "header", _STRING) for name in ("Range", "If-Range")]
     if "text/event-stream" in endpoint.gives:
@@ -146,10 +149,13 @@ def _parameter(name: str, place: str, field: Schema, *, required: bool = False) 
 
 
 def _responses(endpoint: Endpoint, reply: Schema) -> Schema:
-    content: Schema = {media_type: {} for media_type in endpoint.gives}
+    content: Schema = dict.fromkeys(endpoint.gives, _FILE)
+    if _ANY_FILE in content:
+        # Generators look for this one.
+        content = {BYTES: _FILE} | content
     done: Schema = {
         "description": "Done.",
-        "content": content or {JSON: {"schema": reply}, TEXT: {"schema": _STRING}},
+        "content": content or {JSON: {"schema": reply}},
     }
     responses = {"200": done}
     if "idempotency_key" in endpoint.operation.request.model_fields:
@@ -157,11 +163,11 @@ def _responses(endpoint: Endpoint, reply: Schema) -> Schema:
         done["headers"] = {"Idempotent-Replayed": replayed}
     if endpoint.creates:
         responses["201"] = done | {"description": "Created."}
-    if endpoint.markdown and endpoint.method == "GET":
-        done["content"][MARKDOWN] = {"schema": _STRING}
     if _has_etag(endpoint):
         done["headers"] = {"ETag": {"schema": _STRING}}
         responses["304"] = {"description": "Unchanged since that ETag."}
+    elif endpoint.tagged:
+        responses["412"] = {"$ref": "#/components/responses/409"}
     if _ANY_FILE in endpoint.gives:
         responses["206"] = done | {"description": "The range that was asked for."}
         responses["416"] = {"$ref": "#/components/responses/400"}

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from starlette.requests import Request
 
-from notestore.errors import PreconditionFailed
 from notestore.paths import Kind
 from notestore.store import Access
-from notestore.workspace.caller import Precondition
+from notestore.workspace.caller import Precondition, PreconditionFailed
 from notestore_api.http.headers import header
 
 _REVISION = re.compile(r'(?:W/)?"(\d{1,16})-[^"]*"')

@@ -6,6 +6,7 @@ from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from notestore.library.routes import WORKSPACE
 from notestore.operations import (
     activity,
     batch,
@@ -26,51 +27,46 @@ from notestore.operations import (
 from notestore.operations.rollback.plan import rollback
 from notestore.rewrite.redaction import redact
 from notestore_api.rest import export, files, sources, view_links
-from notestore_api.rest.endpoint import WORKSPACE, WORKSPACES, Endpoint, always
+from notestore_api.rest.endpoint import Endpoint, always
 from notestore_api.rest.events import stream_events
-
-_NOTE = WORKSPACE + "/notes/{path:any}"
-_ORG = "/api/v0/orgs/{org}"
 
 # Routes are tried in order, so the busiest come first.
 ENDPOINTS = [
-    Endpoint("GET", _NOTE, reading.read, markdown=True),
-    Endpoint("PUT", _NOTE, writing.write, creates=lambda write: not write.base_revision, markdown=True),
-    Endpoint("PATCH", _NOTE, writing.edit),
-    Endpoint("DELETE", _NOTE, moving.delete),
-    Endpoint("GET", WORKSPACE + "/notes", listing.list_notes),
-    Endpoint("POST", WORKSPACE + "/move", moving.move),
-    Endpoint("DELETE", WORKSPACE + "/folders/{folder:any}", moving.delete_folder),
-    Endpoint("POST", WORKSPACE + "/restore", restoring.restore),
-    Endpoint("POST", WORKSPACE + "/batch", batch.batch),
-    Endpoint("POST", WORKSPACE + "/corrections", corrections.correct),
-    Endpoint("POST", WORKSPACE + "/corrections/{id}/resolve", corrections.resolve),
-    Endpoint("GET", WORKSPACE + "/history", history.history),
-    Endpoint("GET", WORKSPACE + "/activity", activity.activity),
-    Endpoint("GET", WORKSPACE + "/activity/retention", retention.retention),
-    Endpoint("GET", WORKSPACE + "/activity/{id}", activity.entry),
-    Endpoint(
-        "GET", WORKSPACE + "/events", activity.follow, handler=stream_events, gives=("text/event-stream",)
-    ),
-    Endpoint("POST", WORKSPACE + "/rollback", rollback),
-    Endpoint("GET", WORKSPACE + "/search", search.search),
+    Endpoint(reading.read, markdown=True),
+    Endpoint(writing.write, creates=lambda write: not write.base_revision, markdown=True),
+    Endpoint(writing.edit),
+    Endpoint(moving.delete),
+    Endpoint(listing.list_notes),
+    Endpoint(moving.move),
+    Endpoint(moving.delete_folder),
+    Endpoint(restoring.restore),
+    Endpoint(batch.batch),
+    Endpoint(corrections.correct),
+    Endpoint(corrections.resolve),
+    Endpoint(history.history),
+    Endpoint(activity.activity),
+    Endpoint(retention.retention),
+    Endpoint(activity.entry),
+    Endpoint(activity.follow, handler=stream_events, gives=("text/event-stream",)),
+    Endpoint(rollback),
+    Endpoint(search.search),
     *files.ENDPOINTS,
     *export.ENDPOINTS,
     *sources.ENDPOINTS,
     *view_links.ENDPOINTS,
-    Endpoint("GET", WORKSPACE + "/keys", keys.list_keys),
-    Endpoint("POST", WORKSPACE + "/keys", keys.create_key, creates=always),
-    Endpoint("DELETE", WORKSPACE + "/keys/{prefix}", keys.revoke_key),
-    Endpoint("PATCH", WORKSPACE + "/settings", settings.change_settings),
-    Endpoint("POST", WORKSPACE + "/redact", redact),
-    Endpoint("POST", WORKSPACE + "/reactivate", retention.reactivate),
-    Endpoint("GET", WORKSPACE, settings.describe),
-    Endpoint("GET", WORKSPACES, workspaces.list_workspaces),
-    Endpoint("POST", WORKSPACES, workspaces.create_workspace, creates=always),
-    Endpoint("PATCH", WORKSPACE, workspaces.set_workspace),
-    Endpoint("DELETE", WORKSPACE, workspaces.delete_workspace),
-    Endpoint("GET", _ORG, orgs.get_org),
-    Endpoint("PATCH", _ORG, orgs.set_org),
+    Endpoint(keys.list_keys),
+    Endpoint(keys.create_key, creates=always),
+    Endpoint(keys.revoke_key),
+    Endpoint(settings.change_settings),
+    Endpoint(redact),
+    Endpoint(retention.reactivate),
+    Endpoint(settings.describe),
+    Endpoint(workspaces.list_workspaces),
+    Endpoint(workspaces.create_workspace, creates=always),
+    Endpoint(workspaces.set_workspace),
+    Endpoint(workspaces.delete_workspace),
+    Endpoint(orgs.get_org),
+    Endpoint(orgs.set_org),
 ]
 
 

@@ -10,7 +10,7 @@ from notestore.threads import SOURCES
 from notestore_api.http import inputs
 from notestore_api.http.bodies import read_body
 from notestore_api.http.callers import context_of, store_of
-from notestore_api.rest.endpoint import WORKSPACE, Endpoint, reply_response
+from notestore_api.rest.endpoint import Endpoint, reply_response
 
 
 async def _sync(request: Request, access: Access, fields: dict[str, object]) -> Response:
@@ -32,6 +32,6 @@ async def _hook(request: Request) -> Response:
 
 
 ENDPOINTS = [
-    Endpoint("POST", WORKSPACE + "/sources/{name}/sync", sync_source, handler=_sync),
-    Endpoint("POST", WORKSPACE + "/sources/{name}/hook", source_hook, signed=_hook, accepts="*/*"),
+    Endpoint(sync_source, handler=_sync),
+    Endpoint(source_hook, signed=_hook, accepts="*/*"),
 ]

@@ -9,7 +9,7 @@ from notestore.store import Access
 from notestore_api.http import inputs
 from notestore_api.http.bodies import read_body
 from notestore_api.http.callers import store_of
-from notestore_api.rest.endpoint import WORKSPACE, Endpoint, always, reply_response
+from notestore_api.rest.endpoint import Endpoint, always, reply_response
 from notestore_api.running import run
 
 
@@ -30,7 +30,7 @@ async def _create(request: Request, access: Access, fields: dict[str, object]) -
 
 
 ENDPOINTS = [
-    Endpoint("GET", WORKSPACE + "/links", list_links),
-    Endpoint("POST", WORKSPACE + "/links", create_link, creates=always, handler=_create),
-    Endpoint("DELETE", WORKSPACE + "/links/{id}", revoke_link),
+    Endpoint(list_links),
+    Endpoint(create_link, creates=always, handler=_create),
+    Endpoint(revoke_link),
 ]

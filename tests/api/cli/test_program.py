@@ -1,5 +1,7 @@
 import re
 import socket
+import tomllib
+from pathlib import Path
 
 import pytest
 import typer
@@ -152,3 +154,8 @@ def test_serve_prints_a_working_master_key_the_first_time_only(serve):
 def test_serve_says_when_its_port_is_taken(command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in command("serve", "--port", taken.getsockname()[1], status=1).stderr
+
+
+def test_version_is_that_of_the_project(command):
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
+    assert command("--version").stdout == f"notestore {project['version']}\n"

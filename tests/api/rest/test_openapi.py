@@ -30,7 +30,10 @@ def check(api, endpoint, response):
     if "$ref" in promised:
         promised = components["responses"][promised["$ref"].rpartition("/")[2]]
     media_type = response.headers["content-type"].partition(";")[0]
-    assert media_type in promised["content"] or "*/*" in promised["content"]
+    if response.request.headers.get("Accept") == media_type:
+        assert f"Accept: {media_type}" in document(api.client)["info"]["description"]
+    else:
+        assert media_type in promised["content"] or "*/*" in promised["content"]
     if media_type == "application/json":
         schema = promised["content"][media_type]["schema"]
         Draft202012Validator(schema | {"components": components}).validate(response.json())

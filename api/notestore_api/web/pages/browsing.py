@@ -14,8 +14,8 @@ from notestore.operations.reading import read
 from notestore.operations.search import search
 from notestore.operations.timeline import locate
 from notestore.paths import Kind
+from notestore.threads import in_thread
 from notestore_api.rest.files import serve_attachment
-from notestore_api.running import in_thread
 from notestore_api.web.addresses import name_of, parent_of
 from notestore_api.web.visit import Visit, page
 from notestore_api.web.word_diff import Piece

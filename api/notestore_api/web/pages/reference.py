@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from notestore_api.rest.endpoint import WORKSPACE
+from notestore.library.routes import WORKSPACE
 from notestore_api.rest.openapi import Schema, openapi
 from notestore_api.web.visit import Visit, page
 
