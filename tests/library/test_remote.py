@@ -29,11 +29,16 @@ def test_an_upload_whose_reply_is_lost_is_made_once(notes, network):
     assert network.on_reply.fired
 
 
+def test_a_key_whose_reply_is_lost_is_made_once(notes, network):
+    network.on_reply = once(lambda piece: True)
+    made = notes.create_key("agent")
+    assert [key.prefix for key in notes.list_keys().items if key.label == "agent"] == [made.prefix]
+
+
 def test_a_request_that_cannot_be_repeated_safely_is_not(notes, network):
     network.on_reply = once(lambda piece: True)
     with pytest.raises(notestore.Unreachable):
-        notes.create_key("agent")
-    assert [key.label for key in notes.list_keys().items].count("agent") == 1
+        notes.change_settings(read_only_paths=["a"])
 
 
 def test_a_download_goes_on_after_a_cut_with_the_revision_that_it_began(notes, network, api):

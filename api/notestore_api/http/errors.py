@@ -15,7 +15,6 @@ from notestore.errors import (
     InvalidRequest,
     NotestoreError,
     NotFound,
-    PreconditionFailed,
     storage_failure,
 )
 from notestore.model import Model
