@@ -81,7 +81,7 @@ def main() -> None:
 
             def thinning() -> str:
                 set_workspace(store, workspace="default", plan="free")
-                done = maintain(store, store.workspaces.named("default"))
+                done = maintain(store, store.workspaces.named("default"), trust_clock=True)
                 return done.error or f"{done.removed:,} revisions removed"
 
             beside_writes(access, "redaction", redaction)

@@ -93,7 +93,7 @@ def run_jobs(store):
     """One run of the periodic jobs on `default`, which must leave it sound."""
 
     def run(**options):
-        done = maintain(store, store.workspaces.named("default"), **options)
+        done = maintain(store, store.workspaces.named("default"), trust_clock=True, **options)
         assert done.error is None
         return done
 

@@ -88,7 +88,7 @@ def export(request: Export, view: View) -> Contents:
 
 
 def _entry(request: Export, view: View) -> int:
-    return NEWEST if request.at is None else view.index.entry_at(request.at)
+    return NEWEST if request.at is None else view.entry_at(request.at)
 
 
 def _revisions(request: Export, view: View) -> Iterator[Revision]:

@@ -39,7 +39,7 @@ class Maintained(Model):
 
 
 def maintain(
-    store: Store, record: WorkspaceRecord, *, dry_run: bool = False, trust_clock: bool = True
+    store: Store, record: WorkspaceRecord, *, dry_run: bool = False, trust_clock: bool = False
 ) -> Maintained:
     """A failure is reported, not raised, so that one workspace cannot hold up the rest."""
     try:
@@ -92,7 +92,7 @@ def keep_maintained(store: Store, stop: threading.Event) -> None:
                 return
             if abs(store.clock() - failed.get(record.id, 0)) < _RETRY:
                 continue
-            done = maintain(store, record, trust_clock=False)
+            done = maintain(store, record)
             store.monitor.job_ran("maintain", ok=done.error is None)
             if done.warning:
                 log.warning("%s: %s", record.name, done.warning)

@@ -65,9 +65,9 @@ class Selected(Model):
         newest_first, after = after is None, after or 0
         # Times never decrease along the history, so a span of time is a span of ids.
         if self.since is not None:
-            after = max(after, view.index.entry_at(self.since - 1))
+            after = max(after, view.entry_at(self.since - 1))
         if self.until is not None:
-            before = min(before, view.index.entry_at(self.until - 1) + 1)
+            before = min(before, view.entry_at(self.until - 1) + 1)
         run = as_logged(self.run)
         ids = view.index.entry_ids(
             scope, ops, after=after, before=before, prefix=self.prefix, run=run, newest_first=newest_first

@@ -153,7 +153,7 @@ def find_attachment(request: Download, view: View) -> Attachment:
 
 def _meant(request: Download, view: View) -> Revision:
     file = view.file(request.path, "attachment")
-    entry = NEWEST if request.at is None else view.index.entry_at(request.at)
+    entry = NEWEST if request.at is None else view.entry_at(request.at)
     head = view.find(file, entry) if request.id is None else view.find_id(request.id)
     revision = view.require_live(head) if request.seq is None else view.revision(head, request.seq)
     if file not in (head.file, revision.file):

@@ -54,7 +54,7 @@ class Listing(Model):
 @query("list")
 def list_notes(request: List, view: View) -> Listing:
     """List notes in path order. All pages show the same moment."""
-    as_of = view.index.state.entry if request.at is None else view.index.entry_at(request.at)
+    as_of = view.index.state.entry if request.at is None else view.entry_at(request.at)
     after = ("", 0)
     if request.cursor is not None:
         entry, last, path = read_cursor(request.cursor, r"(\d{1,16}) (\d{1,16}) ([^\x00]+)")

@@ -3,7 +3,7 @@
 from notestore.control.workspaces import check_name
 from notestore.model import Model
 from notestore.operations.operation import operator_action
-from notestore.operations.retention import due_under, policy_under
+from notestore.operations.retention import Removal, due_under, policy_under
 from notestore.settings import Days
 from notestore.store import Store
 
@@ -32,9 +32,8 @@ class SetOrg(NamedOrg):
     """Give the reply and change nothing."""
 
 
-class OrgSet(Org):
-    will_remove: int
-    """How many revisions the next run of the periodic jobs will remove, in all its workspaces."""
+class OrgSet(Removal, Org):
+    """The counts are for all its workspaces together."""
 
 
 @operator_action("setOrg")
@@ -42,11 +41,9 @@ def set_org(request: SetOrg, store: Store) -> OrgSet:
     """Set an org's retention."""
     org, days = check_name(request.org, "org"), request.retention_days
     records = [record for record in store.workspaces.all() if record.org == org]
-    count = sum(
-        len(due_under(store, record, policy_under(store, record, days)).revisions) for record in records
-    )
+    removal = Removal.counting([due_under(store, each, policy_under(store, each, days)) for each in records])
     if not request.dry_run:
         store.orgs.set_retention_days(org, days)
     return OrgSet(
-        org=org, retention_days=days, workspaces=[record.name for record in records], will_remove=count
+        org=org, retention_days=days, workspaces=[record.name for record in records], **dict(removal)
     )

@@ -41,7 +41,7 @@ class Note(Model):
 @quick_query("read")
 def read(request: Read, view: View) -> Note:
     """Read a note, with its revision number and open corrections."""
-    entry = NEWEST if request.at is None else view.index.entry_at(request.at)
+    entry = NEWEST if request.at is None else view.entry_at(request.at)
     head = view.find_live(view.file(request.path), entry)
     header, text = view.header(head), view.text(head)
     content, next_offset = request.cut(text)

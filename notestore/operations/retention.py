@@ -44,10 +44,6 @@ def due_under(store: Store, record: WorkspaceRecord, policy: Policy, now: int | 
     return store.unattended(record).read(lambda view: due(view.index, policy, now or store.clock()))
 
 
-def will_remove(store: Store, record: WorkspaceRecord) -> int:
-    return len(due_under(store, record, policy_of(store, record)).revisions)
-
-
 class Removal(Model):
     """What is old enough for the periodic jobs to remove."""
 
@@ -63,7 +59,7 @@ class Removal(Model):
     """All of that in words, with its effect on clones. Null if nothing will go."""
 
     @staticmethod
-    def of(dues: Sequence[Due]) -> "Removal":
+    def counting(dues: Sequence[Due]) -> "Removal":
         revisions = sum(len(each.revisions) for each in dues)
         corrections = sum(each.corrections for each in dues)
         # A correction has two entries: one opens it and one resolves it.
@@ -77,7 +73,7 @@ class Removal(Model):
         ]
         what = ", ".join(f"{count:,} {one if count == 1 else many}" for count, one, many in counts if count)
         warning = (
-            f"The periodic jobs will remove for good: {what}. That gives later commits new ids,"
+            f"The periodic jobs will remove {what}. That gives later commits new ids,"
             " so git clones have to catch up, and the next backup is a full one."
         )
         return Removal(
@@ -99,7 +95,7 @@ class Removal(Model):
 
 
 def removal_in(store: Store, record: WorkspaceRecord) -> Removal:
-    return Removal.of([due_under(store, record, policy_of(store, record))])
+    return Removal.counting([due_under(store, record, policy_of(store, record))])
 
 
 @action("retention", "read")

@@ -12,7 +12,7 @@ from notestore.errors import Conflict
 from notestore.model import Model
 from notestore.operations.models import Nothing, Time
 from notestore.operations.operation import action, query
-from notestore.operations.retention import Idle, will_remove
+from notestore.operations.retention import Idle, Removal, removal_in
 from notestore.paths import is_inside, parse_folder
 from notestore.settings import Days
 from notestore.store import Access
@@ -98,12 +98,10 @@ class ChangeSettings(Model):
     """Give the reply and change nothing."""
 
 
-class ChangedSettings(WorkspaceSettings):
+class ChangedSettings(Removal, WorkspaceSettings):
     settings_revision: str
     unmatched: list[str]
     """The read-only paths that were sent, and name nothing today."""
-    will_remove: int
-    """How many revisions the next run of the periodic jobs will remove."""
 
 
 @action("settings", "master")
@@ -135,7 +133,7 @@ def change_settings(request: ChangeSettings, access: Access) -> ChangedSettings:
         **dict(record.settings),
         settings_revision=_revision(record.settings),
         unmatched=unmatched,
-        will_remove=will_remove(store, record),
+        **dict(removal_in(store, record)),
     )
 
 

@@ -8,7 +8,7 @@ from notestore.model import Model
 from notestore.operations.issuing import Issuing
 from notestore.operations.models import Nothing, Positive, Tag, Time
 from notestore.operations.operation import operator_action
-from notestore.operations.retention import Idle, will_remove
+from notestore.operations.retention import Idle, Removal, removal_in
 from notestore.settings import Days
 from notestore.store import Store
 from notestore.times import format_time
@@ -103,9 +103,8 @@ class SetWorkspace(Named):
     """Give the reply and change nothing."""
 
 
-class WorkspaceSet(Summary):
-    will_remove: int
-    """How many revisions the next run of the periodic jobs will remove."""
+class WorkspaceSet(Removal, Summary):
+    pass
 
 
 @operator_action("setWorkspace")
@@ -125,7 +124,7 @@ def set_workspace(request: SetWorkspace, store: Store) -> WorkspaceSet:
             record = record._replace(settings=settings)
         if not request.dry_run:
             store.workspaces.save(record)
-    return WorkspaceSet.of(record, will_remove=will_remove(store, record))
+    return WorkspaceSet.of(record, **dict(removal_in(store, record)))
 
 
 @operator_action("deleteWorkspace")

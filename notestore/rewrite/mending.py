@@ -49,8 +49,12 @@ def mend_times(access: Access, *, dry_run: bool = False) -> Mended:
         now = access.store.clock()
         if not any(change.is_misdated(now) for change in changes):
             return Mended(applied=False, clock=format_time(now), changes=0, first=None)
-        readings = in_order([change.reading for change in changes], now)
-        times = {change.header.id: time for change, time in zip(changes, readings, strict=True)}
+        # A clock that read less than the workspace's creation was behind, however many changes it dated.
+        earliest = access.record.created if access.record.created <= now else 0
+        readings = [
+            now + 1 if each.clock is not None and each.clock < earliest else each.reading for each in changes
+        ]
+        times = dict(zip((each.header.id for each in changes), in_order(readings, now), strict=True))
         wrong = [
             each.header.time
             for each in changes

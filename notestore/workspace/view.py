@@ -15,6 +15,7 @@ from notestore.errors import Forbidden, NotFound, Thinned, TooLarge
 from notestore.git.pack import blob_of
 from notestore.git.repository import Repository
 from notestore.index.snapshot import NEWEST, Snapshot
+from notestore.index.times import require_dated
 from notestore.paths import Kind
 from notestore.settings import MIB, Settings
 from notestore.text.large_text_lock import TURN
@@ -48,6 +49,7 @@ class View:
         self.workspace = workspace
         self.caller = caller
         self.settings = settings
+        self._clock = now
         self.now = max(now, index.state.time)
         self._repository = repository
         self._unwritten = {} if unwritten is None else unwritten
@@ -106,6 +108,11 @@ class View:
         if not path or has_held(self.index, folder := self.scope(path)):
             return None
         return f"There is no folder {folder}."
+
+    def entry_at(self, time: int) -> int:
+        """The last entry made at or before a time, or 0. Refused where a wrong clock has hidden that."""
+        require_dated(self.index, time, self._clock, self.workspace.name)
+        return self.index.entry_at(time)
 
     def find(self, file: str, entry: int = NEWEST) -> Revision:
         """The head of the note at a file, else of the last one deleted there."""

@@ -179,7 +179,7 @@ def thinning(story):
         story.clock.advance(days=31)
         story.begin({"default": {"plan": [SECRET, "two"]}})
         with story.step({"default": {"plan": ["two"]}}):
-            assert maintain(access.store, access.record).removed == 1
+            assert maintain(access.store, access.record, trust_clock=True).removed == 1
         story.say(states=[{"default": {"plan": ["two"]}}], erased=True)
 
 

@@ -264,7 +264,7 @@ def test_packing_and_thinning_leave_a_damaged_file_alone(api, store, clock, repo
     pair = {path: data for path, data in contents(repository).items() if path.stem == file.stem}
 
     try_repack(repository)
-    maintain(store, store.workspaces.named("default"))
+    maintain(store, store.workspaces.named("default"), trust_clock=True)
     assert contents(repository).items() >= pair.items()
     assert verify(store) != []
 

@@ -22,7 +22,7 @@ def then(api, access, store, clock):
     api.write("lost", "second", 1)
     ok(api.put("/files/lost.png", content=b"second", baseRevision=1, reason="test"))
     clock.advance(days=31)
-    assert maintain(store, access.record).removed == 2
+    assert maintain(store, access.record, trust_clock=True).removed == 2
     return marked
 
 
@@ -64,5 +64,5 @@ def test_an_export_of_the_past_outlasts_its_thinning(api, access, store, clock):
     api.write("plan", "second", 1)
     clock.advance(days=31)
     with closing(Archive(access, request)) as archive:
-        assert maintain(store, access.record).removed == 1
+        assert maintain(store, access.record, trust_clock=True).removed == 1
         assert unzipped(archive) == {"plan.md": b"first"}

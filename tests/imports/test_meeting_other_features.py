@@ -52,7 +52,7 @@ def test_running_it_again_brings_back_nothing_that_was_removed(api, access, stor
     upstream.commit({"a.md": "purged-text", "b.md": "key hunter2", "c.md": "whole-secret"})
     upstream.commit({"a.md": "second"})
     bring(upstream.url)
-    assert maintain(store, access.record).removed == 1
+    assert maintain(store, access.record, trust_clock=True).removed == 1
     ok(api.post("/redact", {"text": "hunter2", "reason": "test"}))
     ok(api.post("/redact", {"noteId": api.read("c")["id"], "reason": "test"}))
     upstream.commit({"a.md": "third"})

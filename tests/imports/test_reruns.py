@@ -92,7 +92,7 @@ def test_a_rerun_after_old_history_is_purged_brings_nothing_back(bring, api, ups
     bring(upstream.url)
     api.remove("b", 2)
     ok(api.patch("/settings", {"retentionDays": 1}))
-    maintain(store, store.workspaces.named("default"))
+    maintain(store, store.workspaces.named("default"), trust_clock=True)
     assert api.history("a")["thinned"]
     assert bring(upstream.url).run is None
     upstream.commit({"a.md": "3"})

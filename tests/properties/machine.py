@@ -221,7 +221,7 @@ class Machine(RuleBasedStateMachine):
     def thin(self, days):
         change_settings(self.access, retention_days=days)
         tip = self.access.workspace.repository.log.head()
-        done = maintain(self.store, self.access.record)
+        done = maintain(self.store, self.access.record, trust_clock=True)
         assert (done.error, done.removed) == (None, self.model.thin(self.clock.now, days, self.is_free))
         if done.removed:
             self.check_git()

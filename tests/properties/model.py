@@ -23,6 +23,8 @@ class Revision:
     order: int
     anew: bool = False
     thinned: bool = False
+    back_to: int | None = None
+    """For a tombstone, the earlier one that it went back to."""
 
     @property
     def live(self):
@@ -148,7 +150,10 @@ class Model:
         require(not earlier.thinned, "thinned")
         if earlier.live:
             return self.revise([(note, to or head.file, earlier.content)])
-        return self.revise([(note, head.file, None)]) if head.live else [(note, head)]
+        if head.live:
+            self.revise([(note, head.file, None)])
+            self.head(note).back_to = seq
+        return [(note, self.head(note))]
 
     def go_back(self, notes, change):
         """Make these notes what they were before a change, but for those whose text then has been removed."""
@@ -159,14 +164,29 @@ class Model:
                 steps += [(note, head.file, None)] * head.live
             elif not then.lost and (then.file, then.content) != (head.file, head.content):
                 steps.append((note, then.file, then.content))
-        return self.revise(steps, clash="conflict")
+        touched = self.revise(steps, clash="conflict")
+        for note, head in touched:
+            if not head.live and (then := self.state(note, change)):
+                head.back_to = then.seq
+        return touched
 
     def thin(self, now, days, is_free):
         """Return how many revisions go."""
         removed = count()
         for line in self.notes:
+            # For each tombstone, the revision that replaced it. None while it can still be the head again.
+            revived = {}
+            for each, successor in reversed(list(zip(line, [*line[1:], None], strict=True))):
+                if not each.live:
+                    revived.setdefault(each.seq, successor)
+                    end = revived[each.seq]
+                    limit = min(filter(None, [days, is_free and 365]), default=0)
+                    if end is None or now - self.times[end.change] <= limit * DAY:
+                        revived[each.back_to] = None
             for each, successor in pairwise(line):
-                if each.thinned or (successor is line[-1] and not successor.live):
+                if not successor.live:
+                    successor = revived[successor.seq]
+                if each.thinned or successor is None:
                     continue
                 written, replaced = self.times[each.change], self.times[successor.change]
                 age = (now - replaced) / DAY

@@ -107,6 +107,6 @@ def test_an_edit_is_not_rebased_onto_a_note_written_anew_once_that_write_is_thin
     api.edit("a", append="more")
     ok(api.patch("/settings", {"retentionDays": 1}))
     clock.advance(days=2)
-    assert maintain(store, store.workspaces.named("default")).removed == 3
+    assert maintain(store, store.workspaces.named("default"), trust_clock=True).removed == 3
     edit = {"baseRevision": 1, "expect": "plan", "replace": "idea", "reason": "test"}
     assert refused(api.patch("/notes/a", edit), 409, "conflict")["details"]["reason"] == "replaced"

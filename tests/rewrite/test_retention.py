@@ -226,7 +226,12 @@ def test_an_open_correction_stays_and_a_resolved_one_goes(api, clock, run_jobs, 
     settled = ok(api.post("/corrections", {"path": "a", "text": "long-settled"}))["correctionId"]
     ok(api.post(f"/corrections/{settled}/resolve", {}))
     clock.advance(days=31)
-    run_jobs()
+    told = keep(api, 30, dryRun=True)
+    assert (told["willRemove"], told["willRemoveCorrections"], told["willRemoveNotices"]) == (0, 1, 0)
+    assert "1 resolved correction." in told["warning"]
+    assert "clones have to catch up" in told["warning"]
+    assert run_jobs().removed_corrections == 1
+    assert keep(api, 30)["warning"] is None
     assert [each["text"] for each in api.read("a")["corrections"]] == ["still-wrong"]
     assert [entry["id"] for entry in api.activity()] == [2, 1]
     assert holders(data, "long-settled") == []

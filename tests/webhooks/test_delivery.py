@@ -263,7 +263,7 @@ def test_purged_entries_are_told_as_a_resync_and_the_rest_follow(
     for base in range(3):
         api.write("a", f"text {base}", base)
     clock.advance(days=31)
-    assert maintain(store, access.record).removed == 2
+    assert maintain(store, access.record, trust_clock=True).removed == 2
     with delivering():
         resync, event = receiver.take(2)
     assert (resync.payload["type"], resync.payload["data"]["resumesAfter"]) == ("workspace.resync", 2)
@@ -329,5 +329,5 @@ def test_delivery_is_no_use_of_a_workspace_and_carries_its_expiry_warning(store,
     with delivering():
         receiver.take(1)
         clock.advance(days=2)
-        maintain(store, access.record)
+        maintain(store, access.record, trust_clock=True)
         assert receiver.take(1)[0].payload["type"] == "workspace.expire"

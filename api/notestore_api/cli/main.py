@@ -34,7 +34,7 @@ MODULES = {
     "webhooks": ("webhook",),
     "backup": ("backup", "recover", "verify"),
     "redact": ("redact",),
-    "maintain": ("maintain",),
+    "maintain": ("maintain", "mend-times"),
 }
 """Each module of this package that has an `app`, and its commands. A command loads only its own."""
 

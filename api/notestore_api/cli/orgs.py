@@ -43,4 +43,4 @@ def set_(
     if as_json:
         print_json(org)
     else:
-        print_will_remove(org.will_remove, dry_run=dry_run)
+        print_will_remove(org, dry_run=dry_run)

@@ -31,7 +31,7 @@ def find_head(access: Access, typed: str, at: str | None = None) -> Revision:
     """The note or attachment at a path, else the last one deleted there, else the one with that id."""
 
     def find(view: View) -> Revision:
-        entry = NEWEST if at is None else view.index.entry_at(parse_time(at))
+        entry = NEWEST if at is None else view.entry_at(parse_time(at))
         files = []
         for kind in get_args(Kind):
             with suppress(InvalidPath):

@@ -80,7 +80,7 @@ def set_(
         print_json(changed)
     else:
         _print_summaries([changed])
-        print_will_remove(changed.will_remove, dry_run=dry_run)
+        print_will_remove(changed, dry_run=dry_run)
 
 
 @app.command()
@@ -94,8 +94,11 @@ def reactivate(name: Name, data: Data = None, as_json: AsJson = False) -> None:
         print(f"{name} is active.")
 
 
-def print_will_remove(count: int, *, dry_run: bool) -> None:
-    print(f"Revisions that the next maintenance {'would' if dry_run else 'will'} remove: {count:,}")
+def print_will_remove(removal: retention.Removal, *, dry_run: bool) -> None:
+    verb = "would" if dry_run else "will"
+    print(f"Revisions that the next maintenance {verb} remove: {removal.will_remove:,}")
+    if removal.warning:
+        print(f"{'If this is set: ' if dry_run else ''}{removal.warning}")
 
 
 def _print_summaries(summaries: list[workspaces.Summary]) -> None:

@@ -29,7 +29,7 @@ def select(request: Rollback, view: View) -> Selection:
         if time is not None and time > view.now:
             raise InvalidRequest(f"{name} is in the future.", hint="Send a time that has passed.", field=name)
     if request.at is not None:
-        return _as_of(request, view, view.index.entry_at(request.at))
+        return _as_of(request, view, view.entry_at(request.at))
     note = _note(request, view)
     if request.change_id is None:
         scope = note.note if note else folder_scope(view.caller.folder)

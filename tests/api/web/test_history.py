@@ -212,7 +212,7 @@ def test_shortening_retention_asks_first_and_leaves_a_gap_in_the_timeline(api, c
     assert "will remove 2 revisions" in question.text
     assert ok(api.get("/activity/retention"))["effectiveDays"] is None
     assert "kept for 30 days" in question.submit("/settings/retention").text
-    maintain(store, store.workspaces.named("default"))
+    maintain(store, store.workspaces.named("default"), trust_clock=True)
     assert "2 revisions here are no longer kept" in owner.open(f"/history/{note['id']}").text
     owner.open(f"/history/{note['id']}/1", 410)
     assert "for ever" in owner.open("/settings").submit("/settings/retention", days="").text

@@ -62,7 +62,7 @@ def test_pages_keep_a_workspace_alive_view_links_do_not_and_a_master_reactivates
     def pass_days(days):
         for _ in range(days):
             clock.advance(days=1)
-            maintain(store, store.workspaces.named("trial"))
+            maintain(store, store.workspaces.named("trial"), trust_clock=True)
             stranger.client.get(url)
 
     owner = Visitor(client).sign_in(api.key)

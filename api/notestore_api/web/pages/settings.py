@@ -74,8 +74,8 @@ def _set_retention(visit: Visit) -> Response:
         ) from None
     days = tried.retention_days or now.org_days or now.env_days
     shorter = days is not None and (now.effective_days is None or days < now.effective_days)
-    if shorter and visit.number("confirmed", -1) < tried.will_remove:
-        return visit.page("shorten", days=days, will_remove=tried.will_remove)
+    if shorter and visit.number("confirmed", -1) < tried.total:
+        return visit.page("shorten", days=days, removal=tried)
     change_settings(access, retention_days=tried.retention_days)
     return visit.redirect("/settings#retention", "retention")
 
