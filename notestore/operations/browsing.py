@@ -44,11 +44,12 @@ def holds_read_only(view: View, folder: str) -> bool:
     """Whether moving or deleting a folder would be refused, for itself or for something in it."""
     named = (*view.workspace.settings.read_only_paths, *view.workspace.synced)
     return is_read_only(view, f"{folder}/") or any(
-        is_read_only(view, f"{path}/") and _exists(view, path) for path in named if is_inside(path, folder)
+        is_read_only(view, f"{path}/") and exists(view, path) for path in named if is_inside(path, folder)
     )
 
 
-def _exists(view: View, path: str) -> bool:
+def exists(view: View, path: str) -> bool:
+    """Whether a path names a note, an attachment or a folder."""
     heads = (view.index.at_file(file) for file in (path, f"{path}.md"))
     return view.index.has_folder(path) or any(head and not head.tombstone for head in heads)
 

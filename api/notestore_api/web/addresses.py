@@ -62,6 +62,9 @@ class Addresses:
             return self.folder(target.path)
         return self.file(target.path) if target.kind == "attachment" else self.note(target.path)
 
+    def tag(self, name: str) -> str | None:
+        return address("/search", tag=name)
+
     def image(self, path: str, mark: str) -> str | None:
         """`mark` names the image within the note that embeds it."""
         return self.file(path)
@@ -85,6 +88,9 @@ class SharedAddresses(Addresses):
 
     def target(self, target: Target) -> str | None:
         return None if target.kind == "missing" else super().target(target)
+
+    def tag(self, name: str) -> None:
+        return None
 
     def _of(self, route: str, path: str) -> str:
         return self.link + super()._of(route, path.removeprefix(f"{self.top}/"))

@@ -2,6 +2,7 @@
 
 import json
 import re
+import secrets
 import zlib
 from datetime import datetime
 from pathlib import Path
@@ -87,6 +88,8 @@ _environment.filters |= {
 }
 _environment.globals |= {
     "address": address,
+    # Makes a form idempotent, so that reloading its answer repeats nothing.
+    "new_idempotency_key": lambda: secrets.token_hex(16),
     "max_files": MAX_FILES,
     # Changes with the files, so that a browser never pairs a new page with an old stylesheet.
     "static_version": zlib.crc32(b"".join(file.read_bytes() for file in sorted(STATIC.iterdir()))),

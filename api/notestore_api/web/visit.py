@@ -158,7 +158,8 @@ class Visit:
         """Asks the control database each time, so that a sign-in ends when its key does."""
         store = store_of(self.request)
         prefix = SignIns(store.control).prefix_of(self.cookie, store.clock())
-        access = store.admit(store.keys.by_prefix(prefix) if prefix else None, None, context_of(self.request))
+        key = store.keys.by_prefix(prefix) if prefix else None
+        access = store.admit(key, None, context_of(self.request), credential=self.cookie)
         caller = access.caller._replace(actor=access.caller.actor._replace(kind="user"))
         return replace(access, caller=caller)
 

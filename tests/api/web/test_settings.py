@@ -107,3 +107,39 @@ def test_the_mcp_line_is_offered_only_under_a_name_that_mcp_answers_to(owner):
         elsewhere = owner.checked(owner.client.get(address, headers={"Host": "nas.example:8470"}), 200)
         assert "claude mcp add" not in elsewhere.text
         assert "NOTESTORE_PUBLIC_URL=http://nas.example:8470" in elsewhere.text
+
+
+def test_rules_from_a_tab_that_was_opened_before_another_save_are_a_conflict(api, owner):
+    api.write("Plugins/a", "")
+    stale = owner.open("/settings")
+    owner.open("/settings").submit("/settings/rules", read_only_paths="Plugins")
+    # Another refusal in between must not make the form look fresh.
+    stale = stale.submit("/settings/rules", read_only_paths=".git", status=400)
+    page = stale.submit("/settings/rules", read_only_paths="mine", status=409)
+    assert ok(api.get("/"))["settings"]["readOnlyPaths"] == ["Plugins"]
+    assert page.form("/settings/rules")[1]["read_only_paths"] == "Plugins"
+    assert "You had sent: mine" in page.text
+    page.submit("/settings/rules", read_only_paths="Plugins\nmine")
+    assert ok(api.get("/"))["settings"]["readOnlyPaths"] == ["Plugins", "mine"]
+
+
+def test_a_name_that_matches_nothing_is_refused_or_pointed_out(api, owner):
+    api.write("Plugins/a", "")
+    page = owner.open("/settings")
+    assert "Plugins" in page.submit("/settings/rules", read_only_paths="plugins", status=400).text
+    assert "Plugins" in page.submit("/settings/keys", label="k", folder="plugins", status=400).text
+    assert (
+        "nothing is protected there yet: later"
+        in page.submit("/settings/rules", read_only_paths="later").text
+    )
+    assert "There is no folder later." in page.submit("/settings/keys", label="k", folder="later").text
+    assert "only later there is no such folder" in owner.open("/settings").text
+
+
+def test_reloading_the_page_of_a_new_key_or_link_shows_the_same_secret(api, owner):
+    api.write("a", "")
+    page = owner.open("/settings")
+    for action, typed in (("/settings/keys", {"label": "agent"}), ("/settings/links", {"place": "a"})):
+        first, again = (page.submit(action, **typed).inside("code") for _ in range(2))
+        assert first == again
+    assert [len(ok(api.get(each))["items"]) for each in ("/keys", "/links")] == [2, 1]

@@ -7,6 +7,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from notestore.errors import InvalidRequest, NotestoreError
+from notestore.operations.browsing import exists
 from notestore.operations.keys import create_key, list_keys, revoke_key
 from notestore.operations.retention import reactivate, retention
 from notestore.operations.settings import change_settings, describe
@@ -18,13 +19,17 @@ from notestore_api.web.visit import Visit, page
 
 def _settings(visit: Visit, error: NotestoreError | None = None, section: str = "") -> Response:
     access, master = visit.access, visit.access.caller.may("master")
+    about, keys = describe(access), list_keys(access).items if master else []
+    rules, folders = about.settings.read_only_paths, {key.folder for key in keys if key.folder}
     return visit.page(
         "settings",
         error,
         section=section,
-        about=describe(access),
+        about=about,
+        unmatched=access.read(lambda view: [rule for rule in rules if not exists(view, rule)]),
         retention=retention(access),
-        keys=list_keys(access).items if master else [],
+        keys=keys,
+        empty_folders=access.read(lambda view: {each for each in folders if not view.index.has_folder(each)}),
         links=list_links(access).items if master else [],
         now=format_time(access.store.clock()),
     )
@@ -32,7 +37,8 @@ def _settings(visit: Visit, error: NotestoreError | None = None, section: str = 
 
 def _add_key(visit: Visit) -> Response:
     key = create_key(
-        visit.access, **visit.given("label", "role", "folder", "owner") | visit.times("expires_at")
+        visit.access,
+        **visit.given("label", "role", "folder", "owner", "idempotency_key") | visit.times("expires_at"),
     )
     return visit.page("secret", key=key, link=None)
 
@@ -44,7 +50,7 @@ def _revoke_key(visit: Visit) -> Response:
 
 def _add_link(visit: Visit) -> Response:
     place = {"folder" if visit["shows"] == "folder" else "path": visit["place"]}
-    link = create_link(visit.access, **place, **visit.times("expires_at"))
+    link = create_link(visit.access, **place, **visit.times("expires_at"), **visit.given("idempotency_key"))
     return visit.page("secret", key=None, link=link.served_from(visit.origin))
 
 
@@ -58,7 +64,7 @@ def _set_rules(visit: Visit) -> Response:
         name: [line.strip() for line in visit[name].split("\n") if line.strip()]
         for name in ("read_only_paths", "read_only_fields")
     }
-    change_settings(visit.access, **rules)
+    change_settings(visit.access, **rules, **visit.given("expected_revision"))
     return visit.redirect("/settings#rules", "rules")
 
 

@@ -16,7 +16,7 @@ from notestore_api.http.callers import store_of
 from notestore_api.rest.files import serve_attachment
 from notestore_api.web.addresses import SharedAddresses, SharedNoteAddresses, parent_of
 from notestore_api.web.pages import browsing
-from notestore_api.web.prose.document import embedded
+from notestore_api.web.prose.document import marked_image
 from notestore_api.web.visit import Visit, page
 
 _LINK = VIEW_LINKS + "/{token}"
@@ -65,7 +65,7 @@ def _text(visit: Visit, link: LinkRecord) -> str:
 def _image(visit: Visit) -> Awaitable[Response]:
     link, _ = open_link(visit.access.store, visit["token"])
     access = for_pictures(visit.access)
-    path = embedded(_text(visit, link), link.place, access, visit["mark"])
+    path = marked_image(_text(visit, link), link.place, access, visit["mark"])
     if not (path and visit.to.image(path, visit["mark"])):
         raise _not_found()
     return _attachment(visit, access, path)

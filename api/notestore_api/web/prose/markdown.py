@@ -1,15 +1,13 @@
 """From Markdown to sanitised HTML. Only the worker process imports this; see `renderer`."""
 
 import re
-import secrets
 from collections.abc import Sequence
 from functools import cache
+from html import escape
 from typing import Any
-from urllib.parse import quote
 
 import nh3
 from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.gfm import gfm_plugin
@@ -18,10 +16,10 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from notestore_api.web.prose.unlinked import ID_PREFIX, MAX_HTML_CHARS, PICTURE, WIKI, Address, Unlinked, slug
+from notestore.markdown.links import address_link
+from notestore_api.web.prose.obsidian import Gaps, obsidian_plugin
+from notestore_api.web.prose.unlinked import MAX_HTML_CHARS, Gap, GapKind, Unlinked, heading_id, plain_id
 
-_WIKI_LINK = re.compile(r"(!?)\[\[([^\[\]|\n]{1,1024})(?:\|([^\[\]\n]{1,1024}))?\]\]")
-_WIDTH = re.compile(r"([0-9]{1,4})(?:x[0-9]{1,4})?")
 # A note gets none of the page's own classes, so that it cannot dress up as a part of the page.
 _CLASSES = re.compile(r"(t-|markdown-alert|task-list-|footnote)[a-z0-9-]*")
 _TAGS = nh3.ALLOWED_TAGS - {"area", "map", "nav", "header", "footer", "aside"} | {"input", "section"}
@@ -35,24 +33,25 @@ _ATTRIBUTES = {
     "td": {"colspan", "rowspan"},
     "th": {"colspan", "rowspan"},
 }
+_SCHEMES = {"http", "https", "mailto", "tel"}
 _FORMATTER = HtmlFormatter(nowrap=True, classprefix="t-")
 
 
 def convert(text: str, *, coloured: bool) -> Unlinked | None:
     """None if the HTML would be too large, as a few references to one long address can make it."""
-    html = _parser(coloured).render(text)
+    gaps = Gaps()
+    html = _parser(coloured).render(text, {"gaps": gaps})
     if len(html) > MAX_HTML_CHARS:
         return None
-    mark = secrets.token_hex(16)
-    found: list[Address] = []
 
     def keep(tag: str, name: str, value: str) -> str | None:
-        if name in ("href", "src"):
-            found.append(Address(value, image=name == "src"))
-            return f"{mark}{len(found) - 1}"
         if name == "class":
             return " ".join(filter(_CLASSES.fullmatch, value.split())) or None
-        return ID_PREFIX + value if name == "id" else value
+        if name not in ("href", "src", "id") or value.startswith(gaps.prefix):
+            return value
+        return gaps.mark(
+            Gap("id", plain_id(value)) if name == "id" else _gap("link" if name == "href" else "image", value)
+        )
 
     clean = nh3.clean(
         html,
@@ -60,17 +59,26 @@ def convert(text: str, *, coloured: bool) -> Unlinked | None:
         attributes=_ATTRIBUTES,
         attribute_filter=keep,
         set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
-        url_schemes={"http", "https", "mailto", "tel", WIKI},
+        url_schemes=_SCHEMES,
     )
-    parts = re.split(rf'(?:href|src)="{mark}(\d+)"', clean)
-    return Unlinked(parts[::2], [found[int(number)] for number in parts[1::2]])
+    mark = rf'"{gaps.prefix}([0-9]+)"'
+    parts = re.split(rf"<wbr title={mark}>|(?:href|src|id)={mark}", clean)
+    numbers = (embed or attribute for embed, attribute in zip(parts[1::3], parts[2::3], strict=True))
+    return Unlinked(parts[::3], [gaps.found[int(number)] for number in numbers])
+
+
+def _gap(kind: GapKind, address: str) -> Gap:
+    if link := address_link(escape(address, quote=False), 0, "html"):
+        return Gap.of(kind, link)
+    # The sanitiser drops other schemes too, but this does not count on the order of its steps.
+    allowed = address.strip().lower().startswith(("//", *(f"{scheme}:" for scheme in _SCHEMES)))
+    return Gap(kind, address.strip(), external=True) if allowed else Gap(kind, "")
 
 
 @cache
 def _parser(coloured: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"highlight": _colour if coloured else None})
-    parser.use(gfm_plugin).use(anchors_plugin, max_level=6, slug_func=slug)
-    parser.inline.ruler.before("link", "wiki", _wiki_link)
+    parser.use(gfm_plugin).use(anchors_plugin, max_level=6, slug_func=heading_id).use(obsidian_plugin)
     for cell in ("th_open", "td_open"):
         parser.add_render_rule(cell, _aligned_cell)
     return parser
@@ -88,27 +96,3 @@ def _aligned_cell(_: Any, tokens: Sequence[Token], index: int, *rest: Any) -> st
     """The Content-Security-Policy forbids the style attribute that the parser would write."""
     side = str(tokens[index].attrGet("style") or "").removeprefix("text-align:")
     return f'<{tokens[index].tag} align="{side}">' if side else f"<{tokens[index].tag}>"
-
-
-def _wiki_link(state: StateInline, silent: bool) -> bool:
-    found = _WIKI_LINK.match(state.src, state.pos, state.posMax)
-    # [[1]](address) is an ordinary link whose text has brackets.
-    if not found or state.src.startswith("(", found.end()):
-        return False
-    if not silent:
-        embedded, target, alias = found[1], found[2].strip(), (found[3] or "").strip()
-        name, hash_, heading = target.partition("#")
-        address = f"{WIKI}:{quote(name)}{hash_}{slug(heading)}"
-        if embedded and PICTURE.search(name):
-            width = _WIDTH.fullmatch(alias)
-            image = state.push("image", "img", 0)
-            image.attrs = {"src": address, "alt": ""}
-            image.children = [Token("text", "", 0, content=name if width else alias or name)]
-            if width:
-                image.attrSet("width", width[1])
-        else:
-            state.push("link_open", "a", 1).attrSet("href", address)
-            state.push("text", "", 0).content = alias or target
-            state.push("link_close", "a", -1)
-    state.pos = found.end()
-    return True

@@ -16,7 +16,7 @@ from queue import Empty, LifoQueue
 
 from cachetools import LRUCache
 
-from notestore_api.web.prose.unlinked import Address, Unlinked
+from notestore_api.web.prose.unlinked import Gap, Unlinked
 
 _WORKERS = 2
 _WAIT_SECONDS = 5
@@ -52,7 +52,7 @@ class _Worker:
         except (BrokenPipeError, ValueError):
             self.close()
             return None
-        return Unlinked(reply[0], [Address(*each) for each in reply[1]]) if reply else None
+        return Unlinked(reply[0], [Gap(*each) for each in reply[1]]) if reply else None
 
     def close(self) -> None:
         process, self._process = self._process, None
@@ -61,7 +61,7 @@ class _Worker:
                 process.kill()
 
 
-class Renderer:
+class _Renderer:
     def __init__(self) -> None:
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for _ in range(_WORKERS):
@@ -94,3 +94,6 @@ class Renderer:
 
 def _weight(rendered: Unlinked | None) -> int:
     return _ENTRY_CHARS + (rendered.size if rendered else 0)
+
+
+RENDERER = _Renderer()
