@@ -164,6 +164,49 @@ def test_a_picture_is_uploaded_and_seen_through_a_link_to_its_note(page, api):
     expect(page.locator("article img")).to_have_js_property("naturalWidth", 7)
 
 
+def test_a_black_drawing_can_be_seen_in_dark_mode(page, api):
+    svg = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="40"><circle r="9" fill="currentColor"/></svg>'
+    ok(api.put("/files/dot.svg", content=svg, reason="test"))
+    ok(api.put("/files/none.svg", content=svg.replace('r="9"', 'r="0"'), reason="test"))
+    api.write("n", "![[dot.svg]]\n\n![[none.svg]]")
+    page.emulate_media(color_scheme="dark")
+    page.goto("/notes/n")
+    shots = []
+    for image in page.locator("article img").all():
+        expect(image).to_have_js_property("naturalWidth", 40)
+        shots.append(list(image.screenshot()))
+    greatest_difference = """async (shots) => {
+        const [a, b] = await Promise.all(shots.map(async (bytes) => {
+            const canvas = new OffscreenCanvas(40, 40).getContext("2d");
+            canvas.drawImage(await createImageBitmap(new Blob([new Uint8Array(bytes)])), 0, 0);
+            return canvas.getImageData(3, 3, 20, 20).data;
+        }));
+        return Math.max(...a.map((value, at) => Math.abs(value - b[at])));
+    }"""
+    assert page.evaluate(greatest_difference, shots) > 200
+
+
+def test_the_notice_after_saving_a_setting_is_on_the_screen(page):
+    page.set_viewport_size({"width": 360, "height": 600})
+    for button in ("Save the rules", "Set retention"):
+        page.goto("/")
+        page.goto("/settings")
+        press(page, button)
+        expect(page.get_by_role("status")).to_be_in_viewport(ratio=1)
+
+
+def test_typing_continues_after_a_prefilled_path(page, api):
+    note = api.write("f/a", "")
+    for address, label, typed in (
+        ("/new?folder=f", "Path", "f/x"),
+        (f"/move?id={note['id']}", "New path", "f/ax"),
+    ):
+        page.goto(address)
+        expect(page.get_by_label(label)).to_be_focused()
+        page.keyboard.type("x")
+        expect(page.get_by_label(label)).to_have_value(typed)
+
+
 def test_times_are_typed_and_shown_in_the_readers_zone(page):
     page.goto("/activity")
     page.get_by_label("From").fill("2026-01-01T09:00")

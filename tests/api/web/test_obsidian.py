@@ -112,6 +112,22 @@ def test_an_embed_shows_nothing_that_the_reader_could_not_open(api, client, stra
         assert ("neighbour" in page.text) == (page is not single)
 
 
+def test_an_embedded_section_brings_its_footnotes(api, owner):
+    api.write("b", "# One\nfirst[^a]\n# Two\n[^a]: Aside.\n\n[^b]: Unused.\n")
+    api.write("a", "![[b#One]]\n\nown[^a]\n\n[^a]: Mine.")
+    page = owner.note("a")
+    hrefs = [href for href in page.values("a", "href") if href.endswith("-fn1")]
+    assert [text_at(page, href).split()[0] for href in hrefs] == ["Aside.", "Mine."]
+    assert "Unused" not in page.text
+
+
+def test_text_between_two_pairs_of_equals_signs_is_highlighted(api, owner):
+    api.write("a", "==one *two*== [==three==](b) a == b == c `==code==` ===")
+    page = owner.note("a")
+    assert page.inside("mark") == ["one two", "three"]
+    assert article(page) == "one two three a == b == c ==code== ==="
+
+
 def test_tags_lead_to_the_search_and_fields_to_their_notes(api, owner, stranger):
     api.write("b", "")
     fields = "---\ntags: One, two\nup: [[b]]\nsee:\n  - '[[b|also]] <i>'\n---\n"

@@ -155,7 +155,7 @@ class Linker:
             return _remarked(link, "It would be shown inside itself.")
         html = None
         if self._embedded_chars + span[1] - span[0] <= _MAX_EMBEDDED_CHARS:
-            self._embedded_chars += len(text := _excerpt(note, span))
+            self._embedded_chars += len(text := _excerpt(note, span, block=gap.anchor.startswith("^")))
             inner = Source(path, note, f"embed-{self._embeds}-", (*source.embeds, (path, span)))
             html = self.fill(RENDERER.render(text), inner) if len(text) <= _MAX_EMBEDDED_CHARS else None
         if html is None:
@@ -167,16 +167,17 @@ def _read(access: Access, path: str) -> ParsedNote:
     return ParsedNote(access.read(lambda view: view.text(view.find_live(view.file(path)))))
 
 
-def _excerpt(note: ParsedNote, span: Span) -> str:
-    """A span of a note as a text of its own, with the link definitions that stand outside it."""
-    text = note.text[slice(*span)]
-    if span == (note.body_start, len(note.text)):
-        return text
-    outside = (
-        each for each in note.blocks if each.kind == "definition" and not span[0] <= each.start < span[1]
-    )
-    definitions = [note.text[each.start : each.end] for each in outside] if "]" in text else []
-    return "\n\n".join([*definitions, textwrap.dedent(text.replace("\r\n", "\n"))])
+def _excerpt(note: ParsedNote, span: Span, *, block: bool) -> str:
+    """A span of a note as a text of its own, with the link definitions and footnotes from outside it."""
+    text, definitions = note.text[slice(*span)], []
+    if "]" in text and span != (note.body_start, len(note.text)):
+        for each in note.blocks:
+            line = max(note.body_start, note.text.rfind("\n", 0, each.start) + 1)
+            footnote = each.depth and note.text.startswith("[^", line)
+            if (footnote or each.kind == "definition") and not span[0] <= each.start < span[1]:
+                definitions.append(note.text[line if footnote else each.start : each.end] + "\n\n")
+    # An item of an inner list is indented so far that it would be code.
+    return "".join(definitions) + (textwrap.dedent(text) if block else text)
 
 
 def _fragment(gap: Gap, ids: str) -> str:

@@ -1,4 +1,4 @@
-"""Rules for markdown-it that show Obsidian's syntax: wiki links, embeds, tags, callouts and block ids."""
+"""Rules for markdown-it that show Obsidian's syntax: wiki links, embeds, tags, callouts and the like."""
 
 import re
 import secrets
@@ -8,6 +8,7 @@ from itertools import combinations
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
+from markdown_it.rules_inline.state_inline import Delimiter
 from markdown_it.token import Token
 
 from notestore.markdown.inline import BLOCK_ID, TAG
@@ -36,6 +37,8 @@ def obsidian_plugin(parser: MarkdownIt) -> None:
     parser.options["alerts"] = False
     parser.inline.ruler.before("link", "wiki_link", _wiki_link)
     parser.inline.ruler.before("link", "tag", _tag)
+    parser.inline.ruler.before("emphasis", "highlight", _highlight_sign)
+    parser.inline.ruler2.before("emphasis", "highlight", _highlights)
     parser.core.ruler.before("inline", "callouts", _callouts)
     parser.core.ruler.before("inline", "block_ids", _block_ids)
     parser.core.ruler.push("images", _images)
@@ -71,6 +74,28 @@ def _tag(state: StateInline, silent: bool) -> bool:
         _push_link(state, Gap("tag", found[1]), found[0])
     state.pos = found.end()
     return True
+
+
+def _highlight_sign(state: StateInline, silent: bool) -> bool:
+    """Note each == as a delimiter, which markdown-it then pairs as it does those of emphasis."""
+    if silent or not state.src.startswith("==", state.pos):
+        return False
+    run = state.scanDelims(state.pos, canSplitWord=True)
+    state.push("text", "", 0).content = "=" * run.length
+    if run.length == 2:
+        state.delimiters.append(
+            Delimiter(ord("="), 0, len(state.tokens) - 1, -1, run.can_open, run.can_close)
+        )
+    state.pos += run.length
+    return True
+
+
+def _highlights(state: StateInline) -> None:
+    for signs in (state.delimiters, *(meta["delimiters"] for meta in state.tokens_meta if meta)):
+        for opening in signs:
+            if opening.marker == ord("=") and opening.end >= 0:
+                state.tokens[opening.token] = Token("mark_open", "mark", 1)
+                state.tokens[signs[opening.end].token] = Token("mark_close", "mark", -1)
 
 
 def _push_link(state: StateInline, gap: Gap, label: str) -> None:
