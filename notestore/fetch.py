@@ -18,6 +18,7 @@ from notestore.workspace.view import View
 _REWRITTEN = [
     "The workspace's history was rewritten since this clone last had it. Do not merge the two.",
     "git pull --rebase keeps your unpushed commits and lets go of the old history.",
+    "If your git cannot rebase, clone afresh and copy in the files that you changed.",
 ]
 _RECOVERED = [
     "The workspace was recovered from a backup since this clone last had it.",

@@ -1,21 +1,21 @@
-"""A push's net difference as the steps of one change, under the workspace's lock."""
+"""What the change of a push needs besides its steps: the contents, the reason, and the rules' verdict."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from posixpath import dirname
 
-from notestore.change import Blob, fitted, one_line
+from notestore.change import Blob, one_line
 from notestore.errors import ReadOnly
 from notestore.paths import kind_of
-from notestore.push.difference import Difference
+from notestore.push.difference import Difference, files_by_commit
+from notestore.push.merging import Contents
 from notestore.push.quarantine import PushedCommit, Quarantine
-from notestore.push.refusals import Violation, changed_meanwhile, too_large
+from notestore.push.refusals import Violation, too_large
 from notestore.settings import MIB
 from notestore.workspace.draft import Draft
+from notestore.workspace.reasons import join_subjects
 from notestore.workspace.rules import Step, check_step
-
-Contents = Mapping[str, bytes | Blob]
-"""For each file that the push fills: a note's text, or a blob that the write path need not read."""
 
 _MUCH_TEXT = 32 * MIB
 _ONE_LARGE_PUSH = threading.Lock()
@@ -45,27 +45,6 @@ def holding_contents(quarantine: Quarantine, difference: Difference, limit: int)
             contents.clear()
 
 
-def plan_steps(draft: Draft, difference: Difference, contents: Contents) -> list[Step]:
-    """The steps that apply a push to today's notes. A file that both sides changed is a conflict."""
-    edits, origins, _ = difference
-    heads = {file: head for file in edits if (head := draft.index.at_file(file)) and head.blob}
-    now = {file: head.blob.oid for file, head in heads.items() if head.blob}
-    if all(now.get(file) == edit.after for file, edit in edits.items()):
-        return []
-    if changed := [file for file, edit in edits.items() if now.get(file) != edit.before]:
-        raise changed_meanwhile(changed)
-    leaving = set(origins.values())
-    steps = []
-    for file in edits:
-        staying = None if file in leaving else heads.get(file)
-        if staying and (file in origins or file not in contents):
-            steps.append(Step(staying, file, None))
-        if (content := contents.get(file)) is not None:
-            blob = content if isinstance(content, Blob) else draft.stage(content)
-            steps.append(Step(heads[origins[file]] if file in origins else staying, file, blob))
-    return steps
-
-
 def read_only_problems(draft: Draft, steps: Sequence[Step]) -> list[Violation]:
     """Every step that a read-only rule forbids. The draft itself reports only the first."""
     problems = []
@@ -78,8 +57,16 @@ def read_only_problems(draft: Draft, steps: Sequence[Step]) -> list[Violation]:
     return problems
 
 
-def reason_for(commits: Sequence[PushedCommit], limit: int) -> str:
-    """The subjects, oldest first. Those of merges say nothing, and count only if there are no others."""
-    telling = [commit for commit in commits if len(commit.parents) < 2] or commits
-    subjects = dict.fromkeys(one_line(commit.subject) for commit in telling)
-    return fitted("; ".join(filter(None, subjects)) or "git push", limit)
+def reason_for(
+    quarantine: Quarantine, commits: Sequence[PushedCommit], difference: Difference, limit: int
+) -> tuple[str, str | None]:
+    """The reason and source of the change. The subjects of merges count only if there are no others."""
+    changed = {dirname(file) for file in difference.edits}
+    telling = [commit for commit in commits if len(commit.parents) < 2]
+    touched = files_by_commit(quarantine, telling)
+    folders: dict[str, set[str]] = {}
+    for commit in telling or commits:
+        if subject := one_line(commit.subject):
+            files = touched[commit.oid] & difference.edits.keys() if telling else difference.edits
+            folders.setdefault(subject, set()).update(map(dirname, files))
+    return join_subjects(folders, changed, limit)

@@ -55,6 +55,20 @@ def find_difference(quarantine: Quarantine, base: str, commits: Sequence[PushedC
     return Difference(edits, _origins(quarantine, base, commits, edits), ignored)
 
 
+def files_by_commit(quarantine: Quarantine, commits: Sequence[PushedCommit]) -> dict[str, set[str]]:
+    """The files that each of these commits changes. None of them may be a merge."""
+    touched: dict[str, set[str]] = {commit.oid: set() for commit in commits}
+    command = ("diff-tree", "--stdin", "-r", "-z", "--root", "--no-renames")
+    fields = iter(quarantine.git(*command, lines=touched).split(b"\0")[:-1])
+    files: set[str] = set()
+    for field in fields:
+        if field.startswith(b":"):
+            files.add(_file(next(fields)))
+        else:
+            files = touched[field.decode()]
+    return touched
+
+
 def _origins(
     quarantine: Quarantine, base: str, commits: Sequence[PushedCommit], edits: Mapping[str, Blobs]
 ) -> dict[str, str]:

@@ -7,7 +7,6 @@ from unicodedata import is_normalized
 from notestore.paths import folded, portable
 from notestore.push.inspection import EXECUTABLE
 from notestore.push.quarantine import Quarantine
-from notestore.push.refusals import LISTED
 from notestore.push.trees import TreeListing, Walker, decoded
 from notestore.settings import Settings
 
@@ -21,8 +20,7 @@ def find_notices(
     for folder in walker.walk(quarantine.commit(pushed).tree, [quarantine.commit(base).tree]):
         folder.new[:] = [item for item in folder.new if not item.name.startswith(".")]
         notices += _about(folder)
-    more = len(notices) - LISTED
-    return notices[:LISTED] + ([f"And {more:,} more like these."] if more > 0 else [])
+    return notices
 
 
 def _about(folder: TreeListing) -> Iterator[str]:

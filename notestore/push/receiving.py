@@ -11,9 +11,11 @@ from notestore.errors import Exists, InvalidRequest, NotestoreError, ReadOnly
 from notestore.git.commits import parse_commit
 from notestore.git.reachability import commits_among, descends, reached
 from notestore.push import refusals
-from notestore.push.applying import holding_contents, plan_steps, read_only_problems, reason_for
+from notestore.push.applying import holding_contents, read_only_problems, reason_for
+from notestore.push.base import find_base, landmarks
 from notestore.push.difference import find_difference
 from notestore.push.inspection import find_problems
+from notestore.push.merging import PushMerge
 from notestore.push.notices import find_notices
 from notestore.push.quarantine import PushedCommit, Quarantine
 from notestore.push.retired import refuse_retired
@@ -22,6 +24,8 @@ from notestore.store import Access
 from notestore.workspace.draft import Draft
 
 NO_COMMIT = "0" * 40
+FOR_MAIN = "refs/for/main"
+"""Never exists, so git sends a push to it however far behind the clone is."""
 
 
 class Update(NamedTuple):
@@ -46,6 +50,12 @@ class Accepted(NamedTuple):
     notices: list[str]
 
 
+def advertised(access: Access) -> tuple[str, list[str]]:
+    """For a clone that is about to push: the tip of main, and earlier commits that it need not send."""
+    earlier = access.read(lambda view: list(dict.fromkeys(landmarks(view))))
+    return access.workspace.repository.log.head(), earlier
+
+
 def receive(access: Access, push: Push, pack: BinaryIO, scratch: Path) -> Accepted:
     """`pack` is a real file that stands at the pack's start. Nothing leaves `scratch` unless all is well."""
     access.caller.require("write")
@@ -53,7 +63,7 @@ def receive(access: Access, push: Push, pack: BinaryIO, scratch: Path) -> Accept
     repository = access.workspace.repository
     tip = repository.log.head()
     known = reached(repository.path, tip, [update.old, *push.shallow])
-    if update.old not in known:
+    if update.ref == BRANCH and update.old not in known:
         raise refusals.changed_meanwhile()
     quarantine = Quarantine(scratch / "push.git", repository.path)
     cut_at = set(push.shallow) - known
@@ -62,7 +72,7 @@ def receive(access: Access, push: Push, pack: BinaryIO, scratch: Path) -> Accept
         commits = _new_commits(access, quarantine, update, tip, cut_at)
         if not commits:
             return Accepted(None, Counter(), [])
-        return _accept(access, quarantine, update, commits, tip, push.run)
+        return _accept(access, quarantine, commits, tip, push.run)
     except (NotestoreError, subprocess.CalledProcessError):
         # Whatever seemed wrong, the cause may be a rewrite that took objects from under the checks.
         if not reached(repository.path, repository.log.head(), [tip]):
@@ -71,7 +81,7 @@ def receive(access: Access, push: Push, pack: BinaryIO, scratch: Path) -> Accept
 
 
 def _only_main(updates: Sequence[Update]) -> Update:
-    if others := [update.ref for update in updates if update.ref != BRANCH]:
+    if others := [update.ref for update in updates if update.ref not in (BRANCH, FOR_MAIN)]:
         raise InvalidRequest(
             f"{others[0]} is refused: a workspace has the branch main, and no other branches or tags.",
             hint="Push your work to main alone:",
@@ -91,7 +101,7 @@ def _new_commits(
         raise refusals.malformed(f"{update.new} is not a commit that the push holds.")
     commits = quarantine.commits(update.new, tip)
     access.read(lambda view: refuse_retired(view, commits))
-    if not descends(quarantine.path, update.new, update.old):
+    if update.ref == BRANCH and not descends(quarantine.path, update.new, update.old):
         raise refusals.forced()
     for commit in commits:
         if commit.oid in cut_at and parse_commit(quarantine.objects.read(commit.oid)).parents:
@@ -99,7 +109,7 @@ def _new_commits(
                 f"The clone is shallow at {commit.oid}, and the workspace lacks the commits below it.",
                 hint="Run git fetch --unshallow from where that commit came, or fold your commits into one:",
                 commands=[
-                    f"git reset --soft {update.old}",
+                    f"git reset --soft {update.old if update.ref == BRANCH else 'origin/main'}",
                     f"git commit --reuse-message={update.new}",
                     "git push",
                 ],
@@ -110,19 +120,19 @@ def _new_commits(
 def _accept(
     access: Access,
     quarantine: Quarantine,
-    update: Update,
     commits: Sequence[PushedCommit],
     tip: str,
     run: str | None,
 ) -> Accepted:
-    settings, base, pushed = access.store.settings, update.old, update.new
+    settings, pushed = access.store.settings, commits[-1].oid
+    base = find_base(quarantine, access.workspace.repository, pushed, tip)
     if problems := find_problems(quarantine, commits, settings):
-        lasting = find_problems(quarantine, [commits[-1]._replace(parents=[base])], settings)
-        raise refusals.bad_files(problems, lasting, base, pushed)
-    difference = find_difference(quarantine, base, commits)
-    notices = find_notices(quarantine, base, pushed, difference.ignored, settings)
+        lasting = find_problems(quarantine, [commits[-1]._replace(parents=[base.commit])], settings)
+        raise refusals.bad_files(problems, lasting, base.in_clone, pushed)
+    difference = find_difference(quarantine, base.commit, commits)
+    notices = find_notices(quarantine, base.commit, pushed, difference.ignored, settings)
     pack = quarantine.pack(pushed, tip)
-    reason = reason_for(commits, settings.max_reason_chars)
+    reason, source = reason_for(quarantine, commits, difference, settings.max_reason_chars)
     checked = quarantine.commit(tip)
 
     def plan(draft: Draft) -> Accepted:
@@ -130,15 +140,16 @@ def _accept(
         if draft.index.is_retired(checked.oid, checked.change_id):
             raise refusals.changed_meanwhile()
         refuse_retired(draft, commits)
-        draft.begin(reason, run=run)
+        draft.begin(reason, run=run, source=source)
         draft.adopt(pack)
         draft.merge(pushed)
-        steps = plan_steps(draft, difference, contents)
+        merge = PushMerge(draft, quarantine, base, difference, contents)
+        steps = merge.steps()
         try:
             revisions = draft.revise_all(steps)
         except ReadOnly:
             guarded = read_only_problems(draft, steps)
-            raise refusals.bad_files(guarded, guarded, base, pushed) from None
+            raise refusals.bad_files(guarded, guarded, base.in_clone, pushed) from None
         except Exists as error:
             # The pushed tree is sound in itself, so what is in the way came after it.
             raise Exists(
@@ -146,7 +157,9 @@ def _accept(
                 hint="Bring it in, rename one of the two, and push again:",
                 commands=refusals.PULL_AND_PUSH,
             ) from None
-        return Accepted(draft.change_id, Counter(revision.op for revision in revisions), notices)
+        merged = [f"{file}: merged with later edits." for file in merge.merged]
+        counts = Counter(revision.op for revision in revisions)
+        return Accepted(draft.change_id, counts, refusals.shortened(notices) + refusals.shortened(merged))
 
     with holding_contents(quarantine, difference, settings.max_change_bytes) as contents:
         return access.write(plan)

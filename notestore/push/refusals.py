@@ -5,7 +5,7 @@ Beside the message and the hint, a refusal's details may hold `problems` and `co
 
 import shlex
 import string
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from notestore.errors import Conflict, InvalidRequest, NotestoreError, TooLarge
@@ -81,10 +81,25 @@ def forced() -> NotestoreError:
     )
 
 
-def changed_meanwhile(files: Sequence[str] = ()) -> NotestoreError:
+def changed_meanwhile() -> NotestoreError:
     return Conflict(
-        f"{files[0] if files else 'main'} changed while this push was on its way.",
+        "main changed while this push was on its way.",
         hint="Nothing is lost. Bring that change in and push again:",
-        problems=[f"{file}: changed here too." for file in files[:LISTED]],
         commands=PULL_AND_PUSH,
     )
+
+
+def conflicts(causes: Mapping[str, str]) -> NotestoreError:
+    """`causes` has, for each file that does not merge, what happened to it in the workspace."""
+    return Conflict(
+        f"{next(iter(causes))}{' and other files conflict' if len(causes) > 1 else ' conflicts'}"
+        " with a later change in the workspace.",
+        hint="Nothing was written. Pull, settle the conflict that git then shows, and push again:",
+        problems=shortened([f"{file}: {cause}" for file, cause in causes.items()]),
+        commands=PULL_AND_PUSH,
+    )
+
+
+def shortened(lines: list[str]) -> list[str]:
+    more = len(lines) - LISTED
+    return lines[:LISTED] + ([f"And {more:,} more like these."] if more > 0 else [])

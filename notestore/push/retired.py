@@ -27,7 +27,9 @@ def refuse_retired(view: View, commits: Sequence[PushedCommit]) -> None:
         commands += [f"git cherry-pick {options} {commits[-1].oid} --not origin/main {newest}", "git push"]
     merges = [commit.oid for commit in own if len(commit.parents) > 1]
     raise Conflict(
-        "The workspace's history was rewritten, and this push would bring back what was removed.",
+        # Some clients show this line alone.
+        "The workspace's history was rewritten, and this push would bring back what was removed."
+        " If your git cannot rebase or cherry-pick, clone afresh and copy in the files that you changed.",
         hint="On the branch that you pushed, these commands replay only your own unpushed commits:",
         problems=[f"Edits made in the merge {oid} itself are not replayed." for oid in merges[-LISTED:]],
         commands=commands,

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from notestore.errors import InvalidRequest, NotestoreError
-from notestore.push.receiving import Accepted, Push, Update, receive
+from notestore.push.receiving import Accepted, Push, Update, advertised, receive
 from notestore.push.refusals import too_large
 from notestore.storage.log import BRANCH
 from notestore.store import Access
@@ -33,7 +33,8 @@ from notestore_api.git.packets import (
 from notestore_api.http.errors import as_refusal
 
 # Deleting is offered so that the client sends such a push, and hears why it is refused.
-_CAPABILITIES = "report-status side-band-64k ofs-delta delete-refs atomic push-options object-format=sha1"
+# libgit2 cannot read object-format as the last one.
+_CAPABILITIES = "object-format=sha1 report-status side-band-64k ofs-delta delete-refs atomic push-options"
 _UPDATE = re.compile(r"([0-9a-f]{40}) ([0-9a-f]{40}) ([^\0-\x20]{1,1024})(?:\0(.*))?")
 _SHALLOW = re.compile(r"shallow ([0-9a-f]{40})")
 _MOST_LINES = 10_000
@@ -55,9 +56,9 @@ class _PushRequest(NamedTuple):
 
 
 async def advertise(request: Request, access: Access) -> Response:
-    await in_thread(access.read, lambda view: None)
-    tip = await in_thread(access.workspace.repository.log.head)
-    refs = packet(f"{tip} {BRANCH}\0{_CAPABILITIES}\n".encode())
+    tip, earlier = await in_thread(advertised, access)
+    lines = [f"{tip} {BRANCH}\0{_CAPABILITIES}", *(f"{oid} .have" for oid in earlier)]
+    refs = b"".join(packet(f"{line}\n".encode()) for line in lines)
     return Response(packet(b"# service=git-receive-pack\n") + FLUSH + refs + FLUSH)
 
 
@@ -127,7 +128,7 @@ def _take(access: Access, sent: _PushRequest, pack: BinaryIO | None, scratch: Pa
             log.exception("A push to %s failed: %s", access.record.name, getattr(error, "stderr", error))
         refusal = as_refusal(error)
         return _report(sent, _explained(refusal), refusal.message)
-    return _report(sent, _summary(accepted), None)
+    return _report(sent, _summary(accepted, sent.updates[0].ref), None)
 
 
 def _run(options: Sequence[str]) -> str | None:
@@ -148,12 +149,12 @@ def _explained(refusal: NotestoreError) -> list[str]:
     ]
 
 
-def _summary(accepted: Accepted) -> list[str]:
+def _summary(accepted: Accepted, ref: str) -> list[str]:
     counts = ", ".join(f"{count:,} {_WORDS[op]}" for op, count in sorted(accepted.counts.items()))
     return [
         f"Saved as change {accepted.change_id}: {counts}." if counts else "Accepted. No note changed.",
         *(f"  - {notice}" for notice in accepted.notices),
-        "Run git pull --rebase before your next push.",
+        "Run git pull --rebase " + ("before your next push." if ref == BRANCH else "to see the result."),
     ]
 
 

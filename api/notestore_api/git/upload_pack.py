@@ -1,23 +1,29 @@
 """The git program's `upload-pack`, as a response that goes no faster than its reader."""
 
+import logging
 import os
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 import anyio
-from starlette.responses import StreamingResponse
+from starlette.responses import PlainTextResponse, StreamingResponse
 from starlette.types import Message, Receive, Scope, Send
 
-from notestore.git.program import git_environment, running_git
+from notestore.git.program import complaint, git_environment, require_success, running_git
 from notestore.storage.log import BRANCH
 from notestore.threads import in_thread
+from notestore_api.git.packets import as_text, packet
+from notestore_api.http.negotiation import NO_SNIFF
 
 _CHUNK = 256 * 1024
 _STALLED_SECONDS = 300
 _SETTINGS = ("uploadpack.hideRefs=refs", f"uploadpack.hideRefs=!{BRANCH}", "uploadpack.allowSidebandAll=true")
+
+log = logging.getLogger(__name__)
 
 
 class UploadPack(StreamingResponse):
@@ -43,23 +49,44 @@ class UploadPack(StreamingResponse):
                 await send(message)
 
         try:
-            self.body_iterator = self._output(await in_thread(self._start))
+            git, errors = await in_thread(self._start)
+            # The status waits for git's first bytes, so that a git that cannot start is not a success.
+            first = await _read(git)
+            if not first and self._request is None and (cause := await in_thread(self._failure, git, errors)):
+                await PlainTextResponse(as_text([cause]), 500, NO_SNIFF)(scope, receive, send)
+                return
+            self.body_iterator = self._output(git, errors, first)
             with suppress(TimeoutError):
                 await super().__call__(scope, receive, send_in_time)
         finally:
             await in_thread(self._held.close)
 
-    async def _output(self, pipe: int) -> AsyncIterator[bytes]:
-        """Not through a pipe transport: uvloop's closes the descriptor twice, by when it may be another's."""
-        yield self._opening
-        while True:
-            await anyio.wait_readable(pipe)
-            if not (chunk := os.read(pipe, _CHUNK)):
-                return
+    async def _output(
+        self, git: subprocess.Popen[bytes], errors: IO[bytes], chunk: bytes
+    ) -> AsyncIterator[bytes]:
+        silent = not chunk
+        if not silent:
+            yield self._opening
+        while chunk:
             yield chunk
+            chunk = await _read(git)
+        # Once git has begun to answer, it tells the client of a failure itself.
+        if (cause := await in_thread(self._failure, git, errors)) and silent:
+            yield packet(b"ERR " + as_text([cause]))
 
-    def _start(self) -> int:
-        """Return the pipe that git writes to."""
+    def _failure(self, git: subprocess.Popen[bytes], errors: IO[bytes]) -> str | None:
+        """If git failed, log why, and return what to tell the client."""
+        try:
+            require_success(git, errors)
+        except subprocess.CalledProcessError as error:
+            log.error("git upload-pack failed in %s: %s", self._repository.name, cause := complaint(error))
+            # Where the data folder lies is for the operator alone.
+            return f"Git failed on the server: {cause.replace(f'{self._repository.parent}/', '')}"
+        return None
+
+    def _start(self) -> tuple[subprocess.Popen[bytes], IO[bytes]]:
+        """Return git, and the file that takes its standard error."""
+        errors = self._held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         arguments = [word for setting in _SETTINGS for word in ("-c", setting)]
         arguments += ["upload-pack", "--strict", "--stateless-rpc"]
         if self._request is None:
@@ -74,10 +101,16 @@ class UploadPack(StreamingResponse):
                     *arguments,
                     str(self._repository),
                     stdin=request,
-                    stderr=subprocess.DEVNULL,
+                    stderr=errors,
                     environment=git_environment() | {"GIT_PROTOCOL": f"version={self._version}"},
                     detached=True,
                 )
             )
-        assert git.stdout
-        return git.stdout.fileno()
+        return git, errors
+
+
+async def _read(git: subprocess.Popen[bytes]) -> bytes:
+    """Not through a pipe transport: uvloop's closes the descriptor twice, by when it may be another's."""
+    assert git.stdout
+    await anyio.wait_readable(git.stdout)
+    return os.read(git.stdout.fileno(), _CHUNK)

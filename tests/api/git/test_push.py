@@ -239,16 +239,14 @@ def test_a_write_elsewhere_during_a_push_is_kept_beside_it(api, clone):
     assert mine.files() == {"mine.md": "mine", "theirs.md": "theirs"}
 
 
-def test_a_write_to_the_same_note_during_a_push_refuses_it_and_the_cure_keeps_both(api, clone):
+def test_a_write_to_the_same_note_during_a_push_is_merged_with_it(api, clone):
     api.write("a", LONG)
     mine = clone()
     mine.commit("mine", {"a.md": "mine\n" + LONG})
     mine.in_the_next_push(
         api, "PATCH", "/notes/a", json.dumps({"append": "theirs\n", "reason": "race"}).encode()
     )
-    output = mine.refused()
-    assert "a.md changed while this push was on its way" in output
-    mine.follow(output)
+    assert "a.md: merged with later edits" in mine.push()
     assert api.text("a") == "mine\n" + LONG + "theirs\n"
 
 
