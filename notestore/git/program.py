@@ -10,11 +10,30 @@ from typing import IO
 
 Stream = int | IO[bytes]
 
+_USER_VARIABLES = (
+    "GIT_SSH",
+    "GIT_SSL_",
+    "GIT_PROXY_",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_NO",
+)
+
 
 def git_environment() -> dict[str, str]:
     """The environment in which none of the user's git configuration applies."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     return kept | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "LC_ALL": "C"}
+
+
+def user_environment() -> dict[str, str]:
+    """The environment for someone else's repository, with the user's credentials, proxies and ignores."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("GIT_", "NOTESTORE_")) or name.startswith(_USER_VARIABLES)
+    }
+    return kept | {"LC_ALL": "C"}
 
 
 @contextmanager
@@ -55,12 +74,13 @@ def run_git(
     repository: Path,
     *arguments: str,
     stdin: bytes | IO[bytes] = b"",
+    environment: Mapping[str, str] | None = None,
     holding: Sequence[int] = (),
     seconds: float | None = None,
 ) -> bytes:
     """Return git's output. Raises CalledProcessError, or TimeoutExpired after `seconds`."""
     source, data = (subprocess.PIPE, stdin) if isinstance(stdin, bytes) else (stdin, None)
-    with running_git(repository, *arguments, stdin=source, holding=holding) as git:
+    with running_git(repository, *arguments, stdin=source, environment=environment, holding=holding) as git:
         output, errors = git.communicate(data, seconds)
     if git.returncode:
         raise subprocess.CalledProcessError(git.returncode, git.args, output, errors)

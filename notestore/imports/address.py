@@ -31,7 +31,7 @@ class Address:
 
     @property
     def shown(self) -> str:
-        # A query can only be there to hold a token.
+        # A source that an earlier version stored may have a token in its query.
         return spelled(self.url if self.is_path else self.url.partition("?")[0])
 
 
@@ -40,11 +40,21 @@ def parse_address(text: str) -> Address:
     if os.path.exists(text):
         return Address(str(Path(text).resolve()))
     if url := _URL.fullmatch(text):
-        return _parse_url(url)
+        return require_no_query(_parse_url(url))
     if _SCP.fullmatch(text) and one_line(text) == text:
         return Address(text)
     named = "that name" if ":" in text else f"the name {spelled(text)!r}"
     raise NotFound(f"There is no file or folder with {named}, and it is not a git URL.", hint=_FORMS)
+
+
+def require_no_query(address: Address) -> Address:
+    """Git puts the URL on its helpers' command lines, where every user of the machine can read it."""
+    if address.url.startswith("http") and "?" in address.url:
+        raise InvalidRequest(
+            f"The URL of {address.shown} has a query, which git would show in the list of processes.",
+            hint="Give a token to a credential helper, or as the password: https://user:TOKEN@host/notes.git.",
+        )
+    return address
 
 
 def _parse_url(url: re.Match[str]) -> Address:

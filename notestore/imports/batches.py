@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from notestore.control.fingerprints import Fingerprints
 from notestore.errors import NotestoreError
 from notestore.git.streaming import PIECE_BYTES, SMALL_BYTES, pack_blob
-from notestore.imports.content import Content, load
+from notestore.imports.content import Content, load, without_redacted
 from notestore.imports.entries import Entry
 from notestore.imports.planning import Batch, Incoming
 from notestore.imports.report import Skipped
@@ -64,11 +65,16 @@ class Loader:
         entry = changes.files[file]
         try:
             content = load(file, entry, self._encoding, self._settings)
+            if is_large := kind_of(file) != "note" and content.blob.size > SMALL_BYTES:
+                # The writer checks all other files, but will not see the bytes of this one.
+                without_redacted(
+                    file, content, Fingerprints(self._access.store.control).of(self._access.record)
+                )
         except NotestoreError as error:
             self.unread[file] = Skipped.of(entry.name, error)
             return None
         blob, data = content.blob, content.held
-        if kind_of(file) == "note" or blob.size <= SMALL_BYTES:
+        if not is_large:
             return content
         if changes.likely_there:
             head = self._access.read(lambda view: view.index.at_file(file))

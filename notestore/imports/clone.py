@@ -1,14 +1,15 @@
 """Reading a fetched repository: its first-parent line, its trees and its files."""
 
+import os
+import subprocess
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import pygit2
-
 from notestore.errors import Corrupt, InvalidRequest
+from notestore.git.program import running_git
 from notestore.git.streaming import stream_git
 from notestore.imports.content import too_large
 from notestore.imports.entries import Entry
@@ -32,10 +33,22 @@ class SourceCommit(NamedTuple):
     differences: list[FileDiff]
 
 
+def is_sha1(oid: str) -> bool:
+    return len(oid) == 40
+
+
+@contextmanager
+def open_clone(repository: Path) -> Iterator["Clone"]:
+    # Files are read through git, since libgit2 cannot read a SHA-256 repository.
+    arguments = ("cat-file", "--batch-command")
+    with running_git(repository, *arguments, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as reader:
+        yield Clone(repository, reader)
+
+
 class Clone:
-    def __init__(self, repository: Path) -> None:
+    def __init__(self, repository: Path, reader: subprocess.Popen[bytes]) -> None:
         self._repository = repository
-        self._objects = pygit2.Odb(str(repository / "objects"))
+        self._reader = reader
 
     def line(self, tip: str) -> list[str]:
         """Oldest first."""
@@ -69,14 +82,18 @@ class Clone:
         if commit:
             yield commit
 
-    def differences(self, repository: Path, tree: str, commit: str) -> list[FileDiff]:
-        """From a tree in another repository, whose objects are borrowed for the while."""
+    def differences(self, old: str, new: str) -> list[FileDiff]:
+        fields = self._fields("diff-tree", *_DIFFERENCES, old, new)
+        return [self._difference(field, fields) for field in fields]
+
+    @contextmanager
+    def borrowing(self, repository: Path) -> Iterator[None]:
+        """Let `differences` read the objects of another repository too."""
         (alternates := self._repository / "objects/info/alternates").write_bytes(
             bytes(repository / "objects")
         )
         try:
-            fields = self._fields("diff-tree", *_DIFFERENCES, tree, commit)
-            return [self._difference(field, fields) for field in fields]
+            yield
         finally:
             alternates.unlink()
 
@@ -93,18 +110,30 @@ class Clone:
         return Entry(name, "links" if mode.startswith("12") else "submodules")
 
     def _read(self, oid: str, limit: int) -> bytes:
-        try:
-            if self._objects.read_header(oid)[1] > limit:
-                raise too_large(limit)
-            data: bytes = self._objects.read(oid)[1]
-        except (KeyError, OSError, pygit2.GitError):
-            raise _damaged() from None
+        if self._ask("info", oid) > limit:
+            raise too_large(limit)
+        size, output = self._ask("contents", oid), self._reader.stdout
+        assert output
+        data = output.read(size)
+        if output.read(1) != b"\n":
+            raise _damaged()
         if data.startswith(_LFS_POINTER) and len(data) < 1024:
             raise InvalidRequest(
                 "Its content is kept in Git LFS, outside the repository.",
                 hint="Import a checkout in which git lfs pull has been run.",
             )
         return data
+
+    def _ask(self, command: str, oid: str) -> int:
+        """Send `git cat-file` a command about an object, and return the object's size."""
+        requests, output = self._reader.stdin, self._reader.stdout
+        assert requests
+        assert output
+        try:
+            os.write(requests.fileno(), f"{command} {oid}\n".encode())
+            return int(output.readline().split()[2])
+        except (IndexError, BrokenPipeError):
+            raise _damaged() from None
 
     def _fields(self, *arguments: str, end: bytes = b"\0") -> Iterator[str]:
         """Git's output as it comes, so that a long history is never held whole."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import webencodings
 
 from notestore.change import Blob
+from notestore.control.fingerprints import Recogniser
 from notestore.errors import InvalidRequest, TooLarge
 from notestore.git.pack import blob_of
 from notestore.imports.entries import Entry
@@ -60,6 +61,25 @@ def load(file: str, entry: Entry, encoding: str | None, settings: Settings) -> C
             else "It is not in the encoding that its byte order mark names.",
             hint="Save it as UTF-8, or name its encoding, as in --encoding windows-1252.",
         ) from None
+    if b"\0" in data and encoding != "utf-8":
+        raise InvalidRequest(
+            "It holds NUL characters, as UTF-16 and UTF-32 do when they are read as something else.",
+            hint="Save it as UTF-8, or use --encoding utf-16le. To keep the NULs, use --encoding utf-8.",
+        )
     if len(data) > limit:
         raise too_large(limit)
     return Content(blob_of(data), data, None if data == raw else blob_of(raw))
+
+
+def without_redacted(file: str, content: Content, redacted: Recogniser) -> Content:
+    """Replace redacted text in a note. Refuse a file from which it cannot be taken out."""
+    data = content.held if isinstance(content.held, bytes) else b""
+    if redacted.is_removed_blob(content.blob.oid) or (kind_of(file) != "note" and redacted.is_in(data)):
+        raise InvalidRequest("Its content was redacted here.", hint="Remove it from the source too.")
+    if kind_of(file) == "note" and (clean := redacted.clean(data)) != data:
+        return Content(blob_of(clean), clean)
+    return content
+
+
+def cleaned(redacted: Recogniser, text: str) -> str:
+    return redacted.clean(text.encode()).decode()

@@ -1,18 +1,22 @@
 """What a source holds, whatever its form, and which of it belongs in a workspace."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+from zipfile import ZipInfo
 
 from notestore.errors import Exists, InvalidPath
 from notestore.imports.report import Notice, Skipped, spelled
-from notestore.paths import parse_name
+from notestore.paths import parse_name, printed
 from notestore.settings import Settings
 
-Form = Literal["file", "dot_files", "dot_folders", "links", "submodules", "special_files"]
+Form = Literal["file", "dot_files", "dot_folders", "links", "submodules", "special_files", "ignored"]
 """All but the first are left out, and counted under that name."""
+
+_MARKDOWN = re.compile(r"\.(md|markdown|mdown|mkd)\Z", re.IGNORECASE | re.ASCII)
 
 
 class Entry(NamedTuple):
@@ -23,6 +27,8 @@ class Entry(NamedTuple):
     """Given the most bytes that it may hold. Raises a NotestoreError that names the cause."""
     oid: str | None = None
     """Git's id of the bytes, where the source knows it."""
+    member: ZipInfo | None = None
+    """Where it is in a zip."""
 
 
 def as_seen(entry: Entry) -> Entry:
@@ -46,12 +52,19 @@ def file_for(name: str, folder: str, settings: Settings) -> str:
         raise InvalidPath("The name is not UTF-8.", hint="Rename it; convmv converts many names at once.")
     if name.startswith(("/", "../")) or "/../" in name:
         raise InvalidPath("The name leads out of the source.", hint="Give it a name inside the source.")
+    name = note_name(name)
     return parse_name(f"{folder}/{name}" if folder else name, settings)
 
 
-def precedence(entry: Entry) -> tuple[bool, str]:
-    """The sort key that decides which of several names, equal under NFC, is imported."""
-    return not unicodedata.is_normalized("NFC", entry.name), entry.name
+def note_name(name: str) -> str:
+    """The name under which a file is stored. Markdown with another ending, such as a.MD, is a note too."""
+    return _MARKDOWN.sub(".md", name)
+
+
+def precedence(entry: Entry) -> tuple[bool, bool, str]:
+    """The sort key that decides which of several names, which stand for one file, is imported."""
+    name = entry.name
+    return note_name(name) != name, not unicodedata.is_normalized("NFC", name), name
 
 
 @dataclass
@@ -72,17 +85,25 @@ def select(entries: Iterable[Entry], folder: str, settings: Settings) -> Selecti
             continue
         try:
             file = file_for(entry.name, folder, settings)
-            if selection.files.setdefault(file, entry) is not entry:
+            if (first := selection.files.setdefault(file, entry)) is not entry:
+                how = "" if note_name(first.name) == note_name(entry.name) else ", in its NFC spelling"
                 raise Exists(
-                    "Another file has the same name, once accents are spelled in one way (NFC).",
+                    f"Another file is stored as {file}{how}.",
                     hint="Rename one of the two.",
                 )
+            if note_name(entry.name) != entry.name:
+                selection.notices.append(Notice.of(entry.name, f"It is the note {printed(file)}."))
         except (InvalidPath, Exists) as error:
             selection.problems.append(Skipped.of(entry.name, error))
     selection.left_out.update(omitted.values())
     selection.notices += [
         Notice.of(name, "Left out, since its name starts with a dot.")
         for name, form in omitted.items()
-        if form == "dot_files" and name.endswith(".md")
+        if form == "dot_files" and _MARKDOWN.search(name)
+    ]
+    selection.notices += [
+        Notice.of(name, "Left out, since git ignores it. --ignored takes it too.")
+        for name, form in omitted.items()
+        if form == "ignored"
     ]
     return selection

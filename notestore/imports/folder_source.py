@@ -5,15 +5,19 @@ import stat
 from collections.abc import Container, Iterator
 from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
 from notestore.errors import InvalidRequest
 from notestore.imports.content import too_large
 from notestore.imports.entries import Entry, is_hidden
+from notestore.imports.ignored import ignored_in, is_checkout
 from notestore.imports.report import Notice, Skipped
 
 
 class FolderSource:
-    def __init__(self, root: Path, data: Path, submodules: Container[str] = ()) -> None:
+    def __init__(self, root: Path, data: Path, submodules: Container[str], take_ignored: bool) -> None:
+        self._take_ignored = take_ignored
+        self._ignored: set[str] = set()
         self.notices: list[Notice] = []
         self.problems: list[Skipped] = []
         self._root = root
@@ -28,11 +32,17 @@ class FolderSource:
             try:
                 with os.scandir(path) as listing:
                     children = list(listing)
-            except OSError as error:
-                self.problems.append(Skipped.of(inside or ".", _unreadable(error)))
+                if not self._take_ignored:
+                    self._learn_ignored(inside, Path(path))
+            except (OSError, InvalidRequest) as error:
+                cause = _unreadable(error) if isinstance(error, OSError) else error
+                self.problems.append(Skipped.of(inside or ".", cause))
                 continue
             for child in children:
                 name = inside + _as_utf8(child.name)
+                if normalize("NFC", name) in self._ignored and not is_hidden(child.name):
+                    yield Entry(name, "ignored")
+                    continue
                 try:
                     found = child.stat(follow_symlinks=False)
                 except OSError as error:
@@ -48,6 +58,11 @@ class FolderSource:
                     self.notices.append(Notice.of(name, "Left out, since it is the data folder."))
                 else:
                     waiting.append((f"{name}/", child.path))
+
+    def _learn_ignored(self, inside: str, folder: Path) -> None:
+        """The source may lie inside a checkout, and any of its folders may be one."""
+        if checkout := next(filter(is_checkout, [folder] if inside else [folder, *folder.parents]), None):
+            self._ignored |= {normalize("NFC", inside) + name for name in ignored_in(checkout, folder)}
 
     def lacks(self, name: str) -> bool:
         """Whether a file is gone. One that merely cannot be reached is not."""

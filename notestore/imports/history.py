@@ -12,9 +12,11 @@ from functools import partial
 from typing import Literal
 
 from notestore.change import Actor, Header, fitted
+from notestore.control.fingerprints import Fingerprints
 from notestore.errors import InvalidPath
 from notestore.imports.batches import FileChanges, Loader
 from notestore.imports.clone import Clone, FileDiff, SourceCommit
+from notestore.imports.content import cleaned
 from notestore.imports.entries import Entry, as_seen, file_for, precedence
 from notestore.imports.pipeline import Pipeline
 from notestore.imports.planning import Batch, BatchWriter, Ownership, Tally
@@ -51,13 +53,18 @@ class History:
         after = self._line[done - 1] if done else None
         tree = _Tree(self._folder, access.store.settings)
         tree.advance(FileDiff(None, entry) for entry in (self.clone.entries(after) if after else ()))
+        fingerprints = Fingerprints(access.store.control)
+        redacted = fingerprints.of(access.record)
         with Pipeline() as pipeline:
             for count, commit in enumerate(self.clone.commits(self.tip, after)):
                 progress("Replaying commits", count, len(self._line) - done)
-                label = fitted(commit.author, access.store.settings.max_label_chars) or "unnamed"
+                label = (
+                    fitted(cleaned(redacted, commit.author), access.store.settings.max_label_chars)
+                    or "unnamed"
+                )
                 caller = access.caller._replace(actor=Actor("user", label, access.caller.actor.prefix))
                 for batch in loader.batches(tree.advance(commit.differences)):
-                    plan = partial(self._plan, commit, batch, run)
+                    plan = partial(self._plan, fingerprints, commit, batch, run)
                     pipeline.submit(replace(access, caller=caller), plan, batch.size)
         return pipeline.tally
 
@@ -69,11 +76,17 @@ class History:
                     return count
         return 0
 
-    def _plan(self, commit: SourceCommit, batch: Batch, run: str, draft: Draft) -> Tally:
-        reason = fitted(commit.subject, draft.settings.max_reason_chars) or f"commit {commit.oid[:10]}"
+    def _plan(
+        self, fingerprints: Fingerprints, commit: SourceCommit, batch: Batch, run: str, draft: Draft
+    ) -> Tally:
+        redacted = fingerprints.of(draft.workspace)
+        reason = (
+            fitted(cleaned(redacted, commit.subject), draft.settings.max_reason_chars)
+            or f"commit {commit.oid[:10]}"
+        )
         source = self.source("commit" if batch.last else "part", commit.oid)
         header = draft.begin(reason, run=run, time=commit.time, source=source)
-        tally = BatchWriter(draft, Ownership(self.wrote, self.wrote)).write(batch)
+        tally = BatchWriter(draft, Ownership(self.wrote, self.wrote), redacted).write(batch)
         tally.changes = int(tally.changes and batch.last)
         tally.dates_moved = int(tally.changes and header.time != commit.time)
         return tally

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from notestore.imports.report import Notice
-from notestore.paths import folders_of, kind_of, portable
+from notestore.paths import folders_of, portable
 from notestore.workspace.view import View
 
 _TWIN = "Its name differs from another only by case, so a clone on macOS or Windows cannot hold both."
@@ -18,5 +18,3 @@ def name_warnings(files: Collection[str], view: View) -> Iterator[Notice]:
             yield Notice.of(file, _TWIN)
         if any(portable(segment) != segment for segment in file.split("/")):
             yield Notice.of(file, "Windows cannot check out this name.")
-        if kind_of(file) == "attachment" and file.lower().endswith((".md", ".markdown")):
-            yield Notice.of(file, "It is an attachment, since only a name that ends in .md makes a note.")

@@ -1,19 +1,20 @@
 """Telling what kind of thing a source is, and opening it."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from notestore.errors import InvalidRequest
 from notestore.imports.address import Address
-from notestore.imports.clone import Clone
-from notestore.imports.entries import Entry, Selection, file_for, select
+from notestore.imports.clone import open_clone
+from notestore.imports.entries import Selection, file_for, select
 from notestore.imports.folder_source import FolderSource, single_file
 from notestore.imports.history import History
+from notestore.imports.ignored import is_checkout
 from notestore.imports.remote import Remote
-from notestore.imports.report import Notice
-from notestore.imports.zip_source import open_zip, zip_entries
+from notestore.imports.zip_source import Zips
 from notestore.progress import Progress
 from notestore.store import Store
 
@@ -29,56 +30,65 @@ class OpenedSource:
     """The files that a checkout has deleted since its last commit."""
 
 
+class Options(NamedTuple):
+    folder: str
+    encoding: str | None
+    take_ignored: bool
+
+
 @contextmanager
 def opened(
-    store: Store, address: Address, name: str, folder: str, encoding: str | None, progress: Progress
+    store: Store, address: Address, name: str, options: Options, progress: Progress
 ) -> Iterator[OpenedSource]:
     """`name` is the last part of what the user typed, which may be a link to the address."""
-    path, settings = Path(address.url), store.settings
-    if not address.is_path or _is_bare(path) or _is_bundle(path):
-        with _fetched(store, address, folder, progress) as history:
+    path, settings, folder = Path(address.url), store.settings, options.folder
+    with ExitStack() as held:
+        zips = Zips(store, options.encoding, held)
+        if not address.is_path or _is_bare(path) or _is_bundle(path):
+            history = _fetch(store, address, folder, progress, held)
             entries = history.clone.entries(history.tip) if history else ()
-            yield OpenedSource(select(entries, folder, settings), history)
-    elif path == store.data:
-        raise InvalidRequest(
-            "That is the data folder itself.", hint="Keep the data folder elsewhere, and name it with --data."
-        )
-    elif (path / ".git").is_file() or (path / ".git" / "HEAD").exists():
-        with _fetched(store, address, folder, progress) as history:
-            committed = list(history.clone.entries(history.tip)) if history else []
-            yield _folder(store, path, folder, committed, history)
-    elif path.is_dir():
-        yield _folder(store, path, folder, [], None)
-    elif not path.is_file():
-        raise InvalidRequest(f"{address.shown} is a pipe or a device.", hint="Save it as a file first.")
-    elif name.lower().endswith(".zip"):
-        with open_zip(path, settings) as archive:
-            notices: list[Notice] = []
-            selection = select(zip_entries(archive, encoding, notices), folder, settings)
-            selection.notices += notices
-            yield OpenedSource(selection)
-    else:
-        # A file that is asked for by name is refused aloud where one in a folder would be left out.
-        entry = single_file(name, path)
-        yield OpenedSource(Selection({file_for(entry.name, folder, settings): entry}))
+            source = OpenedSource(select(entries, folder, settings), history)
+        elif path == store.data:
+            hint = "Keep the data folder elsewhere, and name it with --data."
+            raise InvalidRequest("That is the data folder itself.", hint=hint)
+        elif path.is_dir():
+            history = _fetch(store, address, folder, progress, held) if is_checkout(path) else None
+            source = _folder(store, path, options, history, zips)
+        elif not path.is_file():
+            raise InvalidRequest(f"{address.shown} is a pipe or a device.", hint="Save it as a file first.")
+        elif name.lower().endswith(".zip"):
+            source = OpenedSource(select(zips.entries(path), folder, settings))
+        else:
+            # A file that is asked for by name is refused aloud where one in a folder would be left out.
+            entry = single_file(name, path)
+            file_for(entry.name, folder, settings)
+            source = OpenedSource(select([entry], folder, settings))
+        source.selection.notices += zips.notices
+        yield source
 
 
-@contextmanager
-def _fetched(store: Store, address: Address, folder: str, progress: Progress) -> Iterator[History | None]:
-    """A repository on this disk is fetched too, so that git never runs under its configuration."""
+def _fetch(
+    store: Store, address: Address, folder: str, progress: Progress, held: ExitStack
+) -> History | None:
+    """A repository on this disk is fetched too, so that its history is not read under its configuration."""
     progress("Fetching", 0, None)
-    with store.scratch() as scratch:
-        remote = Remote(address, scratch, store.settings.fetch_seconds, progress)
-        tip = remote.fetch(ref) if (ref := remote.find()) else None
-        yield History(Clone(remote.repository), tip, folder) if tip else None
+    remote = Remote(address, held.enter_context(store.scratch()), store.settings.fetch_seconds, progress)
+    if (ref := remote.find()) is None:
+        return None
+    tip = remote.fetch(ref)
+    return History(held.enter_context(open_clone(remote.repository)), tip, folder)
 
 
-def _folder(
-    store: Store, path: Path, folder: str, committed: list[Entry], history: History | None
-) -> OpenedSource:
-    disk = FolderSource(path, store.data, {entry.name for entry in committed if entry.form == "submodules"})
-    # The repository is what the history came from, so it does not count as left out.
-    entries: Iterable[Entry] = (entry for entry in disk.entries() if not (history and entry.name == ".git"))
+def _folder(store: Store, path: Path, options: Options, history: History | None, zips: Zips) -> OpenedSource:
+    folder, committed = options.folder, list(history.clone.entries(history.tip)) if history else []
+    submodules = {entry.name for entry in committed if entry.form == "submodules"}
+    disk = FolderSource(path, store.data, submodules, options.take_ignored)
+    if history:
+        # The repository is what the history came from, so it does not count as left out.
+        entries = [entry for entry in disk.entries() if entry.name != ".git"]
+    else:
+        # Safari unpacks the outer zip of a download.
+        entries = zips.unwrapped(list(disk.entries()), lambda part: zips.entries(path / part.name))
     selection = select(entries, folder, store.settings)
     selection.notices += disk.notices
     selection.problems += disk.problems

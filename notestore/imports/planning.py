@@ -4,17 +4,24 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from notestore.change import Header, Op, Revision
-from notestore.errors import Exists, ReadOnly
-from notestore.imports.content import Content
+from notestore.change import Blob, Header, Op, Revision
+from notestore.control.fingerprints import Recogniser
+from notestore.errors import Exists, InvalidRequest, ReadOnly
+from notestore.imports.content import Content, without_redacted
 from notestore.imports.report import Skipped
 from notestore.index.rows import THINNED
 from notestore.paths import kind_of
 from notestore.workspace.draft import Draft
 from notestore.workspace.names import require_room
 from notestore.workspace.rules import Step, check_step
+
+Replaces = Literal["none", "imported", "all"]
+"""Which other notes take a source's text: those that only imports wrote, or all, deleted ones too."""
+
+_IMPORTS = ("files ", "git ", "sync ")
+"""How the `source` of a change starts if it copied files in."""
 
 
 class Incoming(NamedTuple):
@@ -40,8 +47,7 @@ class Ownership(NamedTuple):
     """Whether that change came from this source."""
     follows: Callable[[Header], bool]
     """Whether the note is then to be edited, moved and deleted along with the source's file."""
-    update: bool = False
-    """Also replace the others, and bring back those that were deleted here."""
+    replaces: Replaces = "none"
     op: Op = "update"
     """For an edit to a note that follows."""
 
@@ -54,6 +60,8 @@ class Tally:
     kept: dict[str, str] = field(default_factory=dict)
     """Why each of these files was left as it is."""
     refused: dict[str, Skipped] = field(default_factory=dict)
+    cleaned: set[str] = field(default_factory=set)
+    """The notes from which redacted text was taken out."""
 
     def add(self, other: "Tally") -> None:
         self.ops += other.ops
@@ -61,10 +69,12 @@ class Tally:
         self.dates_moved += other.dates_moved
         self.kept |= other.kept
         self.refused |= other.refused
+        self.cleaned |= other.cleaned
 
 
 class BatchWriter:
-    def __init__(self, draft: Draft, ownership: Ownership) -> None:
+    def __init__(self, draft: Draft, ownership: Ownership, redacted: Recogniser) -> None:
+        self._redacted = redacted
         self._draft = draft
         self._ownership = ownership
         self._tally = Tally()
@@ -73,12 +83,27 @@ class BatchWriter:
         """Files leave before others arrive, since one may take the place of another, or of a folder."""
         for file in batch.gone:
             self._delete(file)
-        staying = [arrival for arrival in batch.arrivals if not self._move(arrival)]
+        arrivals = map(self._screened, batch.arrivals) if self._redacted else batch.arrivals
+        staying = [arrival for arrival in arrivals if not self._move(arrival)]
         for file, content, _ in staying:
             if content:
                 self._put(file, content)
         self._tally.changes = int(not self._draft.is_empty)
         return self._tally
+
+    def _screened(self, arrival: Incoming) -> Incoming:
+        """Keep out what was redacted. This is done under the lock, so that no redaction can slip between."""
+        file, content, origin = arrival
+        try:
+            if self._redacted.is_in(file.encode()):
+                raise InvalidRequest("Its name holds text that was redacted here.", hint="Rename it.")
+            clean = content and without_redacted(file, content, self._redacted)
+        except InvalidRequest as error:
+            self._tally.refused[file] = Skipped.of(file, error)
+            return Incoming(file, None, None if self._redacted.is_in(file.encode()) else origin)
+        if clean is not content:
+            self._tally.cleaned.add(file)
+        return Incoming(file, clean, origin)
 
     def _delete(self, file: str) -> None:
         if (head := self._live(file)) is None:
@@ -107,21 +132,32 @@ class BatchWriter:
         if head is None or head.tombstone:
             if (left := self._departure(file)) is None or not self._was_imported(left.note):
                 self._take(Step(None, file, blob), content)
-            elif ownership.update or ownership.wrote(self._draft.header(left)):
+            elif ownership.replaces == "all" or ownership.wrote(self._draft.header(left)):
                 self._take(Step(head if head == left else None, file, blob), content)
             else:
                 self._tally.kept[file] = f"It was {'deleted' if left.tombstone else 'moved'} here."
         elif head.blob == blob:
             return
-        elif not ownership.update and head.blob == content.raw:
+        elif ownership.replaces == "none" and head.blob == content.raw:
             # It came in as UTF-8, and this run names an encoding for the sake of other files.
             return
         elif self._follows(head):
             self._take(Step(head, file, blob, replacing=ownership.op), content)
-        elif ownership.update:
-            self._take(Step(head, file, blob, replacing="reload"), content)
+        elif ownership.replaces != "all" and (why := self._why_keep(head, blob)):
+            self._tally.kept[file] = why
         else:
-            self._tally.kept[file] = "It differs from the source."
+            self._take(Step(head, file, blob, replacing="reload"), content)
+
+    def _why_keep(self, head: Revision, blob: Blob) -> str | None:
+        """Why a note must not take the source's text, which differs. None if nothing would be lost."""
+        draft = self._draft
+        same = [each for each in draft.revisions(head.note) if each.blob in (blob, head.blob)]
+        headers = [draft.header(each) for each in same if each.blob == head.blob]
+        if not any(map(self._ownership.wrote, headers)) and len(same) > len(headers):
+            return "The source has an older revision of it."
+        if not any((header.source or "").startswith(_IMPORTS) for header in headers):
+            return f"It was written here, by {headers[0].actor.label}."
+        return None if self._ownership.replaces == "imported" else "It differs from the source."
 
     def _take(self, step: Step, content: Content | None = None) -> None:
         if obstacle := self._obstacle(step):

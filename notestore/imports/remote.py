@@ -3,6 +3,7 @@
 import os
 import re
 import selectors
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -12,19 +13,12 @@ from typing import NamedTuple
 
 from notestore.change import one_line
 from notestore.errors import InvalidRequest
-from notestore.git.program import run_git, running_git
-from notestore.imports.address import PROTOCOLS, Address
+from notestore.git.program import run_git, running_git, user_environment
+from notestore.imports.address import PROTOCOLS, Address, require_no_query
+from notestore.imports.clone import is_sha1
 from notestore.progress import Progress, unwatched
 
 _FETCHED = "refs/heads/fetched"
-_CONNECTION_VARIABLES = (
-    "GIT_SSH",
-    "GIT_SSL_",
-    "GIT_PROXY_",
-    "GIT_CONFIG_GLOBAL",
-    "GIT_CONFIG_SYSTEM",
-    "GIT_CONFIG_NO",
-)
 _HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$SOURCE_USER" "$SOURCE_PASSWORD"; }; f'
 _RECEIVED = re.compile(rb"Receiving objects: +\d+% \((\d+)/(\d+)\)")
 _COMPLAINT = re.compile(r"^(?:fatal|error|ssh|remote: error): (.+)|^(.*(?:denied|failed).*)", re.MULTILINE)
@@ -32,7 +26,7 @@ _KEPT_BYTES = 8192
 
 
 class Unreachable(InvalidRequest):
-    pass
+    """Its message names the address, so it is for the operator alone."""
 
 
 class Ref(NamedTuple):
@@ -51,7 +45,11 @@ class Remote:
         # Git reads a bundle in silence, however large it is.
         self._timeout = None if address.is_path and os.path.isfile(address.url) else timeout
         self._progress = progress
-        run_git(self.repository, "init", "--quiet", "--bare", "--template=")
+        try:
+            require_no_query(address)
+        except InvalidRequest as error:
+            raise Unreachable(error.message, hint=error.hint) from None
+        self._create("sha1")
 
     def find(self, branch: str | None = None) -> Ref | None:
         """A branch, by default the repository's own choice. None if it has no commits."""
@@ -59,6 +57,9 @@ class Remote:
         refs = {name: oid for oid, name in re.findall(r"(?m)^(\w+)\t(HEAD|refs/heads/.+)$", listed)}
         if not refs:
             return None
+        if not is_sha1(next(iter(refs.values()))):
+            shutil.rmtree(self.repository)
+            self._create("sha256")
         # A bundle often has no HEAD, and a bare repository one that names no branch.
         usual = ["HEAD", "refs/heads/main", "refs/heads/master", *(refs if len(refs) == 1 else ())]
         for name in [f"refs/heads/{branch}"] if branch else usual:
@@ -84,6 +85,11 @@ class Remote:
                 return self.fetch(ref)
             raise
         return run_git(self.repository, "rev-parse", _FETCHED).decode().strip()
+
+    def _create(self, object_format: str) -> None:
+        run_git(
+            self.repository, "init", "--quiet", "--bare", "--template=", f"--object-format={object_format}"
+        )
 
     def _git(self, *arguments: str) -> bytes:
         with (
@@ -119,8 +125,6 @@ class Remote:
 
     def _failure(self, cause: str) -> Unreachable:
         address = self._address
-        if query := address.url.partition("?")[2]:
-            cause = cause.replace(query, "")
         return Unreachable(
             f"{address.shown} could not be fetched: {cause}.",
             hint="Check that git clone can read it."
@@ -137,11 +141,7 @@ class Remote:
             ("maintenance.auto", "false"),
             ("gc.auto", "0"),
         ]
-        kept = {
-            name: value
-            for name, value in os.environ.items()
-            if not name.startswith(("GIT_", "NOTESTORE_")) or name.startswith(_CONNECTION_VARIABLES)
-        }
+        kept = user_environment()
         if address.user is not None:
             host = "/".join(address.url.split("/")[:3])
             if address.password is None:
@@ -158,7 +158,6 @@ class Remote:
             "GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS),
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_ASKPASS": "",
-            "LC_ALL": "C",
         }
 
 

@@ -33,11 +33,19 @@ class LeftOut(Model):
     links: int = 0
     submodules: int = 0
     special_files: int = 0
+    ignored: int = 0
+
+
+class Found(Model):
+    notes: int
+    attachments: int
 
 
 class Report(Model):
     source: str
     """Without credentials."""
+    found: Found
+    """What the source has now, apart from what is left out."""
     notes: int
     """How many of the source's notes the workspace now holds as they are there."""
     attachments: int

@@ -1,21 +1,26 @@
-"""The entries of a zip. Nothing is unpacked to a disk, and no size that it states is believed."""
+"""The entries of a zip. Nothing is unpacked under its own name, and no stated size is believed."""
 
+import errno
+import shutil
 import stat
 import struct
 import zlib
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 import webencodings
 
 from notestore.errors import InvalidRequest, TooLarge
 from notestore.imports.content import too_large
-from notestore.imports.entries import Entry
-from notestore.imports.report import Notice
-from notestore.settings import MIB, Settings
+from notestore.imports.entries import Entry, as_seen, note_name
+from notestore.imports.report import Notice, spelled
+from notestore.paths import kind_of
+from notestore.settings import MIB
+from notestore.store import Store
 
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _UNICODE_PATH = 0x7075
@@ -28,25 +33,68 @@ _DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OS
 _UNPACK = "Unpack the zip yourself, and import the folder."
 
 
-def open_zip(path: Path, settings: Settings) -> ZipFile:
-    try:
-        archive = ZipFile(path)
-    except _DAMAGE as error:
-        raise InvalidRequest(
-            f"{path.name} cannot be read as a zip: {error}.", hint="Make or download it again."
-        ) from None
-    largest = max(settings.max_attachment_bytes, settings.max_note_bytes)
-    size = sum(info.file_size for info in archive.infolist() if info.file_size <= largest)
-    if size > max(_HARMLESS_BYTES, _GREATEST_RATIO * path.stat().st_size):
-        archive.close()
-        raise TooLarge(
-            f"{path.name} would unpack to {size:,} bytes, over {_GREATEST_RATIO} times its size.",
-            hint=f"If you trust it: {_UNPACK.lower()}",
-        )
-    return archive
+class Zips:
+    """Opens the zips of one source, within one limit on what they unpack to."""
+
+    def __init__(self, store: Store, encoding: str | None, held: ExitStack) -> None:
+        self.notices: list[Notice] = []
+        self._store = store
+        self._encoding = encoding
+        self._held = held
+        self._packed = self._unpacked = 0
+
+    def entries(self, path: Path) -> list[Entry]:
+        """What a zip holds. If that is only zips of notes, as Notion exports, then what those hold."""
+        self._packed += path.stat().st_size
+        archive = self._open(path, path.name)
+        entries = list(_entries(archive, self._encoding, self.notices))
+        return self.unwrapped(entries, partial(self._part, archive))
+
+    def unwrapped(self, entries: list[Entry], open_part: Callable[[Entry], list[Entry]]) -> list[Entry]:
+        """If all the files are zips, and they hold notes, put their contents in their place."""
+        parts = [entry for entry in entries if as_seen(entry).form == "file"]
+        if not all(part.name.lower().endswith(".zip") for part in parts):
+            return entries
+        inner = [entry for part in parts for entry in open_part(part)]
+        if not any(kind_of(note_name(entry.name)) == "note" for entry in inner):
+            return entries
+        self.notices += [Notice.of(part.name, "What it holds went in, in its place.") for part in parts]
+        return inner + [entry for entry in entries if as_seen(entry).form != "file"]
+
+    def _part(self, outer: ZipFile, entry: Entry) -> list[Entry]:
+        """Copied out first, since a zip cannot be read from the middle of a compressed stream."""
+        assert entry.member
+        self._count(entry.member.file_size, entry.name)
+        copy = self._held.enter_context(self._store.scratch()) / "part.zip"
+        try:
+            with _opened(outer, entry.member) as stream, copy.open("wb") as file:
+                shutil.copyfileobj(stream, file)
+        except InvalidRequest as error:
+            raise InvalidRequest(f"{spelled(entry.name)}: {error.message}", hint=error.hint) from None
+        return list(_entries(self._open(copy, entry.name), self._encoding, self.notices))
+
+    def _open(self, path: Path, name: str) -> ZipFile:
+        try:
+            archive = self._held.enter_context(ZipFile(path))
+        except _DAMAGE as error:
+            message = f"{spelled(name)} cannot be read as a zip: {error}."
+            raise InvalidRequest(message, hint="Make or download it again.") from None
+        settings = self._store.settings
+        largest = max(settings.max_attachment_bytes, settings.max_note_bytes)
+        self._count(sum(info.file_size for info in archive.infolist() if info.file_size <= largest), name)
+        return archive
+
+    def _count(self, size: int, name: str) -> None:
+        self._unpacked += size
+        if self._unpacked > max(_HARMLESS_BYTES, _GREATEST_RATIO * self._packed):
+            raise TooLarge(
+                f"{spelled(name)} would unpack to {self._unpacked:,} bytes,"
+                f" over {_GREATEST_RATIO} times its size.",
+                hint=f"If you trust it: {_UNPACK.lower()}",
+            )
 
 
-def zip_entries(archive: ZipFile, encoding: str | None, notices: list[Notice]) -> Iterator[Entry]:
+def _entries(archive: ZipFile, encoding: str | None, notices: list[Notice]) -> Iterator[Entry]:
     for info in archive.infolist():
         if (name := _stated_name(info)) is None:
             name = _legacy_name(info, encoding)
@@ -62,7 +110,7 @@ def zip_entries(archive: ZipFile, encoding: str | None, notices: list[Notice]) -
         if form == stat.S_IFLNK:
             yield Entry(name, "links")
         else:
-            yield Entry(name, "file", partial(_read, archive, info))
+            yield Entry(name, "file", partial(_read, archive, info), member=info)
 
 
 def _stated_name(info: ZipInfo) -> str | None:
@@ -94,6 +142,12 @@ def _legacy_name(info: ZipInfo, encoding: str | None) -> str:
 def _read(archive: ZipFile, info: ZipInfo, limit: int) -> bytes:
     if info.file_size > limit:
         raise too_large(limit)
+    with _opened(archive, info) as stream:
+        return stream.read(info.file_size + 1)
+
+
+@contextmanager
+def _opened(archive: ZipFile, info: ZipInfo) -> Iterator[IO[bytes]]:
     if info.flag_bits & _ENCRYPTED:
         raise InvalidRequest("It is encrypted.", hint=_UNPACK)
     # For the other methods, zipfile cannot bound what a few bytes unpack to.
@@ -101,6 +155,8 @@ def _read(archive: ZipFile, info: ZipInfo, limit: int) -> bytes:
         raise InvalidRequest("It is compressed by another method than deflate.", hint=_UNPACK)
     try:
         with archive.open(info) as stream:
-            return stream.read(info.file_size + 1)
+            yield stream
     except _DAMAGE as error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
         raise InvalidRequest(f"It is damaged: {error}.", hint="Make or download the zip again.") from None

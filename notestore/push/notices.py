@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from unicodedata import is_normalized
 
+from notestore.imports.entries import note_name
 from notestore.paths import folded, portable
 from notestore.push.inspection import EXECUTABLE
 from notestore.push.quarantine import Quarantine
-from notestore.push.trees import TreeListing, Walker, decoded
+from notestore.push.trees import FOLDER, TreeListing, Walker, decoded
 from notestore.settings import Settings
 
 
@@ -29,6 +30,8 @@ def _about(folder: TreeListing) -> Iterator[str]:
         file = folder.prefix + item.name
         if not is_normalized("NFC", item.name):
             yield f"{file}: stored under its composed (NFC) spelling."
+        if item.mode != FOLDER and (name := note_name(item.name)) != item.name:
+            yield f"{file}: stored as an attachment. To make it a note, rename it to {name}."
         if item.mode == EXECUTABLE:
             yield f"{file}: stored without its executable bit."
         if portable(item.name) != item.name:

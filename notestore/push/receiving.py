@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from notestore.change import Op
+from notestore.control.fingerprints import Fingerprints
 from notestore.errors import Exists, InvalidRequest, NotestoreError, ReadOnly
 from notestore.git.commits import parse_commit
 from notestore.git.reachability import commits_among, descends, reached
@@ -18,7 +19,7 @@ from notestore.push.inspection import find_problems
 from notestore.push.merging import PushMerge
 from notestore.push.notices import find_notices
 from notestore.push.quarantine import PushedCommit, Quarantine
-from notestore.push.retired import refuse_retired
+from notestore.push.retired import refuse_redacted, refuse_retired
 from notestore.storage.log import BRANCH
 from notestore.store import Access
 from notestore.workspace.draft import Draft
@@ -129,6 +130,9 @@ def _accept(
     if problems := find_problems(quarantine, commits, settings):
         lasting = find_problems(quarantine, [commits[-1]._replace(parents=[base.commit])], settings)
         raise refusals.bad_files(problems, lasting, base.in_clone, pushed)
+    record = access.read(lambda view: view.workspace)
+    if redacted := Fingerprints(access.store.control).of(record):
+        refuse_redacted(quarantine, commits, tip, base, redacted)
     difference = find_difference(quarantine, base.commit, commits)
     notices = find_notices(quarantine, base.commit, pushed, difference.ignored, settings)
     pack = quarantine.pack(pushed, tip)
@@ -137,7 +141,8 @@ def _accept(
 
     def plan(draft: Draft) -> Accepted:
         # The pack leaves out what `tip` reaches, and a rewrite since then may have removed some of that.
-        if draft.index.is_retired(checked.oid, checked.change_id):
+        rewritten = draft.index.is_retired(checked.oid, checked.change_id)
+        if rewritten or draft.workspace.redactions != record.redactions:
             raise refusals.changed_meanwhile()
         refuse_retired(draft, commits)
         draft.begin(reason, run=run, source=source)

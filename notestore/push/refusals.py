@@ -26,13 +26,17 @@ class Violation(NamedTuple):
 
 
 def bad_files(
-    problems: Sequence[Violation], lasting: Sequence[Violation], base: str, pushed: str
+    problems: Sequence[Violation], lasting: Sequence[Violation], base: str, pushed: str | None
 ) -> NotestoreError:
-    """`lasting` are those that the last commit still has. Folding the commits into one cures the others."""
+    """`lasting` are those that the last commit still has. Folding the commits into one cures the others.
+
+    The folded commit takes the message of `pushed`, if that is given.
+    """
     lines = [f"{file}: {cause} {hint}" for file, cause, hint in problems[:LISTED]]
     if len(problems) > LISTED:
         lines.append("There are more; these are the first.")
-    commands = [f"git reset --soft {base}", f"git commit --allow-empty --reuse-message={pushed}", "git push"]
+    message = f"--reuse-message={pushed}" if pushed else "--message='Changes from a clone'"
+    commands = [f"git reset --soft {base}", f"git commit --allow-empty {message}", "git push"]
     if lasting:
         commands.insert(
             1, "git reset --quiet -- " + " ".join(_pathspec(each.file) for each in lasting[:LISTED])

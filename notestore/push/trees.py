@@ -78,5 +78,9 @@ class Walker:
         return _ROW.findall(data)
 
 
+def names_in(tree: bytes) -> list[bytes]:
+    return [name for _, name, _ in _ROW.findall(tree)]
+
+
 def decoded(name: bytes) -> str:
     return name.decode(errors="surrogateescape")

@@ -14,13 +14,15 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from notestore.change import Actor, Header, fitted
+from notestore.control.fingerprints import Fingerprints
 from notestore.control.sources import SourceRecord, Sources, no_such_source
 from notestore.errors import Conflict, Corrupt, NotestoreError, storage_failure
 from notestore.git.reachability import descends
 from notestore.imports.address import Address
 from notestore.imports.batches import FileChanges, Loader
-from notestore.imports.clone import Clone
-from notestore.imports.entries import select
+from notestore.imports.clone import Clone, FileDiff, is_sha1, open_clone
+from notestore.imports.content import cleaned
+from notestore.imports.entries import note_name, select
 from notestore.imports.pipeline import Pipeline
 from notestore.imports.planning import Batch, BatchWriter, Ownership, Tally
 from notestore.imports.remote import Ref, Remote, Unreachable
@@ -60,7 +62,7 @@ def is_by_a_source(header: Header) -> bool:
     return header.actor.kind in ("sync", "webhook")
 
 
-_EVERYTHING = Ownership(is_by_a_source, follows=lambda header: True, update=True, op="reload")
+_EVERYTHING = Ownership(is_by_a_source, follows=lambda header: True, replaces="all", op="reload")
 
 
 def address_of(source: SourceRecord) -> Address:
@@ -127,8 +129,11 @@ def _sync(
         # The entry tells a folder that a recovery has set back from one that is still in step.
         if (ref.oid, access.read(newest_entry)) == (source.tip, source.entry) and not force:
             return source, Tally()
-        tip = remote.fetch(ref, 1) if force or source.tip is None else _fetch_onward(remote, ref, source)
-        tally, problems = _mirror(access, source, Clone(remote.repository), tip, scratch, progress)
+        onward = source.tip is not None and not force
+        tip = _fetch_onward(remote, ref, source) if onward else remote.fetch(ref, 1)
+        with open_clone(remote.repository) as clone:
+            last = source.tip if onward else None
+            tally, problems = _mirror(access, source, clone, last, tip, scratch, progress)
     stored = PROBLEMS.dump_json(problems).decode()
     return replace(source, tip=tip, entry=access.read(newest_entry), problems=stored), tally
 
@@ -151,7 +156,13 @@ def _fetch_onward(remote: Remote, ref: Ref, source: SourceRecord) -> str:
 
 
 def _mirror(
-    access: Access, source: SourceRecord, clone: Clone, tip: str, scratch: Path, progress: Progress
+    access: Access,
+    source: SourceRecord,
+    clone: Clone,
+    last: str | None,
+    tip: str,
+    scratch: Path,
+    progress: Progress,
 ) -> tuple[Tally, list[Skipped]]:
     settings, folder = access.store.settings, source.folder
     selection = select(clone.entries(tip), folder, settings)
@@ -163,20 +174,19 @@ def _mirror(
     }
     gone = held.keys() - selection.files.keys()
     origins: dict[str, str] = {}
-    # Git compares the folder's own tree with the source's, so a rename needs none of the source's history.
     if gone and (new := {entry.name: file for file, entry in files.items() if file not in held}):
-        with read_pinned(access, lambda view: view.index.state.tip) as (commit, ours):
-            differences = clone.differences(ours.path, f"{commit}:{folder}", tip)
-        for name, come in differences:
-            if name and come and come.name in new and f"{folder}/{name}" in gone:
-                origins[new[come.name]] = f"{folder}/{name}"
-    reason = fitted(f"sync to {tip[:10]}: {clone.subject(tip)}", settings.max_reason_chars)
+        for name, come in _differences(access, folder, clone, last, tip):
+            if name and come and come.name in new and (origin := f"{folder}/{note_name(name)}") in gone:
+                origins[new[come.name]] = origin
+    subject = f"sync to {tip[:10]}: {clone.subject(tip)}"
 
     def plan(batch: Batch, draft: Draft) -> Tally:
         if folder not in draft.workspace.synced:
             raise no_such_source()
+        redacted = Fingerprints(access.store.control).of(draft.workspace)
+        reason = fitted(cleaned(redacted, subject), settings.max_reason_chars)
         draft.begin(reason, source=f"sync {tip}")
-        return BatchWriter(draft, _EVERYTHING).write(batch)
+        return BatchWriter(draft, _EVERYTHING, redacted).write(batch)
 
     loader = Loader(access, scratch, source.encoding)
     changes = FileChanges(files, sorted(gone - set(origins.values())), origins)
@@ -184,3 +194,15 @@ def _mirror(
         for batch in loader.batches(changes, progress):
             pipeline.submit(access, partial(plan, batch), batch.size)
     return pipeline.tally, [*selection.problems, *loader.unread.values(), *pipeline.tally.refused.values()]
+
+
+def _differences(access: Access, folder: str, clone: Clone, last: str | None, tip: str) -> list[FileDiff]:
+    """Compare the folder's own tree with the source's, so that a rename needs none of its history."""
+    if not is_sha1(tip):
+        # Git cannot compare trees of two hash functions.
+        return clone.differences(last, tip) if last else []
+    with (
+        read_pinned(access, lambda view: view.index.state.tip) as (commit, ours),
+        clone.borrowing(ours.path),
+    ):
+        return clone.differences(f"{commit}:{folder}", tip)

@@ -24,11 +24,11 @@ def long_text(word):
 
 
 class Upstream:
-    def __init__(self, path):
+    def __init__(self, path, *options):
         self.path = fill(path, {})
         self.url = path.as_uri()
         self._commits = 0
-        self.git("init", "--quiet", "--initial-branch=main")
+        self.git("init", "--quiet", "--initial-branch=main", *options)
 
     def git(self, *arguments, **options):
         return git(self.path, *arguments, **options)

@@ -30,6 +30,7 @@ def test_dot_files_links_and_pipes_are_left_out_and_counted(bring, api, vault, t
     report = bring(vault)
     assert api.paths() == ["a"]
     assert dict(report.left_out) == {
+        "ignored": 0,
         "dot_files": 2,
         "dot_folders": 2,
         "links": 2,
@@ -117,21 +118,22 @@ def test_running_it_again_adds_only_what_is_missing(bring, api, vault):
     assert (report.added, [notice.path for notice in report.kept]) == (1, ["a.md"])
 
 
-def test_update_replaces_what_differs_as_a_reload(bring, api, vault):
+def test_force_replaces_what_differs_as_a_reload(bring, api, vault):
     api.write("a", "mine")
     api.write("same", "same")
-    report = bring(fill(vault, {"a.md": "theirs", "same.md": "same"}), update=True)
+    report = bring(fill(vault, {"a.md": "theirs", "same.md": "same"}), force=True)
     assert [revision["op"] for revision in api.history("a")["revisions"]] == ["reload", "add"]
     assert (api.text("a"), api.read("same")["revision"], report.updated) == ("theirs", 1, 1)
 
 
-def test_what_was_deleted_or_moved_here_comes_back_only_with_update(bring, api, vault):
+def test_what_was_deleted_or_moved_here_comes_back_only_with_force(bring, api, vault):
     bring(fill(vault, {"a.md": "a", "b.md": "b"}))
     deleted = api.remove("a", 1)
     api.move("b", "elsewhere", 1)
     assert [notice.cause for notice in bring(vault).kept] == ["It was deleted here.", "It was moved here."]
-    assert api.paths() == ["elsewhere"]
     bring(vault, update=True)
+    assert api.paths() == ["elsewhere"]
+    bring(vault, force=True)
     assert (api.paths(), api.read("a")["id"]) == (["a", "b", "elsewhere"], deleted["id"])
 
 
@@ -176,3 +178,47 @@ def test_a_source_that_is_missing_or_a_pipe_is_refused(bring, tmp_path):
         bring(tmp_path / "pipe")
     with pytest.raises(NotFound, match="nowhere"):
         bring(tmp_path / "nowhere")
+
+
+def test_update_never_replaces_what_was_written_here(bring, api, vault):
+    bring(fill(vault, dict.fromkeys(["stale.md", "both.md", "theirs.md", "undone.md"], "1\n")))
+    agent = api.with_key("agent")
+    for path in ("stale", "both", "undone"):
+        agent.edit(path, append="agent\n")
+    api.restore("undone", 1, 2)
+    agent.write("own", "agent\n")
+    report = bring(fill(vault, dict.fromkeys(["both.md", "theirs.md", "undone.md", "own.md"], "2\n")), update=True)
+    edited = "1\nagent\n"
+    assert api.notes() == {"stale": edited, "both": edited, "own": "agent\n", "theirs": "2\n", "undone": "2\n"}
+    assert {notice.path: notice.cause for notice in report.kept} == {
+        "stale.md": "The source has an older revision of it.",
+        "both.md": "It was written here, by agent.",
+        "own.md": "It was written here, by agent.",
+    }
+
+
+def test_update_follows_a_source_back_but_not_an_older_copy_of_it(bring, api, vault, tmp_path):
+    for text in ("1", "2", "1", "3"):
+        bring(fill(vault, {"a.md": text}), update=True)
+        assert api.text("a") == text
+    assert bring(fill(tmp_path / "old copy", {"a.md": "2"}), update=True).run is None
+
+
+def test_markdown_with_another_ending_becomes_a_note_and_the_report_says_so(bring, api, vault):
+    report = bring(fill(vault, {"A.MD": "a", "b.markdown": "b", "c.Markdown": "loses", "c.md": "c"}))
+    assert api.notes() == {"A": "a", "b": "b", "c": "c"}
+    assert {notice.path: notice.cause for notice in report.notices} == {
+        "A.MD": "It is the note A.",
+        "b.markdown": "It is the note b.",
+    }
+    assert [problem.path for problem in report.problems] == ["c.Markdown"]
+    assert bring(vault).run is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_wide_text_that_is_misread_is_refused_and_not_stored_full_of_nuls(bring, api, vault, encoding):
+    [problem] = bring(fill(vault, {"a.md": "plain".encode(encoding)})).problems
+    assert "NUL" in problem.cause
+    assert api.paths() == []
+    bring(fill(vault, {"a.md": "a\0b"}), encoding="utf-8")
+    assert api.text("a") == "a\0b"

@@ -145,7 +145,7 @@ def test_a_checkout_brings_its_uncommitted_work_on_top_of_its_history(bring, api
     upstream.commit({"edited.md": "1", "removed.md": "r", "same.md": "s", ".gitignore": "ignored.md"})
     fill(upstream.path, {"edited.md": "2", "removed.md": None, "new.md": "n", "ignored.md": "i"})
     report = bring(upstream.path)
-    assert api.notes() == {"edited": "2", "ignored": "i", "new": "n", "same": "s"}
+    assert api.notes() == {"edited": "2", "new": "n", "same": "s"}
     assert rows(api, "edited", "reason") == [("edit",), ("import upstream",)]
     assert (report.left_out.dot_folders, report.left_out.dot_files) == (0, 1)
     assert bring(upstream.path).run is None
@@ -197,3 +197,16 @@ def test_large_attachments_keep_every_version(bring, api, upstream, repository):
     assert api.get("/files/moved.bin").content == first
     assert bring(upstream.url).run is None
     fsck(repository)
+
+
+@pytest.mark.parametrize("form", ["checkout", "url", "bundle"])
+def test_a_sha_256_repository_is_imported_like_any_other(bring, api, tmp_path, form):
+    upstream = Upstream(tmp_path / "wide", "--object-format=sha256")
+    upstream.commit({"a.md": long_text("a"), "b.png": b"\x89"}, "first")
+    upstream.commit({"a.md": None, "moved.md": long_text("a") + "more\n"}, "second")
+    upstream.git("bundle", "create", bundle := tmp_path / "wide.bundle", "main")
+    source = {"checkout": upstream.path, "url": upstream.url, "bundle": bundle}[form]
+    assert bring(source).commits == 2
+    assert [row["op"] for row in api.history("moved")["revisions"]] == ["move", "add"]
+    assert api.get("/files/b.png").content == b"\x89"
+    assert bring(source).run is None

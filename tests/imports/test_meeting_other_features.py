@@ -8,6 +8,7 @@ from notestore.control.idleness import Idleness
 from notestore.errors import StorageFull, WorkspaceExpired
 from notestore.jobs.maintenance import maintain
 from notestore.verify.data_folder import verify
+from tests.imports.repositories import fill
 from tests.support import holders, ok
 
 
@@ -56,6 +57,22 @@ def test_running_it_again_brings_back_nothing_that_was_removed(api, access, stor
     ok(api.post("/redact", {"text": "hunter2", "reason": "test"}))
     ok(api.post("/redact", {"noteId": api.read("c")["id"], "reason": "test"}))
     upstream.commit({"a.md": "third"})
-    assert [notice.path for notice in bring(upstream.url).kept] == ["b.md", "c.md"]
+    assert [problem.path for problem in bring(upstream.url, force=True).problems] == ["c.md"]
     assert api.notes() == {"a": "third", "b": "key [redacted]"}
     assert [holders(data, text) for text in ("purged-text", "hunter2", "whole-secret")] == [[], [], []]
+
+
+@pytest.mark.parametrize("as_history", [True, False])
+def test_redacted_text_stays_out_whatever_the_source_does_with_it(api, bring, upstream, data, as_history):
+    upstream.commit({"a.md": "key hunter2\n", "whole.md": "whole-secret"})
+    bring(upstream.url)
+    ok(api.post("/redact", {"text": "hunter2", "reason": "test"}))
+    ok(api.post("/redact", {"noteId": api.read("whole")["id"], "reason": "test"}))
+    files = {"b.md": "edited, key hunter2\n", "other.md": "whole-secret", "hunter2.md": "x"}
+    files |= {"small.txt": "hunter2", "large.bin": bytes(1_100_000) + b"hunter2"}
+    upstream.commit(files | {"a.md": None, "whole.md": None}, "rename hunter2", author="hunter2")
+    report = bring(upstream.url if as_history else fill(data.with_name("plain"), files))
+    assert api.text("b") == "edited, key [redacted]\n"
+    assert "b.md" in [notice.path for notice in report.notices]
+    assert [problem.path for problem in report.problems] == ["hunter2.md", "large.bin", "other.md", "small.txt"]
+    assert [holders(data, text) for text in ("hunter2", "whole-secret")] == [[], []]

@@ -48,7 +48,8 @@ def test_new_commits_never_touch_what_was_changed_here(bring, api, upstream):
     assert api.notes() == mine
     assert {notice.path for notice in report.kept} == {f"{name}.md" for name in names}
 
-    bring(upstream.url, update=True)
+    assert bring(upstream.url, update=True).run is None
+    bring(upstream.url, force=True)
     assert api.notes() == mine | {"edited": "theirs", "deleted-here": "theirs"}
     assert api.history("edited")["revisions"][0]["op"] == "reload"
     upstream.commit({"edited.md": "follows again"})

@@ -1,4 +1,5 @@
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -88,3 +89,23 @@ def test_a_fetch_does_not_outlive_a_killed_import(command):
     ):
         process.kill()
         wait_for_hang_up(connection)
+
+
+def test_a_url_with_a_query_never_reaches_git(bring):
+    with silent_host() as (listener, url):
+        with pytest.raises(InvalidRequest, match="list of processes"):
+            bring(f"{url}?token=s3cret")
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+def test_a_password_is_on_no_command_line(bring):
+    with silent_host() as (listener, url), ThreadPoolExecutor(1) as pool:
+        importing = pool.submit(bring, url.replace("//", "//login:s3cret-in-url@"))
+        with listener.accept()[0]:
+            listed = subprocess.check_output(["ps", "-A", "-ww", "-o", "args"], text=True, errors="replace")
+        listener.close()
+        assert isinstance(importing.exception(), InvalidRequest)
+    assert url in listed
+    assert "s3cret-in-url" not in listed

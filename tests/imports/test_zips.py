@@ -1,3 +1,4 @@
+import io
 import stat
 import struct
 import zlib
@@ -6,6 +7,9 @@ from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile, ZipInfo
 import pytest
 
 from notestore.errors import InvalidRequest, TooLarge
+from notestore.imports import zip_source
+from tests.imports.repositories import fill
+from tests.support import ok
 
 
 @pytest.fixture
@@ -106,3 +110,44 @@ def test_a_document_that_happens_to_be_a_zip_is_an_attachment(bring, api, zipped
     path = zipped({"word/document.xml": "<w/>"})
     bring(path.rename(path.with_name("letter.docx")))
     assert api.paths(kind="attachment") == ["letter.docx"]
+
+
+def zip_of(files):
+    with ZipFile(held := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return held.getvalue()
+
+
+@pytest.mark.parametrize("unpacked_once", [False, True])
+def test_a_zip_of_zips_as_notion_exports_brings_the_notes_inside(bring, api, zipped, vault, unpacked_once):
+    page = "# Trip\n\n[Day 1](Trip%201a2b/Day%201%203c4d.md)\n![map](Trip%201a2b/map.png)\n"
+    parts = {
+        "Export-7-Part-1.zip": zip_of({"Trip 1a2b.md": page}),
+        "Export-7-Part-2.zip": zip_of({"Trip 1a2b/Day 1 3c4d.md": "day", "Trip 1a2b/map.png": "map"}),
+        ".DS_Store": "",
+    }
+    report = bring(fill(vault, parts) if unpacked_once else zipped(parts))
+    assert (report.notes, report.attachments, report.problems) == (2, 1, [])
+    assert api.notes() == {"Trip 1a2b": page, "Trip 1a2b/Day 1 3c4d": "day"}
+    links = ok(api.get("/outlinks", path="Trip 1a2b"))["items"]
+    assert [link["to"] for link in links] == ["Trip 1a2b/Day 1 3c4d", "Trip 1a2b/map.png"]
+
+
+@pytest.mark.parametrize("files", [{"a.zip": zip_of({"a.png": "a"})}, {"a.zip": zip_of({"a.md": "a"}), "b.md": "b"}])
+def test_a_zip_beside_notes_or_without_any_stays_an_attachment(bring, api, zipped, files):
+    bring(zipped(files))
+    assert api.get("/files/a.zip").content == files["a.zip"]
+
+
+def test_inner_zips_share_one_limit_on_what_they_unpack_to(bring, api, zipped, monkeypatch):
+    monkeypatch.setattr(zip_source, "_HARMLESS_BYTES", 3_000_000)
+    parts = {f"{number}.zip": zip_of({f"{number}.md": "x" * 1_000_000}) for number in range(4)}
+    with pytest.raises(TooLarge):
+        bring(zipped(parts))
+    assert api.paths() == []
+
+
+def test_a_damaged_inner_zip_is_named(bring, zipped):
+    with pytest.raises(InvalidRequest, match=r"Part-1\.zip cannot be read"):
+        bring(zipped({"Part-1.zip": "cut short"}))

@@ -35,7 +35,13 @@ def import_(
     source: Annotated[str, typer.Argument(help="A file, folder, zip, git repository, bundle or git URL.")],
     folder: Annotated[str | None, folder_option("Put everything in this folder.")] = None,
     encoding: Encoding = None,
-    update: Annotated[bool, typer.Option("--update", help="Replace the notes that differ here.")] = False,
+    update: Annotated[
+        bool, typer.Option("--update", help="Replace notes that nobody has changed here.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace even notes that were changed, moved or deleted here.")
+    ] = False,
+    ignored: Annotated[bool, typer.Option("--ignored", help="Also take the files that git ignores.")] = False,
     workspace: WorkspaceName = DEFAULT,
     data: Data = None,
     as_json: AsJson = False,
@@ -44,7 +50,16 @@ def import_(
     from notestore.imports.importer import import_from
 
     with open_workspace(data, workspace) as access, progress_bar() as show:
-        report = import_from(access, source, folder=folder, encoding=encoding, update=update, progress=show)
+        report = import_from(
+            access,
+            source,
+            folder=folder,
+            encoding=encoding,
+            update=update,
+            force=force,
+            ignored=ignored,
+            progress=show,
+        )
     if as_json:
         print_json(report)
     else:
@@ -60,15 +75,15 @@ def print_problems(problems: Sequence[Skipped]) -> None:
 
 
 def _lines(report: Report, workspace: str) -> Iterator[str]:
-    held = f"{counted(report.notes, 'note')} and {counted(report.attachments, 'attachment')}"
-    yield f"{workspace} holds {held} from {one_line(report.source)}."
+    found = f"{counted(report.found.notes, 'note')} and {counted(report.found.attachments, 'attachment')}"
+    yield f"Read {found} from {one_line(report.source)}."
     if report.run is None:
-        yield "Nothing was written."
+        yield f"Nothing was written to {workspace}."
     else:
         commits = f"{counted(report.commits, 'commit')} replayed; " if report.commits else ""
         yield (
             f"{commits}{report.added:,} added, {report.updated:,} updated, {report.moved:,} moved,"
-            f" {report.deleted:,} deleted, as the run {report.run}."
+            f" {report.deleted:,} deleted in {workspace}, as the run {report.run}."
         )
     if report.dates_moved:
         yield f"{counted(report.dates_moved, 'date')} had to move, since time in a history only runs forward."
@@ -79,11 +94,13 @@ def _lines(report: Report, workspace: str) -> Iterator[str]:
         "link": left.links,
         "submodule": left.submodules,
         "special file": left.special_files,
+        "git-ignored name": left.ignored,
     }
     if any(counts.values()):
         yield f"Left out: {', '.join(counted(number, what) for what, number in counts.items() if number)}."
     yield from _listed("Worth knowing:", report.notices)
-    yield from _listed("Left as they are; --update takes the source's text instead:", report.kept)
+    how = "--update replaces those that nobody changed here, and --force all"
+    yield from _listed(f"{len(report.kept):,} left as they are here; {how}:", report.kept)
 
 
 def _listed(heading: str, notices: Sequence[Notice]) -> Iterator[str]:

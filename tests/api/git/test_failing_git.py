@@ -9,7 +9,7 @@ from tests.support import Server
 def test_when_git_fails_on_the_server_the_cause_is_logged_and_told(command, store, tmp_path, capfd, version):
     key = create_workspace(store, workspace="broken").key
     with (store.data / "workspaces" / "broken.git" / "config").open("a") as config:
-        config.write("[uploadpack]\nkeepAlive = never\n")
+        config.write("[broken\n")
     server = Server(command)
     try:
         api = server.api(key, "broken")
@@ -21,6 +21,6 @@ def test_when_git_fails_on_the_server_the_cause_is_logged_and_told(command, stor
     assert status != 0
     for told in (output, reply):
         assert "Git failed on the server" in told
-        assert "uploadpack.keepalive" in told
+        assert "bad config line" in told
         assert str(store.data) not in told
     assert "git upload-pack failed in broken.git" in capfd.readouterr().err

@@ -9,7 +9,7 @@ from notestore.rewrite import routine as rewriting
 from notestore.rewrite.edit import Edit
 from notestore.rewrite.redaction import redact
 from tests.api.git.clones import attempt
-from tests.support import fsck, git
+from tests.support import fsck, git, holders
 
 SECRET = "hunter2-secret"
 
@@ -125,3 +125,45 @@ def test_a_rewrite_after_the_checks_refuses_it_too(api, access, clone, leak, rep
     assert "main changed while this push was on its way" in output
     mine.follow(output)
     check_replayed(api, mine, repository)
+
+
+@pytest.mark.parametrize("target", ["HEAD:main", "HEAD:refs/for/main"])
+def test_a_rebase_of_the_old_commits_cannot_bring_the_secret_back(
+    api, clone, rewrite, nothing_written, repository, target
+):
+    mine = clone()
+    mine.commit(f"add {SECRET}", {"keys.md": f"password {SECRET}\n"})
+    mine.commit("remove it", {"keys.md": None})
+    mine.push()
+    mine.commit("mine", {"mine.md": "mine\n"})
+    rewrite()
+    mine.git("fetch")
+    mine.git("rebase", "origin/main")
+    with nothing_written():
+        output = mine.refused("origin", target)
+    assert "keys.md: It holds content that was redacted" in output
+    mine.follow(output)
+    assert api.notes() == {"mine": "mine\n"}
+    assert holders(repository, SECRET) == []
+
+
+def test_redacted_content_is_refused_in_a_text_a_name_an_attachment_or_a_whole_note(
+    api, access, clone, leak, rewrite, repository
+):
+    rewrite()
+    redact(access, note_id=api.write("diary", "private\n")["id"], reason="private")
+    mine = clone()
+    files = {"a.md": f"x{SECRET}x", f"in/{SECRET}/b.md": "b", "c.txt": SECRET, "d.md": "private\n"}
+    mine.commit(SECRET, files | {"in/fine.md": "fine"})
+    mine.follow(mine.refused())
+    assert api.paths() == ["in/fine", "other", "plan"]
+    assert holders(repository, SECRET) == []
+
+
+def test_the_refusals_one_line_tells_a_client_that_cannot_rebase_what_to_do(clone, leak, rewrite):
+    mine = clone()
+    work(mine)
+    rewrite()
+    mine.git("pull", "--no-rebase", "--no-edit")
+    [line] = [line for line in mine.refused().splitlines() if "[remote rejected]" in line]
+    assert "clone afresh and copy in the files that you changed" in line
