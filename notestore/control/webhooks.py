@@ -8,7 +8,7 @@ from notestore.control.database import Control
 
 _SELECT = (
     "SELECT h.id, workspace, w.name, url, folder, h.secret, h.created,"
-    " position, settled, delivered, failures, error, retry"
+    " position, settled, delivered, failures, error, retry, maker"
     " FROM webhooks h JOIN workspaces w ON w.id = workspace WHERE NOT deleting"
 )
 
@@ -28,6 +28,8 @@ class WebhookRecord:
     failures: int
     error: str | None
     retry: int | None
+    maker: str | None
+    """The prefix of the key that added it. None for the operator's own."""
 
 
 class Webhooks:
@@ -35,13 +37,30 @@ class Webhooks:
         self._control = control
 
     def add(
-        self, workspace: str, url: str, folder: str, position: int, commit: str | None, now: int
+        self,
+        workspace: str,
+        url: str,
+        folder: str,
+        position: int,
+        commit: str | None,
+        now: int,
+        maker: str | None,
     ) -> WebhookRecord | None:
         """None if that address already gets those events."""
         self._control.connection.execute(
-            "INSERT INTO webhooks (id, workspace, url, folder, secret, created, position, settled)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-            (id_ := new_id("wh"), workspace, url, folder, secrets.token_bytes(32), now, position, commit),
+            "INSERT INTO webhooks (id, workspace, url, folder, secret, created, position, settled, maker)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+            (
+                id_ := new_id("wh"),
+                workspace,
+                url,
+                folder,
+                secrets.token_bytes(32),
+                now,
+                position,
+                commit,
+                maker,
+            ),
         )
         return self.get(id_)
 
@@ -54,6 +73,10 @@ class Webhooks:
     def not_waiting(self, now: int, horizon: int) -> list[WebhookRecord]:
         """A retry beyond the horizon was set by a clock that has since been put back."""
         return self._where("(retry IS NULL OR retry NOT BETWEEN ? AND ?)", now + 1, horizon)
+
+    def count_failing(self) -> int:
+        """How many, in all workspaces, failed at their last try."""
+        return len(self._where("failures > 0"))
 
     def remove(self, id_: str) -> None:
         self._control.connection.execute("DELETE FROM webhooks WHERE id = ?", (id_,))

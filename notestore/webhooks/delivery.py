@@ -15,6 +15,7 @@ from notestore.control.webhooks import WebhookRecord, Webhooks
 from notestore.errors import NotestoreError
 from notestore.store import Store
 from notestore.threads import Threads
+from notestore.webhooks.addresses import is_listed
 from notestore.webhooks.messages import read_backlog
 from notestore.webhooks.sending import Undelivered, connection, send
 
@@ -81,6 +82,8 @@ async def _send_backlog(store: Store, id_: str) -> None:
     hooks = Webhooks(store.control)
     async with connection() as over:
         while hook := hooks.get(id_):
+            if hook.maker and not is_listed(hook.url, store.settings):
+                raise Undelivered("The operator no longer lists this address in NOTESTORE_WEBHOOK_URLS.")
             backlog = await _DISK.run(read_backlog, store, hook)
             stale_at = time.monotonic() + _FRESH_SECONDS
             for message in backlog.messages:

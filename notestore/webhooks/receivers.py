@@ -1,22 +1,22 @@
-"""Adding, listing and removing webhooks. No route leads here: only the operator names an address."""
+"""Adding, listing and removing webhooks."""
 
 import base64
 
-import httpx2
-
 from notestore.control.webhooks import WebhookRecord, Webhooks
-from notestore.errors import Exists, InvalidRequest, NotFound
+from notestore.errors import Exists, Forbidden, NotFound, TooLarge
 from notestore.model import Model
-from notestore.operations.models import Nothing, Time
+from notestore.operations.models import Issuing, Nothing, Time
 from notestore.operations.operation import action
 from notestore.store import Access
 from notestore.times import format_time
+from notestore.webhooks.addresses import is_listed, parse_url, without_login
 
-_URL_CHARS = 4096
+_MOST_BY_KEYS = 20
 
 
-class AddWebhook(Model):
+class AddWebhook(Issuing):
     url: str
+    """For a key, it must lie under an address that the operator lists."""
     folder: str | None = None
     """Only the events that a key limited to this folder would see."""
 
@@ -27,6 +27,8 @@ class Webhook(Model):
     """Without its user and password."""
     folder: str | None
     created_at: Time
+    created_by: str | None
+    """The prefix of the key that added it. Null for the operator."""
     position: int
     """The entry that delivery has come to."""
     delivered_at: Time | None
@@ -39,6 +41,8 @@ class Webhook(Model):
 class NewWebhook(Webhook):
     secret: str
     """What the receiver verifies signatures with. It is shown only now."""
+    notice: str | None
+    """Says so if the folder has never held anything."""
 
 
 class WebhookList(Model):
@@ -52,21 +56,28 @@ class OneWebhook(Model):
 @action("addWebhook", "master")
 def add_webhook(request: AddWebhook, access: Access) -> NewWebhook:
     """Send every later event to an address."""
-    url, store = _checked(request.url), access.store
+    url, store = parse_url(request.url), access.store
+    if maker := _key_of(access):
+        _require_allowed(url, access)
     folder, state = access.read(lambda view: (view.scope(request.folder), view.index.state))
+    notice = access.read(lambda view: view.unmatched(folder))
     position = max(state.entry, access.record.entry_floor)
-    added = Webhooks(store.control).add(access.record.id, url, folder, position, state.tip, store.clock())
+    added = Webhooks(store.control).add(
+        access.record.id, url, folder, position, state.tip, store.clock(), maker
+    )
     if added is None:
         raise Exists(
             "That address already gets these events.", hint="For a new secret, remove its webhook first."
         )
-    return NewWebhook(**dict(_shown(added)), secret="whsec_" + base64.b64encode(added.secret).decode())
+    return NewWebhook(
+        **dict(_shown(added)), notice=notice, secret="whsec_" + base64.b64encode(added.secret).decode()
+    )
 
 
 @action("listWebhooks", "master")
 def list_webhooks(request: Nothing, access: Access) -> WebhookList:
     """List the webhooks, and how each is doing."""
-    return WebhookList(items=[_shown(hook) for hook in Webhooks(access.store.control).of(access.record.id)])
+    return WebhookList(items=[_shown(hook) for hook in _visible(access)])
 
 
 @action("removeWebhook", "master")
@@ -85,36 +96,42 @@ def retry_webhook(request: OneWebhook, access: Access) -> Webhook:
 
 
 def _named(request: OneWebhook, access: Access) -> WebhookRecord:
-    hook = Webhooks(access.store.control).get(request.id)
-    if hook is None or hook.workspace != access.record.id:
+    if (hook := next((each for each in _visible(access) if each.id == request.id), None)) is None:
         message = f"The workspace {access.record.name} has no webhook with that id."
-        raise NotFound(message, hint="notestore webhook list shows the ids.")
+        raise NotFound(message, hint="List the webhooks to find it.")
     return hook
 
 
-def _checked(typed: str) -> str:
-    """The message does not repeat the address, which may hold a secret."""
-    try:
-        url = httpx2.URL(typed)
-        usable = url.scheme in ("http", "https") and url.host and (url.port is None or 0 < url.port < 65536)
-        url.raw_host.decode().encode("idna")
-    except (httpx2.InvalidURL, UnicodeError):
-        usable = False
-    if not usable or len(typed) > _URL_CHARS or len(typed.split()) > 1:
-        raise InvalidRequest(
-            "That is not an address that events can be sent to.",
-            hint=f"Give a URL such as https://example.com/hook, of at most {_URL_CHARS:,} characters.",
+def _key_of(access: Access) -> str | None:
+    """The caller's prefix, unless it is the operator, who has the data folder."""
+    return None if (prefix := access.caller.actor.prefix) == "local" else prefix
+
+
+def _visible(access: Access) -> list[WebhookRecord]:
+    """A key does not see the operator's own webhooks, whose addresses may be secret."""
+    hooks = Webhooks(access.store.control).of(access.record.id)
+    return [hook for hook in hooks if hook.maker or not _key_of(access)]
+
+
+def _require_allowed(url: str, access: Access) -> None:
+    settings = access.store.settings
+    if not is_listed(url, settings):
+        raise Forbidden(
+            "A key cannot add a webhook for that address.",
+            hint="Use one under those that the operator lists in NOTESTORE_WEBHOOK_URLS.",
         )
-    return str(url.copy_with(fragment=None))
+    if len(_visible(access)) >= _MOST_BY_KEYS:
+        message = f"Keys have added {_MOST_BY_KEYS} webhooks to this workspace, which is the limit."
+        raise TooLarge(message, hint="Remove one first.", limit=_MOST_BY_KEYS)
 
 
 def _shown(hook: WebhookRecord) -> Webhook:
-    url = httpx2.URL(hook.url)
     return Webhook(
         id=hook.id,
-        url=str(url.copy_with(userinfo=b"***") if url.userinfo else url),
+        url=without_login(hook.url),
         folder=hook.folder or None,
         created_at=format_time(hook.created),
+        created_by=hook.maker,
         position=hook.position,
         delivered_at=None if hook.delivered is None else format_time(hook.delivered),
         failures=hook.failures,

@@ -187,9 +187,17 @@ def test_update_never_replaces_what_was_written_here(bring, api, vault):
         agent.edit(path, append="agent\n")
     api.restore("undone", 1, 2)
     agent.write("own", "agent\n")
-    report = bring(fill(vault, dict.fromkeys(["both.md", "theirs.md", "undone.md", "own.md"], "2\n")), update=True)
+    report = bring(
+        fill(vault, dict.fromkeys(["both.md", "theirs.md", "undone.md", "own.md"], "2\n")), update=True
+    )
     edited = "1\nagent\n"
-    assert api.notes() == {"stale": edited, "both": edited, "own": "agent\n", "theirs": "2\n", "undone": "2\n"}
+    assert api.notes() == {
+        "stale": edited,
+        "both": edited,
+        "own": "agent\n",
+        "theirs": "2\n",
+        "undone": "2\n",
+    }
     assert {notice.path: notice.cause for notice in report.kept} == {
         "stale.md": "The source has an older revision of it.",
         "both.md": "It was written here, by agent.",

@@ -74,5 +74,10 @@ def test_redacted_text_stays_out_whatever_the_source_does_with_it(api, bring, up
     report = bring(upstream.url if as_history else fill(data.with_name("plain"), files))
     assert api.text("b") == "edited, key [redacted]\n"
     assert "b.md" in [notice.path for notice in report.notices]
-    assert [problem.path for problem in report.problems] == ["hunter2.md", "large.bin", "other.md", "small.txt"]
+    assert [problem.path for problem in report.problems] == [
+        "hunter2.md",
+        "large.bin",
+        "other.md",
+        "small.txt",
+    ]
     assert [holders(data, text) for text in ("hunter2", "whole-secret")] == [[], []]

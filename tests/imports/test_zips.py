@@ -134,7 +134,9 @@ def test_a_zip_of_zips_as_notion_exports_brings_the_notes_inside(bring, api, zip
     assert [link["to"] for link in links] == ["Trip 1a2b/Day 1 3c4d", "Trip 1a2b/map.png"]
 
 
-@pytest.mark.parametrize("files", [{"a.zip": zip_of({"a.png": "a"})}, {"a.zip": zip_of({"a.md": "a"}), "b.md": "b"}])
+@pytest.mark.parametrize(
+    "files", [{"a.zip": zip_of({"a.png": "a"})}, {"a.zip": zip_of({"a.md": "a"}), "b.md": "b"}]
+)
 def test_a_zip_beside_notes_or_without_any_stays_an_attachment(bring, api, zipped, files):
     bring(zipped(files))
     assert api.get("/files/a.zip").content == files["a.zip"]

@@ -74,6 +74,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
+def access(store, key):
+    """The operator's, who may name any address."""
+    return store.access("default")
+
+
+@pytest.fixture
 def listen():
     with ExitStack() as receivers:
 

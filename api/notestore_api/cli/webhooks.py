@@ -1,12 +1,13 @@
 """notestore webhook"""
 
+import sys
 from typing import Annotated
 
 import typer
 
 from notestore.operations.workspaces import DEFAULT
 from notestore_api.cli.options import AsJson, Data, WorkspaceName, folder_option, open_workspace
-from notestore_api.cli.output import print_json, print_table
+from notestore_api.cli.output import print_json, print_table, visible
 
 app = typer.Typer(name="webhook", help="Send a workspace's events to other services.", no_args_is_help=True)
 
@@ -30,6 +31,8 @@ def add(
         print_json(added)
     else:
         print(f"Added {added.id}. Its signing secret is shown only now:\n{added.secret}")
+        if added.notice:
+            print(visible(added.notice), file=sys.stderr)
 
 
 @app.command("list")

@@ -67,7 +67,7 @@ def test_a_clone_that_is_ahead_of_a_recovery_pushes_its_notes_back(store, key, s
             mine.git("merge", "--no-edit", "origin/main@{1}")
             mine.git("merge", "--no-edit", "origin/main")
             mine.push()
-        api.write("since", "new\n", 1 if pull else None)
+        api.write("since", "new\n", api.read("since")["revision"] if pull else None)
         assert "recovered" not in attempt(mine.path, "pull")[1]
         assert api.notes() == {"b": "saved\n", "c": "lost\n", "since": "new\n"}
         assert api.read("b")["id"] == moved["id"]

@@ -198,5 +198,5 @@ def test_a_key_with_a_folder_sees_only_the_subjects_of_its_folder(api, clone):
     mine.push()
     public = api.with_key("site", role="read", folder="pub")
     assert {item["reason"] for item in public.activity()} == {"announce the party; tidy both"}
-    assert "Bob" not in str(public.history("pub/a")) + str(public.history("pub/a", blame=True))
+    assert "Bob" not in str(public.history("pub/a")) + str(public.history("pub/a", view="blame"))
     assert api.activity()[0]["reason"] == "dismiss Bob; tell nobody; announce the party; tidy both"
