@@ -5,7 +5,8 @@ import base64
 from notestore.control.webhooks import WebhookRecord, Webhooks
 from notestore.errors import Exists, Forbidden, NotFound, TooLarge
 from notestore.model import Model
-from notestore.operations.models import Issuing, Nothing, Time
+from notestore.operations.issuing import Issuing
+from notestore.operations.models import Nothing, Time
 from notestore.operations.operation import action
 from notestore.store import Access
 from notestore.times import format_time
