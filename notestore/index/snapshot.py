@@ -1,4 +1,4 @@
-"""Questions to the index, all answered from one moment. None of them knows who is asking."""
+"""Queries on the index, all within one read transaction. They do not check the caller's folder."""
 
 import heapq
 import json
@@ -16,7 +16,7 @@ from notestore.sqlite import Connection
 NEWEST = 1 << 62
 """Above every entry id and every revision number."""
 NAMES = "/"
-"""What a question is about that only asks which files and folders there are."""
+"""The `about` of a query that only needs to know which files and folders exist."""
 
 _REVISION = (
     "SELECT r.entry, r.op, r.note, r.seq, r.file, r.blob, r.size, r.origin, r.restored, r.undoes, r.thinned"
@@ -72,7 +72,7 @@ class Snapshot:
         return self._tables()
 
     def close(self) -> None:
-        """A half-read cursor would keep the connection in the past for its next user."""
+        """Close half-read cursors, which would hold the read transaction open for the next user."""
         while self._cursors:
             self._cursors.pop().close()
 
@@ -184,15 +184,38 @@ class Snapshot:
         ).fetchone()
         return Committed(Header(id_, time, Actor(kind, label, prefix, via, trigger), *rest), oid)
 
-    def entries_of(self, change_id: str) -> list[Revision | Remark]:
+    def change_ids(self, entries: Collection[int]) -> dict[int, str]:
+        """The id of the change that made each of these entries."""
+        query = " UNION ALL ".join(
+            f"SELECT e.entry, c.id FROM json_each(:entries) j CROSS JOIN {table} e ON e.entry = j.value"
+            " CROSS JOIN changes c ON c.position = e.change"
+            for table in ("revisions", "remarks")
+        )
+        return dict(self.connection.execute(query, {"entries": json.dumps(list(entries))}))
+
+    def entry_range(self, change_id: str) -> range:
+        """The ids within which a change's entries lie. Empty for an unknown change."""
         bounds = self.connection.execute(
             "SELECT before.entry, this.entry FROM changes this"
             " JOIN changes before ON before.position = this.position - 1 WHERE this.id = ?",
             (change_id,),
         ).fetchone()
-        if not bounds:
-            return []
-        between = "WHERE entry > ? AND entry <= ?"
+        return range(bounds[0] + 1, bounds[1] + 1) if bounds else range(0)
+
+    def count_revisions(self, ids: range, folder: str) -> tuple[int, int]:
+        """How many kept revisions among these entries were in or left a folder, and of how many notes."""
+        low, high = _under(folder)
+        revisions, notes = self.connection.execute(
+            "SELECT count(*), count(DISTINCT note) FROM revisions NOT INDEXED"
+            " WHERE entry >= :start AND entry < :stop AND NOT thinned"
+            " AND (file >= :low AND file < :high OR op = 'move' AND origin >= :low AND origin < :high)",
+            {"start": ids.start, "stop": ids.stop, "low": low, "high": high},
+        ).fetchone()
+        return revisions, notes
+
+    def entries_of(self, change_id: str) -> list[Revision | Remark]:
+        ids = self.entry_range(change_id)
+        between, bounds = "WHERE entry >= ? AND entry < ?", (ids.start, ids.stop)
         revisions = map(_revision, self.connection.execute(f"{_REVISION} FROM revisions r {between}", bounds))
         return [*revisions, *map(_remark, self.connection.execute(f"{_REMARK} {between}", bounds))]
 
@@ -207,7 +230,7 @@ class Snapshot:
         run: str | None = None,
         newest_first: bool = True,
     ) -> Iterator[int]:
-        """Lazily. A scope is '' for the workspace, a folder with a final slash, or a note's id."""
+        """Stream ids. A scope is '' for the workspace, a folder with a final slash, or a note's id."""
         values = {"scope": scope, "after": after, "before": before, "prefix": prefix, "run": run}
         settled, lately = scoped_rows(scope, prefix=prefix, run=run)
         order = f"ORDER BY entry {'DESC' if newest_first else 'ASC'}"
@@ -219,7 +242,7 @@ class Snapshot:
         return (row[0] for row in merged)
 
     def heads_after(self, entry: int) -> Iterator[Revision]:
-        """Those that were made after an entry, oldest first."""
+        """The heads that were made after an entry, oldest first."""
         later = "SELECT 1 FROM revisions WHERE note = r.note AND entry > r.entry"
         query = f"{_REVISION} FROM revisions r WHERE entry > ? AND NOT EXISTS ({later}) ORDER BY entry"
         return map(_revision, self._stream(query, (entry,)))
@@ -256,7 +279,7 @@ class Snapshot:
         return bool(self._value("SELECT 1 FROM changes WHERE source = ?", source))
 
     def _tables(self, about: str | None = None) -> Connection:
-        """A question may be `about` just one file, one idempotency key, or NAMES."""
+        """The connection to query. `about` (a file, an idempotency key or NAMES) lets a draft flush less."""
         return self._connection
 
     def _stays(self, entry: int) -> tuple[str, str]:

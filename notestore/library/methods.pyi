@@ -292,6 +292,7 @@ class Methods:
         kind: Literal["note", "attachment"] = "note",
         idempotency_key: str | None = None,
         at: str | date | None = None,
+        entry: int | None = None,
         change_id: str | Sequence[str] | None = None,
         reason: str | None = None,
         dry_run: bool = False,

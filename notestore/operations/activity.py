@@ -126,6 +126,8 @@ class Entries(Model):
     """With after: what to send as after next time."""
     more: Annotated[bool | None, OMITTED_IF_NONE] = None
     """With after: further entries are waiting already."""
+    notice: Annotated[str | None, OMITTED_IF_NONE] = None
+    """Says so when the folder has never held anything."""
 
 
 @query("activity")
@@ -148,10 +150,11 @@ def activity(request: Activity, view: View) -> Entries:
         if request.op in (None, view.as_seen(entry).op)
     )
     items, more = _page(view, found, request.limit, describe_entry)
+    notice = None if items else view.unmatched(view.scope(request.folder))
     if request.after is None:
-        return Entries(items=items, next_before=items[-1].id if more else None)
+        return Entries(items=items, next_before=items[-1].id if more else None, notice=notice)
     next_after = items[-1].id if more else view.index.state.entry
-    return Entries(items=items, next_before=None, next_after=next_after, more=more)
+    return Entries(items=items, next_before=None, next_after=next_after, more=more, notice=notice)
 
 
 def is_known(view: View, entry: int) -> bool:

@@ -12,13 +12,13 @@ from notestore.model import Model
 from notestore.operations.models import Time
 from notestore.paths import Kind, kind_of, printed
 from notestore.text.diff import hunks
-from notestore.text.lines import Lines
+from notestore.text.lines import Lines, close_last_lines
 from notestore.times import format_time
 from notestore.workspace.view import View
 
 EXCERPT_CHARS = 500
 
-# An excerpt is not worth the full budget, two hundred times a page.
+# Less than the budget of a diff, since a page may have two hundred entries.
 _EXCERPT_CELLS = 10_000_000
 
 
@@ -62,15 +62,22 @@ class Event(Model):
     """The state before this entry can be restored."""
 
 
-class Circumstances(Model):
+class Context(Model):
     ip: str | None
     user_agent: str | None
     rollback: Annotated[dict[str, JsonValue] | None, OMITTED_IF_NONE] = None
     """For a rollback, what it went back to."""
 
 
+class LineCounts(Model):
+    added: int
+    removed: int
+
+
 class Entry(Event):
-    context: Circumstances
+    context: Context
+    lines: LineCounts | None
+    """The size of the whole edit, front matter too. Null where no texts were compared."""
 
 
 def describe_event(view: View, entry: Revision | Remark) -> Event:
@@ -81,8 +88,27 @@ def describe_entry(view: View, entry: Revision | Remark) -> Entry:
     header = view.header(entry)
     ip, user_agent = view.context(header) or (None, None)
     rollback = json.loads(header.rollback) if header.rollback else None
-    context = Circumstances(ip=ip, user_agent=user_agent, rollback=rollback)
-    return Entry.model_validate(_describe(view, entry, header) | {"context": context})
+    context = Context(ip=ip, user_agent=user_agent, rollback=rollback)
+    return Entry.model_validate(
+        _describe(view, entry, header) | {"context": context, "lines": _line_counts(view, entry)}
+    )
+
+
+def _line_counts(view: View, entry: Revision | Remark) -> LineCounts | None:
+    old, new = state_before(view, entry), view.as_seen(entry)
+    if not isinstance(new, Revision) or new.kind == "attachment" or (old is None and new.op != "add"):
+        return None
+    if old and old.blob == new.blob:
+        return LineCounts(added=0, removed=0)
+    texts = close_last_lines(*(view.data(each.blob) if each and each.blob else b"" for each in (old, new)))
+    try:
+        found = hunks(*texts, max_cells=_EXCERPT_CELLS)
+    except TooLarge:
+        return None
+    return LineCounts(
+        added=sum(hunk.new_end - hunk.new_start for hunk in found),
+        removed=sum(hunk.old_end - hunk.old_start for hunk in found),
+    )
 
 
 def state_before(view: View, entry: Revision | Remark) -> Revision | None:

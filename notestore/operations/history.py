@@ -1,7 +1,7 @@
 """One note's past: its revisions, any one of them, the difference between two, and who wrote each line."""
 
-from collections.abc import Iterator
-from itertools import chain, islice
+from functools import cache
+from itertools import groupby, islice
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -11,11 +11,11 @@ from notestore.change import Op, Revision
 from notestore.errors import InvalidRequest
 from notestore.index.snapshot import NEWEST
 from notestore.model import NOT_BOOLEAN, Model
+from notestore.operations.blame import line_origins
 from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.operations.models import Paged, Positive, Time
 from notestore.operations.operation import query
 from notestore.paths import Kind
-from notestore.text.blame import blame
 from notestore.text.diff import unified_diff
 from notestore.times import format_time
 from notestore.workspace.view import View
@@ -103,6 +103,8 @@ class Span(Model):
     label: str
     at: Time
     reason: str
+    thinned: bool
+    """Retention has removed what came before seq, so these lines may be older, and someone else's."""
 
 
 class Blame(OfNote):
@@ -154,7 +156,7 @@ def _revisions(request: History, view: View, head: Revision) -> Revisions:
 
 
 def _row(view: View, revision: Revision) -> Row:
-    header, commit = view.index.change_of(revision)
+    header, commit = view.header(revision), view.index.change_of(revision).oid
     return Row(
         seq=revision.seq,
         op=view.as_seen(revision).op,
@@ -185,29 +187,14 @@ def _diff(request: History, view: View, head: Revision, new: Revision) -> Diff:
 
 
 def _blame(view: View, head: Revision, newest: Revision) -> Blame:
-    seen: list[Revision] = []
+    @cache
+    def author(origin: int) -> dict[str, object]:
+        header = view.header(view.revision(head, abs(origin)))
+        who = {"label": header.actor.label, "at": format_time(header.time), "reason": header.reason}
+        return who | {"seq": abs(origin), "thinned": origin < 0}
 
-    def versions() -> Iterator[bytes]:
-        for revision in chain([newest], view.revisions(head.note, newest.seq)):
-            # A note that was deleted and restored has its old lines back, not new ones.
-            if revision.blob:
-                seen.append(revision)
-                yield view.data(revision.blob, keep=False)
-
-    spans = [] if newest.tombstone else blame(versions(), max_cells=view.settings.max_diff_cells)
-    headers = {version: view.header(seen[version]) for version in {span.version for span in spans}}
-    return Blame(
-        path=head.path,
-        id=head.note,
-        spans=[
-            Span(
-                start=start,
-                lines=lines,
-                seq=seen[version].seq,
-                label=headers[version].actor.label,
-                at=format_time(headers[version].time),
-                reason=headers[version].reason,
-            )
-            for start, lines, version in spans
-        ],
-    )
+    spans, start = [], 1
+    for origin, run in groupby(line_origins(view, newest)):
+        spans.append(Span.model_validate(author(origin) | {"start": start, "lines": sum(1 for _ in run)}))
+        start += spans[-1].lines
+    return Blame(path=head.path, id=head.note, spans=spans)

@@ -1,4 +1,4 @@
-"""A note's revisions with what a reader wants beside each: its size, its run, and the gaps between."""
+"""A note's revisions as the pages show them: with sizes, runs, and the gaps that retention left."""
 
 from itertools import islice, zip_longest
 from typing import Annotated
@@ -17,6 +17,8 @@ from notestore.workspace.view import View
 
 
 class Moment(Model):
+    """One revision, with who made it, when and why."""
+
     seq: int
     op: Op
     path: str
@@ -54,7 +56,7 @@ def moment_of(view: View, revision: Revision) -> Moment:
     )
 
 
-class OfOne(Model):
+class WithHead(Model):
     id: str
     kind: Kind
     head: Moment
@@ -75,7 +77,7 @@ class TimelineRow(Model):
     """How many revisions just before this one are no longer kept."""
 
 
-class Moments(OfOne):
+class Moments(WithHead):
     rows: list[TimelineRow]
     next_before: int | None
 
@@ -108,7 +110,7 @@ class Locate(Model):
     """The default is the head."""
 
 
-class Located(OfOne):
+class Located(WithHead):
     moment: Moment
     older: int | None
     newer: int | None

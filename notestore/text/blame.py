@@ -1,52 +1,92 @@
-"""Which version of a note brought in each of its lines."""
+"""Following the lines of a text into an older version of it."""
 
 from array import array
-from collections.abc import Iterable
-from itertools import groupby
-from typing import NamedTuple
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
 
 from notestore.text.diff import hunks
 from notestore.text.lines import close_last_lines, count_lines
 from notestore.text.work_budget import spend
 
-_NONE = array("i", [-1])
-_EFFORT_OF_A_VERSION = 50
+Numbers: TypeAlias = "array[int]"
+"""One for each line. An array takes a tenth of a list's memory, and a note can have millions of lines."""
+
+_UNTRACED = -1
 
 
-class Span(NamedTuple):
-    """`lines` lines from the 1-based `start`, brought in by the version with index `version`."""
-
-    start: int
-    lines: int
-    version: int
+def numbers(values: Iterable[int] = ()) -> Numbers:
+    return array("q", values)
 
 
-def blame(versions: Iterable[bytes], *, max_cells: int) -> list[Span]:
-    """Attribute the first version's lines. Versions come newest first, and are read only as needed."""
-    history = iter(versions)
-    newer = next(history, b"")
-    total = count_lines(newer)
-    spend(total // 4)
-    # For each line of `newer`, the line of the first version that it lives on as. Arrays take a
-    # tenth of the memory of lists, and a note can have millions of lines.
-    heirs = array("i", range(total))
-    brought, left = _NONE * total, total
-    version = 0
-    while left and (older := next(history, None)) is not None:
-        spend(_EFFORT_OF_A_VERSION)
-        earlier = array("i")
-        at = 0
+@dataclass(slots=True)
+class Trace:
+    """Some lines of one version. Each has an heir: the line of the newest version that it lives on as."""
+
+    heirs: Numbers
+    count: int
+
+    @classmethod
+    def of_all(cls, lines: int) -> "Trace":
+        return cls(numbers(range(lines)), lines)
+
+    @classmethod
+    def of_none(cls, lines: int) -> "Trace":
+        return cls(numbers([_UNTRACED]) * lines, 0)
+
+    def lines(self) -> Iterator[tuple[int, int]]:
+        """Each traced line's index, and its heir."""
+        left, at = self.count, 0
+        untraced = numbers([_UNTRACED]) * 64
+        while left:
+            # Most revisions write few lines of many, so blocks without any are passed over in C.
+            if (block := self.heirs[at : at + len(untraced)]) != untraced:
+                found = [(line, heir) for line, heir in enumerate(block, at) if heir != _UNTRACED]
+                left -= len(found)
+                yield from found
+            at += len(untraced)
+
+    def through(
+        self, older: bytes, newer: bytes, max_cells: int, *, edited: bool = False
+    ) -> tuple["Trace", "Trace"]:
+        """Split a trace of `newer` by a diff: the lines that `older` has too, as it has them, and the rest.
+
+        With `edited`, a changed line counts as the one that it replaced.
+        """
+        found, rest, at = numbers(), Trace.of_none(len(self.heirs)), 0
         for hunk in hunks(*close_last_lines(older, newer), max_cells=max_cells):
-            for heir in heirs[hunk.new_start : hunk.new_end]:
-                if heir >= 0:
-                    brought[heir] = version
-                    left -= 1
-            earlier += heirs[at : hunk.new_start] + _NONE * (hunk.old_end - hunk.old_start)
-            at = hunk.new_end
-        heirs, newer, version = earlier + heirs[at:], older, version + 1
-    spans = []
-    start = 1
-    for origin, run in groupby(brought):
-        spans.append(Span(start, sum(1 for _ in run), version if origin < 0 else origin))
-        start += spans[-1].lines
-    return spans
+            removed = hunk.old_end - hunk.old_start
+            paired = min(removed, hunk.new_end - hunk.new_start) if edited else 0
+            start, end = hunk.new_start + paired, hunk.new_end
+            found += self.heirs[at:start] + numbers([_UNTRACED]) * (removed - paired)
+            rest.heirs[start:end] = added = self.heirs[start:end]
+            rest.count += len(added) - added.count(_UNTRACED)
+            at = end
+        return Trace(found + self.heirs[at:], self.count - rest.count), rest
+
+    def by_content(self, older: bytes, newer: bytes) -> tuple["Trace", "Trace"]:
+        """Like `through`, but a line is found wherever `older` has its text."""
+        spend((count_lines(older) + len(self.heirs)) // 4)
+        texts = newer.split(b"\n")
+        wanted: defaultdict[bytes, deque[int]] = defaultdict(deque)
+        for line, _ in self.lines():
+            wanted[texts[line].removesuffix(b"\r")].append(line)
+        found, rest = Trace.of_none(count_lines(older)), Trace(self.heirs[:], self.count)
+        for index, text in enumerate(older.split(b"\n")[: len(found.heirs)]):
+            if lines := wanted.get(text.removesuffix(b"\r")):
+                line = lines.popleft()
+                found.heirs[index], rest.heirs[line] = rest.heirs[line], _UNTRACED
+                found.count, rest.count = found.count + 1, rest.count - 1
+        return found, rest
+
+    def absorb(self, other: "Trace") -> list[tuple[int, int]]:
+        """Take in another trace of the same version. Where both have a line, return their two heirs."""
+        twins = []
+        for line, heir in other.lines():
+            if self.heirs[line] == _UNTRACED:
+                self.heirs[line] = heir
+                self.count += 1
+            else:
+                twins.append((heir, self.heirs[line]))
+        return twins

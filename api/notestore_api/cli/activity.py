@@ -42,6 +42,7 @@ def activity(
     since: Annotated[str | None, typer.Option(metavar="TIME", help=f"From this time, {TIME_HELP}.")] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Up to this time.")] = None,
     before: Annotated[int | None, typer.Option(help="Only entries with an id below this.")] = None,
+    after: Annotated[int | None, typer.Option(help="What followed this entry, oldest first.")] = None,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="At most this many.")] = 50,
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Oldest first, then each new entry as it comes.")
@@ -55,60 +56,80 @@ def activity(
         raise InvalidRequest("--path and --folder do not go together.", hint="Give one of them.")
     if follow and (until, before) != (None, None):
         raise InvalidRequest("--follow does not go with --until or --before.", hint="Leave them out.")
+    if None not in (before, after):
+        raise InvalidRequest("--before and --after do not go together.", hint="Give one of them.")
     with open_workspace(data, workspace) as access:
         filters = {"folder": folder, "run": run, "prefix": prefix, "op": op}
         filters |= {"since": instant(since), "until": instant(until)}
         filters["note_id"] = None if path is None else find_head(access, path).note
         if follow:
-            _follow(access, filters, limit, as_json)
-        found = _newest(access, filters, limit, before=before)
+            _follow(access, filters, limit, after, as_json)
+        found = _pages(access, filters, limit, before=before, after=after)
     if as_json:
         print_json(found)
         return
     _print_entries(found.items)
     if found.next_before:
         print_notice(f"There are older entries: add --before {found.next_before}, or a higher --limit.")
+    elif found.more:
+        print_notice(f"There are newer entries: add --after {found.next_after}, or a higher --limit.")
+    elif found.notice:
+        print_notice(found.notice)
     elif not found.items and sys.stdout.isatty():
         print_notice("No entries.")
 
 
-def _newest(
-    access: Access, filters: Mapping[str, object], limit: int, *, before: int | None = None, after: int = 0
+def _pages(
+    access: Access,
+    filters: Mapping[str, object],
+    limit: int,
+    *,
+    before: int | None = None,
+    after: int | None = None,
 ) -> log.Entries:
+    """Up to `limit` entries, from as many pages as that takes."""
     items: list[Entry] = []
     while True:
-        page = log.activity(access, limit=min(_PAGE, limit - len(items)), before=before, **filters)
-        items += (entry for entry in page.items if entry.id > after)
-        if (before := page.next_before) is None or before <= after + 1 or len(items) == limit:
-            return log.Entries(items=items, next_before=before)
+        page = log.activity(
+            access, limit=min(_PAGE, limit - len(items)), before=before, after=after, **filters
+        )
+        items += page.items
+        before, after = page.next_before, page.next_after
+        if not (before or page.more) or len(items) == limit:
+            return page.model_copy(update={"items": items})
 
 
-def _follow(access: Access, filters: Mapping[str, object], limit: int, as_json: bool) -> None:
-    """It ends only with Ctrl-C or a failure."""
-    seen, heading = 0, True
-    newest = log.follow(access).after
+def _follow(
+    access: Access, filters: Mapping[str, object], limit: int, after: int | None, as_json: bool
+) -> None:
+    """Print entries as they come, until Ctrl-C or a failure."""
+    entries, heading = [], True
+    if after is None:
+        after = log.follow(access).after
+        entries = _pages(access, filters, limit, before=after + 1).items[::-1]
     while True:
-        entries = _newest(access, filters, limit, before=newest + 1, after=seen).items[::-1]
         if as_json:
             for entry in entries:
                 print_json(entry)
         else:
             _print_entries(entries, heading=heading)
         sys.stdout.flush()
-        seen, heading = newest, heading and not entries
-        while (newest := log.follow(access).after) <= seen:
+        if not entries:
             time.sleep(_POLL_SECONDS)
-        limit = newest - seen
+        heading = heading and not entries
+        page = log.activity(access, limit=_PAGE, after=after, **filters)
+        entries, after = page.items, page.next_after
 
 
 def _print_entries(entries: Sequence[Entry], *, heading: bool = True) -> None:
+    # Scripts count columns from the left, so new ones come last.
+    columns = ("when", "op", "path", "rev", "by", "prefix", "run", "change", "reason", "entry", "lines")
     rows = [
         (
             *(entry.created_at, entry.op, entry.path, entry.revision, entry.actor.name, entry.actor.id),
-            *(entry.run, short_change(entry.change_id), entry.reason),
+            *(entry.run, short_change(entry.change_id), entry.reason, entry.id),
+            entry.lines and f"+{entry.lines.added} -{entry.lines.removed}",
         )
         for entry in entries
     ]
-    print_table(
-        ("when", "op", "path", "rev", "by", "prefix", "run", "change", "reason"), rows, heading=heading
-    )
+    print_table(columns, rows, heading=heading)

@@ -9,6 +9,7 @@ from notestore.change import Revision
 from notestore.errors import InvalidRequest
 from notestore.operations import history as histories
 from notestore.operations import restoring
+from notestore.operations.trash import last_content
 from notestore.operations.workspaces import DEFAULT
 from notestore.store import Access
 from notestore.text.lines import split_lines
@@ -88,16 +89,22 @@ def _blame(access: Access, head: Revision, rev: int | None, as_json: bool) -> No
     assert isinstance(blame, histories.Blame)
     assert isinstance(revision, histories.OldRevision)
     lines, terminal = split_lines(revision.content), sys.stdout.isatty()
-    authors = [f"{span.seq:>{len(str(rev))}} {span.at[:10]} {visible(span.label)}" for span in blame.spans]
+    authors = [f"{span.seq:>{len(str(rev))}} {span.at[:10]} {visible(_author(span))}" for span in blame.spans]
     width = max(map(len, authors), default=0)
     for span, author in zip(blame.spans, authors, strict=True):
         for number in range(span.start, span.start + span.lines):
             if terminal:
                 margin = styled(f"{author:{width}} {number:>{len(str(len(lines)))}}  ", "dim")
             else:
-                margin = visible(f"{number}\t{span.seq}\t{span.at}\t{span.label}\t")
+                margin = visible(f"{number}\t{span.seq}\t{span.at}\t{_author(span)}\t")
             sys.stdout.write(margin)
             print_text(lines[number - 1].removesuffix("\n") + "\n")
+    if any(span.thinned for span in blame.spans):
+        print_notice("Where the author is ?, the revisions that would name one have been removed.")
+
+
+def _author(span: histories.Span) -> str:
+    return "?" if span.thinned else span.label
 
 
 @app.command(
@@ -175,7 +182,7 @@ def restore(
 
 
 def _last_text(view: View, head: Revision) -> int:
-    if head.tombstone and (last := next((each for each in view.revisions(head.note) if each.blob), None)):
+    if head.tombstone and (last := last_content(view, head)):
         return last.seq
     raise InvalidRequest(
         f"Which revision of {head.path} should come back?",

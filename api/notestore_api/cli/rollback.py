@@ -1,6 +1,7 @@
 """notestore rollback"""
 
 import sys
+from collections import Counter
 from contextlib import redirect_stdout
 from typing import Annotated, Literal
 
@@ -8,7 +9,8 @@ import typer
 
 from notestore.errors import InvalidRequest, NotFound
 from notestore.operations.rollback import plan as planning
-from notestore.operations.rollback.models import ConflictReason, Plan, SkipReason
+from notestore.operations.rollback.models import Conflicting, ConflictReason, Plan, Planned, SkipReason
+from notestore.operations.rollback.report import MOST_DELETED, MOST_TOUCHED
 from notestore.operations.workspaces import DEFAULT
 from notestore.store import Access
 from notestore_api.cli.options import (
@@ -20,7 +22,7 @@ from notestore_api.cli.options import (
     examples,
     open_existing_workspace,
 )
-from notestore_api.cli.output import counted, print_diff, print_json, print_table, styled
+from notestore_api.cli.output import counted, print_diff, print_json, print_table, styled, visible
 from notestore_api.cli.targets import FolderOption, complete_path, find_head, full_change, undo_command
 from notestore_api.cli.times import TIME_HELP, instant
 
@@ -28,17 +30,19 @@ app = typer.Typer()
 
 OnConflict = Literal["fail", "skip", "overwrite"]
 
-_WHY: dict[ConflictReason | SkipReason, str] = {
-    "same_lines": "someone else has changed the same lines",
+WHY: dict[ConflictReason | SkipReason, str] = {
+    "same_lines": "someone else has changed the same words",
     "edited": "someone else has changed it too",
+    "replaced": "someone else has written a new text in place of the deleted one",
     "moved": "someone else has moved it",
     "path_taken": "its path is taken",
-    "too_large": "it is too large to merge",
+    "too_large": "it would be larger than a note may be",
     "thinned": "its earlier text has been removed from the history",
     "read_only": "it is read-only",
     "outside_folder": "it has crossed the edge of the folder",
     "deleted": "someone else has deleted it",
-    "correction": "a correction is resolved, not undone",
+    "correction": "a correction is added or resolved, not undone",
+    "redaction": "a redaction cannot be undone",
 }
 
 
@@ -53,6 +57,9 @@ _WHY: dict[ConflictReason | SkipReason, str] = {
 def rollback(
     at: Annotated[
         str | None, typer.Option(metavar="TIME", help=f"Go back to this time, {TIME_HELP}.")
+    ] = None,
+    entry: Annotated[
+        int | None, typer.Option(metavar="ID", help="Go back to just after this entry of the activity.")
     ] = None,
     change: Annotated[
         list[str] | None,
@@ -71,13 +78,11 @@ def rollback(
     ] = None,
     folder: FolderOption = None,
     on_conflict: Annotated[
-        OnConflict, typer.Option(help="Where others changed the same lines: refuse, leave the note, or win.")
+        OnConflict, typer.Option(help="Where others changed the same words: refuse, leave the note, or win.")
     ] = "fail",
     force: Annotated[
         bool,
-        typer.Option(
-            "--force", help=f"Allow over {planning.MOST_DELETED} deletions or {planning.MOST_TOUCHED} notes."
-        ),
+        typer.Option("--force", help=f"Allow over {MOST_DELETED} deletions or {MOST_TOUCHED} notes."),
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
     yes: Yes = False,
@@ -94,9 +99,9 @@ def rollback(
     It shows the plan and asks. An undo keeps everyone else's work.
     A rollback is one change, and can itself be undone.
     """
-    if [at, change or None, run or prefix].count(None) != 2:
+    if [at, entry, change or None, run or prefix].count(None) != 3:
         raise InvalidRequest(
-            "What should be undone?", hint="Give one of --at, --change, or --run or --prefix."
+            "What should be undone?", hint="Give one of --at, --entry, --change, or --run or --prefix."
         )
     if (since or until) and not (run or prefix):
         raise InvalidRequest("--since and --until go with --run or --prefix.", hint="For a time, use --at.")
@@ -105,6 +110,7 @@ def rollback(
     with open_existing_workspace(data, workspace) as access:
         fields: dict[str, object] = {
             "at": instant(at),
+            "entry": entry,
             "since": instant(since),
             "until": instant(until),
             "run": run,
@@ -137,8 +143,12 @@ def rollback(
         print(f"Rolled back {counted(len(plan.notes), 'note')}. To undo: {undo}")
     elif dry_run and (plan.notes or plan.conflicts):
         print(f"This was a dry run. To apply just this plan, give --expect {plan.digest}.")
+    elif done.notice:
+        print(visible(done.notice))
+    elif plan.conflicts or plan.unrestorable:
+        print("Nothing was rolled back: the notes above were left as they are.")
     else:
-        print("There is nothing to undo.")
+        print(f"There is nothing to undo: {counted(plan.selected, 'change')} matched, all undone already.")
 
 
 def _scope(access: Access, path: str | None) -> dict[str, object]:
@@ -170,10 +180,26 @@ def _print_plan(plan: Plan, on_conflict: OnConflict) -> None:
             for name, text in (("before", hunk.before), ("written", hunk.written), ("now", hunk.current)):
                 for line in text.removesuffix("\n").split("\n"):
                     print(f"  {styled(f'{name:7}', 'dim')}  {styled(line, None)}")
-    rows: list[tuple[str, str, str]] = [(note.action, note.path, "") for note in plan.notes]
+    rows: list[tuple[str, str, str]] = [(note.action, note.path, _remarks(note)) for note in plan.notes]
     verdict = "conflict" if on_conflict == "fail" else on_conflict
-    rows += [(verdict, note.path, _WHY[note.reason]) for note in plan.conflicts]
-    rows += [("skip", note.path, _WHY[note.reason]) for note in plan.unrestorable]
+    rows += [(verdict, note.path, _cause(note)) for note in plan.conflicts]
+    undone = Counter((each.id, each.path) for each in plan.already_undone)
+    rows += [
+        ("none", path, f"{counted(count, 'change')} already undone") for (_, path), count in undone.items()
+    ]
+    rows += [("skip", note.path, WHY[note.reason]) for note in plan.unrestorable]
     print_table(("action", "path", "why"), rows)
     for each in plan.guardrails:
         print(styled(f"This {each.rule} {each.count:,} notes; over {each.limit} needs --force.", "yellow"))
+
+
+def _remarks(note: Planned) -> str:
+    if note.open_corrections:
+        return f"it has {counted(note.open_corrections, 'open correction')}"
+    return f"from {note.moved_from}" if note.moved_from else ""
+
+
+def _cause(conflict: Conflicting) -> str:
+    cause = f"{conflict.in_the_way.path} is in its way" if conflict.in_the_way else WHY[conflict.reason]
+    edits = "; ".join(f"{edit.label} at {edit.at}: {edit.reason}" for edit in conflict.later_edits)
+    return f"{cause} ({edits})" if edits else cause

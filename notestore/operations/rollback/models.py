@@ -1,4 +1,4 @@
-"""What a rollback is asked, and what it answers."""
+"""The request and reply of a rollback."""
 
 from typing import Annotated, Literal, Self
 
@@ -6,19 +6,23 @@ from pydantic import Field, model_validator
 
 from notestore.model import Model
 from notestore.operations.activity import Scoped, Selected
-from notestore.operations.models import Count, Instant, Repeatable, Tag
+from notestore.operations.entries import OMITTED_IF_NONE
+from notestore.operations.models import Count, Instant, Repeatable, Tag, Time
 from notestore.paths import Kind
 
 Action = Literal["restore", "merge", "recreate", "delete", "move"]
-ConflictReason = Literal["same_lines", "edited", "moved", "path_taken", "too_large"]
+ConflictReason = Literal["same_lines", "edited", "replaced", "moved", "path_taken", "too_large"]
 SkipReason = Literal[
-    "thinned", "read_only", "outside_folder", "deleted", "correction", "path_taken", "too_large"
+    "thinned", "read_only", "outside_folder", "deleted", "correction", "redaction", "path_taken", "too_large"
 ]
+Choice = Literal["skip", "overwrite"]
 
 
 class Rollback(Repeatable, Scoped, Selected):
     at: Instant | None = None
     """Make the scope what it was at this time."""
+    entry: Count | None = None
+    """Like at, for the moment just after this entry of the activity."""
     change_id: Tag | Annotated[list[Tag], Field(min_length=1, max_length=1000)] | None = None
     """Undo this change, or these."""
     reason: str | None = None
@@ -30,15 +34,20 @@ class Rollback(Repeatable, Scoped, Selected):
     expected_digest: Tag | None = None
     """The plan.digest of a dry run: apply only that very plan."""
     on_conflict: Literal["fail", "skip", "overwrite"] = "fail"
-    """Where others changed the same lines: refuse, leave that note alone, or replace those lines."""
+    """Where others changed the same words: refuse, leave that note alone, or replace those words."""
     force: bool = False
     """Pass the guardrail against very wide plans."""
+
+    @property
+    def goes_back(self) -> bool:
+        """Whether it returns to a moment, as opposed to undoing chosen changes."""
+        return self.at is not None or self.entry is not None
 
     @model_validator(mode="after")
     def _one_selector(self) -> Self:
         by_author = self.run or self.prefix
-        if [self.at, self.change_id, by_author].count(None) != 2:
-            raise ValueError("send exactly one of at, changeId, or run and/or prefix")
+        if [self.at, self.entry, self.change_id, by_author].count(None) != 3:
+            raise ValueError("send exactly one of at, entry, changeId, or run and/or prefix")
         if not by_author and (self.since, self.until) != (None, None):
             raise ValueError("since and until go with run or prefix")
         if self.folder == "":
@@ -55,11 +64,15 @@ class About(Model):
 
 
 class Planned(About):
-    """path is where it will be."""
+    """A note that the rollback changes. path is where it will be."""
 
     action: Action
     diff: str | None
     """Null for an attachment, and once a plan's diffs have grown large."""
+    moved_from: Annotated[str | None, OMITTED_IF_NONE] = None
+    """Where it is now, if that is another path."""
+    open_corrections: Annotated[int | None, OMITTED_IF_NONE] = None
+    """For a note that will be deleted: how many open corrections go to the trash with it."""
 
 
 class ConflictHunk(Model):
@@ -68,13 +81,39 @@ class ConflictHunk(Model):
     current: str
 
 
+class LaterEdit(Model):
+    change_id: str
+    id: str
+    """The note that it changed, which for path_taken is the one in the way."""
+    revision: int
+    label: str
+    prefix: str
+    at: Time
+    reason: str
+
+
+# Fields have defaults where a reply that an earlier release stored for an idempotency key lacks them.
 class Conflicting(About):
+    """path is where the note is now."""
+
     reason: ConflictReason
     hunks: list[ConflictHunk]
+    later_edits: list[LaterEdit] = Field(default_factory=list)
+    """Who did what conflicts, when and why, newest first."""
+    in_the_way: About | None = None
+    """For path_taken: the note that has the path."""
+    choices: list[Choice] = Field(default_factory=list)
+    """The values of onConflict that settle it."""
 
 
 class Unrestorable(About):
     reason: SkipReason
+
+
+class AlreadyUndone(About):
+    """A selected change of which nothing is left in this note."""
+
+    change_id: str
 
 
 class Exceeded(Model):
@@ -88,9 +127,12 @@ class Plan(Model):
     """Changes when one of the notes does. Send it as expectedRevision."""
     digest: str
     """Also changes when a path is freed, a rule is changed or history is thinned. For expectedDigest."""
+    selected: int = 0
+    """How many changes matched."""
     notes: list[Planned]
     conflicts: list[Conflicting]
     unrestorable: list[Unrestorable]
+    already_undone: list[AlreadyUndone] = Field(default_factory=list)
     guardrails: list[Exceeded]
 
 
@@ -98,3 +140,5 @@ class RolledBack(Model):
     applied: bool
     change_id: str | None
     plan: Plan
+    notice: Annotated[str | None, OMITTED_IF_NONE] = None
+    """Says so when nothing matched."""

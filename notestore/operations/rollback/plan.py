@@ -1,44 +1,32 @@
-"""Rollback: settling what can be done, showing it, and doing it as one change."""
+"""The rollback operation: deciding which notes can change, and changing them in one commit."""
 
-import hashlib
 import json
+from contextlib import suppress
+from copy import copy
+from functools import partial
 
-from notestore.errors import Conflict, Guardrail, ReadOnly, TooLarge
+from notestore.errors import Conflict, Guardrail, NotestoreError, ReadOnly
 from notestore.operations.operation import Mutation, Outcome
-from notestore.operations.rollback.models import (
-    Conflicting,
-    Exceeded,
-    Plan,
-    Planned,
-    Rollback,
-    RolledBack,
-    Unrestorable,
-)
+from notestore.operations.rollback.merges import Merges
+from notestore.operations.rollback.models import Plan, Rollback, RolledBack
 from notestore.operations.rollback.note_plan import NotePlan
-from notestore.operations.rollback.path_conflicts import mark_taken_paths
+from notestore.operations.rollback.path_conflicts import blocked_notes
+from notestore.operations.rollback.report import known_path, report
 from notestore.operations.rollback.selection import select
-from notestore.paths import printed
 from notestore.store import Access
-from notestore.text.diff import unified_diff
 from notestore.times import format_time
 from notestore.workspace.draft import Draft, checked_line
 from notestore.workspace.rules import check_step
 from notestore.workspace.view import View
 
-MOST_DELETED = 20
-MOST_TOUCHED = 200
 
-_DIFFED_BYTES = 16_000_000
-_DIFF_CHARS = 500_000
-
-
-def _apply(request: Rollback, draft: Draft) -> RolledBack:
+def _apply(request: Rollback, draft: Draft, merges: Merges | None = None) -> RolledBack:
     """Go back to a time, or undo changes, a run or a key while keeping everyone else's work.
 
     It is one change, all or none, and can itself be undone.
     """
     draft.begin(request.reason or "", rollback=_selector(request))
-    plan, fates = _plan(request, draft)
+    plan, acting = _plan(request, draft, merges or Merges())
     if request.expected_revision not in (None, plan.revision):
         raise Conflict(
             f"The plan is at revision {plan.revision}, not {request.expected_revision}.",
@@ -54,11 +42,7 @@ def _apply(request: Rollback, draft: Draft) -> RolledBack:
             revision=plan.revision,
         )
     if plan.conflicts and request.on_conflict == "fail":
-        raise Conflict(
-            f"Undoing this conflicts with other work in {len(plan.conflicts)} of the notes.",
-            hint="Send onConflict skip to leave those notes alone, or overwrite to replace what conflicts.",
-            conflicts=[conflict.model_dump() for conflict in plan.conflicts],
-        )
+        raise _conflict(plan)
     if plan.guardrails and not request.force:
         widths = " and ".join(
             f"{each.rule} {each.count:,} notes (over {each.limit})" for each in plan.guardrails
@@ -68,120 +52,95 @@ def _apply(request: Rollback, draft: Draft) -> RolledBack:
             hint="Check it with dryRun, then send force true.",
             guardrails=[each.model_dump() for each in plan.guardrails],
         )
-    draft.revise_all(fate.step for fate in fates)
-    return RolledBack(applied=bool(fates), change_id=draft.change_id if fates else None, plan=plan)
+    draft.revise_all(note.step for note in acting)
+    return _reply(request, draft, plan, draft.change_id if acting else None)
 
 
 class _Rollback(Mutation[Rollback, RolledBack]):
     def writes(self, request: Rollback) -> bool:
-        return not request.dry_run
+        return request.goes_back and not request.dry_run
 
     def run(self, door: Access, request: Rollback) -> Outcome[RolledBack]:
         if self.writes(request):
             return super().run(door, request)
         door.caller.require(self.role)
-        plan, _ = door.read(lambda view: _plan(request, view))
-        return Outcome(RolledBack(applied=False, change_id=None, plan=plan))
+        merges = Merges()
+        if request.dry_run:
+            return Outcome(door.read(lambda view: _reply(request, view, _plan(request, view, merges)[0])))
+        # Merging can take long, so it is done first, while others can still write. A refusal is left
+        # to the writer, since a repeated request must get its first reply whatever has happened since.
+        with suppress(NotestoreError):
+            door.read(lambda view: select(request, view, merges))
+        prepared = copy(self)
+        prepared.function = partial(_apply, merges=merges)
+        return Mutation.run(prepared, door, request)
 
 
 rollback = _Rollback(_apply, "rollback", "write")
 
 
+def _reply(request: Rollback, view: View, plan: Plan, change_id: str | None = None) -> RolledBack:
+    notice = None
+    if not plan.selected:
+        cause = "after that moment" if request.goes_back else "that fits the selector"
+        unmatched = view.unmatched(view.scope(request.folder))
+        notice = f"Nothing matched. {unmatched or f'There is no change {cause} in this scope.'}"
+    return RolledBack(applied=change_id is not None, change_id=change_id, plan=plan, notice=notice)
+
+
+def _conflict(plan: Plan) -> Conflict:
+    if any("overwrite" in conflict.choices for conflict in plan.conflicts):
+        hint = "Send onConflict skip to leave those notes alone, or overwrite to replace what conflicts."
+    elif any(conflict.reason == "path_taken" for conflict in plan.conflicts):
+        hint = "Move the note that is in the way, or send onConflict skip to leave those notes alone."
+    else:
+        hint = "Send onConflict skip to leave those notes alone."
+    return Conflict(
+        f"Undoing this conflicts with other work in {len(plan.conflicts)} of the notes.",
+        hint=hint,
+        conflicts=[conflict.model_dump() for conflict in plan.conflicts],
+    )
+
+
 def _selector(request: Rollback) -> str:
-    """Without the scope, which a key limited to another folder must not learn from the log."""
+    """The selector as the log keeps it. The scope is left out, since keys of other folders read the log."""
     times = {"at": request.at, "since": request.since, "until": request.until}
-    selector = request.model_dump(include={"change_id", "run", "prefix"}, exclude_none=True)
+    selector = request.model_dump(include={"entry", "change_id", "run", "prefix"}, exclude_none=True)
     return json.dumps(selector | {name: format_time(at) for name, at in times.items() if at is not None})
 
 
-def _plan(request: Rollback, view: View) -> tuple[Plan, list[NotePlan]]:
+def _plan(request: Rollback, view: View, merges: Merges) -> tuple[Plan, list[NotePlan]]:
+    """The plan as callers see it, and the plans of the notes that will change."""
     # The selector is logged, and padding would not keep a run from matching.
     if request.run is not None:
         checked_line(request.run, "run", view.settings.max_tag_chars)
-    selection = select(request, view)
-    fates = sorted(selection.fates, key=lambda fate: (_path(view, fate), fate.head.entry))
-    for fate in fates:
-        if fate.action:
-            try:
-                check_step(view, fate.step)
-            except ReadOnly:
-                fate.skipped = "read_only"
+    selection = select(request, view, merges)
+    notes = sorted(selection.notes, key=lambda note: (known_path(view, note.head), note.head.entry))
+    skip_read_only(view, notes)
     overwrite = request.on_conflict == "overwrite"
-    acting = [fate for fate in fates if fate.action and (overwrite or not fate.conflict)]
-    mark_taken_paths(view, [fate for fate in acting if fate.conflict != "too_large"])
-    acting = [fate for fate in acting if fate.conflict not in ("path_taken", "too_large")]
-    for fate in fates:
-        # Overwriting replaces lines. It never removes another note, or guesses at a merge.
-        if overwrite and not fate.skipped and fate.conflict in ("path_taken", "too_large"):
-            fate.skipped = "path_taken" if fate.conflict == "path_taken" else "too_large"
-    plan = Plan(
-        revision=selection.revision,
-        digest="",
-        notes=_planned(view, acting),
-        conflicts=[_conflicting(view, fate) for fate in fates if fate.conflict and not fate.skipped],
-        unrestorable=[
-            Unrestorable.model_validate(_about(view, fate) | {"reason": fate.skipped})
-            for fate in fates
-            if fate.skipped
-        ],
-        guardrails=_guardrails(acting),
-    )
-    # With the contents' ids, since a plan may leave diffs out.
-    effect = json.dumps([plan.model_dump(), [(fate.head.blob, fate.blob) for fate in acting]])
-    return plan.model_copy(update={"digest": hashlib.sha256(effect.encode()).hexdigest()[:16]}), acting
+    possible = [note for note in notes if note.action and note.conflict != "too_large"]
+    blocked = blocked_notes(view, possible)
+    overwritable = {note for note in possible if note not in blocked}
+    acting = possible if overwrite else [note for note in possible if not note.conflict]
+    if len(acting) < len(possible):
+        for note, in_the_way in blocked.items():
+            note.in_the_way = in_the_way if note.conflict else None
+        # A note that is left alone for a conflict keeps its path, which another may need.
+        blocked = blocked_notes(view, acting)
+    for note, in_the_way in blocked.items():
+        note.conflict, note.in_the_way = "path_taken", in_the_way
+    for note in notes if overwrite else []:
+        # Overwriting replaces words. It never removes another note, or makes one that is too large.
+        if not note.skipped and (note.conflict == "path_taken" or note.conflict == "too_large"):
+            note.skipped = note.conflict
+    acting = [note for note in acting if note not in blocked]
+    return report(view, selection.revision, notes, acting, overwritable), acting
 
 
-def _path(view: View, fate: NotePlan) -> str:
-    """Where the note is, or where the caller last saw it."""
-    return fate.head.path if view.sees(fate.head.file) else printed(_last_seen(view, fate))
-
-
-def _last_seen(view: View, fate: NotePlan) -> str:
-    return next(each.file for each in view.index.revisions(fate.head.note) if view.sees(each.file))
-
-
-def _about(view: View, fate: NotePlan) -> dict[str, object]:
-    return {"path": _path(view, fate), "id": fate.head.note, "kind": fate.head.kind}
-
-
-def _conflicting(view: View, fate: NotePlan) -> Conflicting:
-    return Conflicting.model_validate(_about(view, fate) | {"reason": fate.conflict, "hunks": fate.hunks})
-
-
-def _planned(view: View, acting: list[NotePlan]) -> list[Planned]:
-    planned = []
-    read = printed_chars = 0
-    for fate in acting:
-        diff = None
-        if fate.head.kind == "note" and read < _DIFFED_BYTES and printed_chars < _DIFF_CHARS:
-            diff = _diff(view, fate)
-            read += sum(blob.size for blob in (fate.head.blob, fate.blob) if blob)
-            printed_chars += len(diff or "")
-        fields = {"path": printed(fate.step.file), "action": fate.action}
-        planned.append(
-            Planned.model_validate(
-                _about(view, fate) | fields | {"diff": diff if printed_chars < _DIFF_CHARS else None}
-            )
-        )
-    return planned
-
-
-def _diff(view: View, fate: NotePlan) -> str | None:
-    try:
-        return unified_diff(
-            None if fate.head.tombstone else view.text(fate.head),
-            view.data(fate.blob).decode() if fate.blob else None,
-            old_file=fate.head.file,
-            new_file=fate.step.file,
-            max_cells=view.settings.max_diff_cells,
-        )
-    except TooLarge:
-        return None
-
-
-def _guardrails(acting: list[NotePlan]) -> list[Exceeded]:
-    widths = [
-        Exceeded(rule="deletes", count=sum(fate.blob is None for fate in acting), limit=MOST_DELETED),
-        Exceeded(rule="touches", count=len(acting), limit=MOST_TOUCHED),
-    ]
-    return [width for width in widths if width.count > width.limit]
+def skip_read_only(view: View, notes: list[NotePlan]) -> None:
+    for note in notes:
+        if note.action:
+            try:
+                check_step(view, note.step)
+            except ReadOnly:
+                note.skipped = "read_only"

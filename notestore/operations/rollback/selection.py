@@ -1,14 +1,16 @@
-"""From a rollback's selector and scope to the notes that it concerns."""
+"""From a rollback's selector and scope to a plan for each note that it concerns."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from notestore.change import Remark, Revision
 from notestore.errors import InvalidRequest, NotFound
 from notestore.index.rows import THINNED
-from notestore.operations.activity import OPS, folder_scope
-from notestore.operations.rollback.models import Rollback
+from notestore.operations.activity import OPS, folder_scope, is_known
+from notestore.operations.rollback.going_back import folder_part_as_of, note_as_of
+from notestore.operations.rollback.merges import Merges
+from notestore.operations.rollback.models import Rollback, SkipReason
 from notestore.operations.rollback.note_plan import NotePlan
 from notestore.operations.rollback.undo import undo_revisions
 from notestore.paths import is_inside
@@ -19,25 +21,36 @@ _EFFORT_OF_A_NOTE = 100
 
 
 class Selection(NamedTuple):
-    fates: list[NotePlan]
+    notes: list[NotePlan]
     revision: int
     """Changes whenever one of the notes does."""
 
 
-def select(request: Rollback, view: View) -> Selection:
+def select(request: Rollback, view: View, merges: Merges) -> Selection:
     for name, time in (("at", request.at), ("since", request.since)):
         if time is not None and time > view.now:
             raise InvalidRequest(f"{name} is in the future.", hint="Send a time that has passed.", field=name)
     if request.at is not None:
         return _as_of(request, view, view.entry_at(request.at))
+    if request.entry is not None:
+        if not is_known(view, request.entry):
+            raise NotFound(f"There is no entry {request.entry}.", hint="List the activity to find its id.")
+        return _as_of(request, view, request.entry)
     note = _note(request, view)
+    folder = view.scope(request.folder)
     if request.change_id is None:
-        scope = note.note if note else folder_scope(view.caller.folder)
+        scope = note.note if note else folder_scope(folder)
         entries: Iterable[Revision | Remark] = request.entries(view, scope, (*OPS, THINNED))
     else:
         ids = [request.change_id] if isinstance(request.change_id, str) else request.change_id
         entries = [entry for change in dict.fromkeys(ids) for entry in _entries_of(view, change)]
-    return _undoing(view, entries, note, view.scope(request.folder))
+    in_scope = (
+        entry
+        for entry in entries
+        if (entry.note == note.note if note else any(is_inside(file, folder) for file in entry.files))
+    )
+    selection = _undoing(view, in_scope, merges)
+    return selection._replace(revision=note.seq) if note else selection
 
 
 def _note(request: Rollback, view: View) -> Revision | None:
@@ -74,25 +87,17 @@ def _as_of(request: Rollback, view: View, entry: int) -> Selection:
         heads = [view.find_id(request.note_id)]
     else:
         return _folder_as_of(view, view.scope(request.folder), entry)
-    fates = [_going_back(view, head, view.index.head(head.note, entry), entry) for head in heads]
-    known = [_last_known(view, head) for head in heads]
-    return Selection(fates, known[0].seq if len(known) == 1 else max(each.entry for each in known))
-
-
-def _last_known(view: View, head: Revision) -> Revision:
-    """What happens to a note outside the caller's folder must not show in a plan's revision."""
-    return next(each for each in view.index.revisions(head.note) if view.sees_entry(each))
+    # What happens to a note outside the caller's folder must not show in a plan's revision.
+    seen = [next(filter(view.sees_entry, view.index.revisions(head.note))) for head in heads]
+    revision = seen[0].seq if len(seen) == 1 else max(each.entry for each in seen)
+    return Selection([note_as_of(view, head, entry) for head in heads], revision)
 
 
 def _folder_as_of(view: View, folder: str, entry: int) -> Selection:
-    fates = []
+    heads = (_head(view, note) for note in _revised_after(view, folder, entry))
+    notes = [plan for head in heads if (plan := folder_part_as_of(view, head, folder, entry))]
     newest = next(view.index.entry_ids(folder_scope(folder), OPS), 0)
-    for note in _revised_after(view, folder, entry):
-        head, then = _head(view, note), view.index.head(note, entry)
-        if any(state and not state.tombstone and is_inside(state.file, folder) for state in (head, then)):
-            fates.append(_going_back(view, head, then, entry))
-            newest = max(newest, head.entry if view.sees(head.file) else 0)
-    return Selection(fates, newest)
+    return Selection(notes, max([newest, *(note.head.entry for note in notes if view.sees(note.head.file))]))
 
 
 def _revised_after(view: View, folder: str, entry: int) -> Iterable[str]:
@@ -102,41 +107,32 @@ def _revised_after(view: View, folder: str, entry: int) -> Iterable[str]:
     return {each.note for each in map(view.index.entry, ids) if isinstance(each, Revision)}
 
 
-def _going_back(view: View, head: Revision, then: Revision | None, entry: int) -> NotePlan:
-    fate = (
-        NotePlan(head, then.file, then.blob, then.seq, entry) if then else NotePlan(head, head.file, None, 0)
-    )
-    if not view.sees(head.file) or (then and not view.sees(then.file)):
-        fate.skipped = "outside_folder"
-    elif then and then.thinned and not then.tombstone:
-        fate.skipped = "thinned"
-    elif then is None and not view.sees(_first(view, head).file):
-        fate.skipped = "outside_folder"
-    return fate
-
-
-def _first(view: View, head: Revision) -> Revision:
-    *_, first = view.index.revisions(head.note) if view.caller.folder else [head]
-    return first
-
-
-def _undoing(
-    view: View, entries: Iterable[Revision | Remark], only: Revision | None, folder: str
-) -> Selection:
+def _undoing(view: View, entries: Iterable[Revision | Remark], merges: Merges) -> Selection:
     by_note: defaultdict[str, list[Revision | Remark]] = defaultdict(list)
     for entry in entries:
-        if entry.note and (only is None or entry.note == only.note):
+        if entry.note:
             by_note[entry.note].append(entry)
-    fates, newest = [], 0
+    notes, newest = [], 0
     for note, chosen in by_note.items():
         head = _head(view, note)
-        if not is_inside(head.file, folder):
-            chosen = [entry for entry in chosen if any(is_inside(file, folder) for file in entry.files)]
-        if not chosen:
-            continue
         newest = max(newest, head.entry if view.sees(head.file) else 0, *(entry.entry for entry in chosen))
-        if seqs := {entry.seq for entry in chosen if isinstance(entry, Revision)}:
-            fates.append(undo_revisions(view, head, seqs))
-        if {entry.entry for entry in chosen} & {remark.entry for remark in view.index.open_corrections(note)}:
-            fates.append(NotePlan(head, head.file, head.blob, skipped="correction"))
-    return Selection(fates, only.seq if only else newest)
+        if revisions := [each for each in chosen if isinstance(each, Revision) and each.op != "redact"]:
+            notes.append(undo_revisions(view, head, revisions, merges))
+        notes += _never_undone(view, head, chosen)
+    return Selection(notes, newest)
+
+
+def _never_undone(view: View, head: Revision, chosen: list[Revision | Remark]) -> Iterator[NotePlan]:
+    """Plans that account for the redactions and corrections among a note's selected entries."""
+    ids = {entry.entry for entry in chosen}
+    by_reason: defaultdict[SkipReason | None, list[int]] = defaultdict(list)
+    for entry in chosen:
+        if entry.op == "redact":
+            by_reason["redaction"].append(entry.entry)
+        elif isinstance(entry, Remark):
+            opened, *resolved = view.index.correction(entry.correction or "") or [entry]
+            # Nothing is left of one that was opened by the selected changes and has been resolved.
+            gone = entry.thinned or (bool(resolved) and opened.entry in ids)
+            by_reason[None if gone else "correction"].append(entry.entry)
+    for reason, entries in by_reason.items():
+        yield NotePlan(head, head.file, head.blob, skipped=reason, selected=entries)

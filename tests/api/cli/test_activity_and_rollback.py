@@ -102,7 +102,7 @@ def test_a_plan_that_changes_while_the_question_is_open_is_not_applied(api, job,
 def test_a_conflict_is_shown_and_its_hint_leads_on(api, job, command):
     api.edit("plan", 3, expect="bad", replace="better")
     done = command("rollback", "--run", "job", "--yes", status=1)
-    assert "conflict\tplan\tsomeone else has changed the same lines\n" in done.stdout
+    assert "conflict\tplan\tsomeone else has changed the same words (master at 2026-" in done.stdout
     assert "--on-conflict skip" in done.stderr
     assert command.json("rollback", "--run", "job", "--yes", "--on-conflict", "skip")["applied"]
     assert api.notes() == {"plan": "one\nbetter\ngood\n"}

@@ -42,6 +42,7 @@ def test_an_entry_says_who_changed_which_fields_when_and_why(api):
         "revision": 2,
         "changeId": made["changeId"],
         "hasSnapshot": True,
+        "lines": {"added": 1, "removed": 1},
         "context": {"ip": "testclient", "userAgent": "curl/8.5.0"},
     }
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 import pytest
 
 from notestore.errors import Conflict, Exists, InvalidRequest, NotFound
+from notestore.operations.activity import activity
 from notestore.operations.batch import batch
 from notestore.operations.listing import list_notes
 from notestore.operations.reading import read
@@ -18,6 +19,10 @@ FOLDERS = ["f", "F", "g", "f/g"]
 
 def state(access):
     return {item.id: (item.path, read(access, path=item.path).content) for item in list_notes(access).items}
+
+
+def entries_of_run(access, run):
+    return {(entry.note_id, entry.change_id) for entry in activity(access, run=run, limit=200).items}
 
 
 def operation(chance, access, line):
@@ -54,7 +59,14 @@ def test_any_time_comes_back_and_the_last_change_can_always_be_undone(seed, stor
             assert state(access) == then
         elif roll < 0.2:
             how = chance.choice(["skip", "overwrite"])
-            change = rollback(access, run=run, on_conflict=how, force=True, reason="r").change_id
+            made = entries_of_run(access, run)
+            done = rollback(access, run=run, on_conflict=how, force=True, reason="r")
+            change, plan = done.change_id, done.plan
+            named = {note.id for note in (*plan.notes, *plan.conflicts, *plan.unrestorable)}
+            undone = {(each.id, each.change_id) for each in plan.already_undone}
+            assert plan.selected == len({change for _, change in made})
+            assert undone <= made
+            assert all(note in named for note, _ in made - undone)
         else:
             with suppress(Conflict, Exists, InvalidRequest, NotFound):
                 steps = [operation(chance, access, f"line {step} of {run}\n")]

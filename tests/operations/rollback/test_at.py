@@ -3,7 +3,7 @@
 import pytest
 
 from tests.api.rest.imported import put_as_imported
-from tests.support import fsck, git, ok
+from tests.support import fsck, git, ok, refused
 
 
 def tree(repository):
@@ -44,6 +44,8 @@ def test_a_plan_holds_a_diff_from_today_to_then(api, clock):
         "revision": 2,
         "digest": plan["digest"],
         "notes": [{"path": "n", "id": note["id"], "kind": "note", "action": "restore", "diff": diff}],
+        "selected": 1,
+        "alreadyUndone": [],
         "conflicts": [],
         "unrestorable": [],
         "guardrails": [],
@@ -135,3 +137,68 @@ def test_imported_twins_that_went_together_come_back_together(api, access):
     paths = api.paths()
     api.rollback(changeId=ok(api.delete("/folders/f", reason="r"))["changeId"])
     assert api.paths() == paths
+
+
+def test_an_entry_tells_apart_two_changes_that_share_a_time(api, clock):
+    now = clock()
+    for number in range(2):
+        clock.now = now - 100 * number
+        api.write("n", f"text {number + 1}", number)
+    second, first = api.activity()
+    assert first["createdAt"] == second["createdAt"]
+    clock.advance(seconds=5)
+    api.write("n", "text 3", 2)
+    api.rollback(entry=first["id"])
+    assert (api.text("n"), api.activity()[0]["context"]["rollback"]) == ("text 1", {"entry": first["id"]})
+    api.rollback(entry=second["id"])
+    assert api.text("n") == "text 2"
+    refused(api.post("/rollback", {"entry": 99, "reason": "r"}), 404, "not_found")
+    refused(api.post("/rollback", {"entry": 1, "at": "2020-01-01", "reason": "r"}), 400, "invalid_request")
+
+
+class TestAFolder:
+    @pytest.mark.parametrize("made", ["before", "after"])
+    @pytest.mark.parametrize("end", ["stays", "is deleted", "moves on"])
+    def test_gives_back_a_note_as_it_arrived(self, api, clock, made, end):
+        then = clock.mark()
+        api.write("other/n", "draft")
+        then = clock.mark() if made == "before" else then
+        api.write("other/n", "as it arrived", 1)
+        api.move("other/n", "g/n", 2)
+        api.write("g/n", "edited inside", 3)
+        if end == "is deleted":
+            api.remove("g/n", 4)
+        elif end == "moves on":
+            api.move("g/n", "third/n", 4)
+        api.rollback(at=then, folder="g")
+        assert api.notes() == {"other/n": "as it arrived"}
+
+        api.write("other/n", "work goes on", api.read("other/n")["revision"])
+        again = api.rollback(at=then, folder="g")
+        assert (again["applied"], len(again["plan"]["alreadyUndone"])) == (False, again["plan"]["selected"])
+
+    @pytest.mark.parametrize("returned", [False, True])
+    def test_does_not_silently_take_back_an_edit_that_was_made_outside(self, api, clock, returned):
+        api.write("g/n", "old\n")
+        then = clock.mark()
+        api.move("g/n", "other/n", 1)
+        api.with_key("editor").write("other/n", "new\n", 2, reason="outside")
+        if returned:
+            api.move("other/n", "g/n", 3)
+        error = refused(api.post("/rollback", {"at": then, "folder": "g", "reason": "r"}), 409, "conflict")
+        (conflict,) = error["details"]["conflicts"]
+        assert conflict["reason"] == "edited"
+        assert [(edit["label"], edit["reason"]) for edit in conflict["laterEdits"]] == [("editor", "outside")]
+        limited = api.with_key("limited", folder="g").rollback(at=then)
+        assert [each["reason"] for each in limited["plan"]["unrestorable"]] == ["outside_folder"]
+        assert "other" not in str(limited)
+        api.rollback(at=then, folder="g", onConflict="overwrite")
+        assert api.notes() == {"g/n": "old\n"}
+
+    def test_keeps_a_note_whose_old_place_is_read_only(self, api, clock):
+        api.write("other/n", "x")
+        then = clock.mark()
+        api.move("other/n", "g/n", 1)
+        ok(api.patch("/settings", {"readOnlyPaths": ["other"]}))
+        plan = api.with_key("writer").rollback(at=then, folder="g")["plan"]
+        assert [(each["path"], each["reason"]) for each in plan["unrestorable"]] == [("g/n", "read_only")]

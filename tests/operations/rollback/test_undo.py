@@ -35,13 +35,6 @@ def test_edits_of_neighbouring_lines_do_not_conflict(api, agent):
     assert api.text("n") == "one!\ntwo\nthree!\n"
 
 
-def test_only_a_line_feed_ends_a_line_in_a_merge(api, agent):
-    api.write("n", "a\x0cb\u2028c\rd\n")
-    agent.edit("n", 1, expect="a", replace="A")
-    api.edit("n", 2, expect="d", replace="D")
-    assert reasons(api.rollback(prefix=agent.prefix, dryRun=True), "conflicts") == [("n", "same_lines")]
-
-
 class TestSameLines:
     @pytest.fixture(autouse=True)
     def clash(self, api, agent):
@@ -49,7 +42,7 @@ class TestSameLines:
         api.write("other", "old\n")
         agent.write("n", "title\nstatus: closed\nowner: ops\nend, at last\n", 1)
         agent.write("other", "new\n", 1)
-        api.write("n", "the title\nstatus: late\nowner: ops\nend, at last\n", 2)
+        self.late = api.write("n", "the title\nstatus: late\nowner: ops\nend, at last\n", 2)
 
     @pytest.mark.parametrize("options", [{}, {"force": True}, {"onConflict": "fail"}])
     def test_fail_the_whole_rollback(self, api, agent, options):
@@ -57,8 +50,11 @@ class TestSameLines:
             api.post("/rollback", {"prefix": agent.prefix, "reason": "r", **options}), 409, "conflict"
         )
         hunk = {"before": "status: open\n", "written": "status: closed\n", "current": "status: late\n"}
+        edit = {"changeId": self.late["changeId"], "id": self.id, "revision": 3, "reason": "test"}
+        edit |= {"label": "master", "prefix": api.prefix, "at": api.read("n")["at"]}
         assert error["details"]["conflicts"] == [
             {"path": "n", "id": self.id, "kind": "note", "reason": "same_lines", "hunks": [hunk]}
+            | {"laterEdits": [edit], "inTheWay": None, "choices": ["skip", "overwrite"]}
         ]
         assert api.text("other") == "new\n"
 
@@ -272,16 +268,15 @@ def test_a_correction_is_named_as_not_undone(api, agent):
     assert reasons(api.rollback(prefix=agent.prefix), "unrestorable") == [("n", "correction")]
 
 
-@pytest.mark.settings(max_diff_cells=20)
-def test_a_merge_over_the_budget_is_never_half_applied(api, agent):
-    agent.write("n", "a\nb\nc\nd\ne\nf\n")
-    api.edit("n", append="g\n")
-    agent.write("n", "A\nb\nc\nd\ne\nf\nG\n", 2)
-    api.edit("n", append="h\n")
-    assert reasons(api.rollback(prefix=agent.prefix, onConflict="overwrite"), "unrestorable") == [
-        ("n", "too_large")
-    ]
-    assert api.read("n")["revision"] == 4
+@pytest.mark.settings(max_note_bytes=30)
+def test_an_undo_that_would_make_a_note_too_large_is_never_half_applied(api, agent):
+    api.write("n", "top\nthe longest line of all\n")
+    agent.write("n", "top\n", 1)
+    api.write("n", "another long line\ntop\n", 2)
+    (conflict,) = api.rollback(prefix=agent.prefix, dryRun=True)["plan"]["conflicts"]
+    assert (conflict["reason"], conflict["choices"]) == ("too_large", ["skip"])
+    reply = api.rollback(prefix=agent.prefix, onConflict="overwrite")
+    assert (reasons(reply, "unrestorable"), api.read("n")["revision"]) == ([("n", "too_large")], 3)
 
 
 def test_a_rollback_is_logged_with_its_selector_and_no_run(api, agent):

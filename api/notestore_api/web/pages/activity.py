@@ -1,6 +1,7 @@
 """The activity log, grouped by run and by change, and kept up to date."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,8 +11,10 @@ from starlette.responses import Response
 from notestore.errors import NotestoreError
 from notestore.operations.activity import activity, follow
 from notestore.operations.browsing import MOST_IN_A_DAY, per_day
+from notestore.operations.change_summary import change_summary
 from notestore.operations.entries import Entry, FieldChange
 from notestore.operations.keys import list_keys
+from notestore.times import format_time, parse_time
 from notestore_api.rest.events import events_after
 from notestore_api.running import run
 from notestore_api.web.visit import Visit, page
@@ -44,6 +47,24 @@ def _excerpt(body: FieldChange) -> tuple[list[list[Piece]], list[list[Piece]]]:
     return marked(old, new)
 
 
+def _can_undo(visit: Visit, entries: list[Entry]) -> bool:
+    return any(
+        entry.op not in ("correct", "redact")
+        and entry.path
+        and entry.kind
+        and visit.may_change(entry.path, entry.kind)
+        for entry in entries
+    )
+
+
+def _undo_selector(visit: Visit, entries: list[Entry]) -> dict[str, object]:
+    """The page's filters, ending at the newest listed entry so that what comes later is not undone unseen."""
+    selector = visit.given("folder", "prefix", "run") | visit.times("since", "until")
+    if entries:
+        selector["until"] = format_time(parse_time(entries[0].created_at) + 1)
+    return selector
+
+
 def _feed(visit: Visit) -> Response:
     access, filters = visit.access, visit.given("folder", "prefix", "run") | visit.times("until")
     # Asked first, so that an entry which comes between the two is announced, and not lost.
@@ -52,11 +73,20 @@ def _feed(visit: Visit) -> Response:
         found = activity(access, **filters | visit.times("since") | visit.given("before"))
         days = per_day(access, **filters).items
     except NotestoreError as error:
-        return visit.page("activity", error, keys={}, runs=[], days=[], next_before=None, newest=None)
+        return visit.page(
+            "activity", error, keys={}, runs=[], days=[], next_before=None, newest=None, notice=None
+        )
     keys = {key.prefix: key.label for key in list_keys(access).items} if access.caller.may("master") else {}
     return visit.page(
         "activity",
         runs=_runs(found.items),
+        summaries={
+            change: change_summary(access, change_id=change, **visit.given("folder"))
+            for change in {entry.change_id for entry in found.items}
+        },
+        undo_selector=_undo_selector(visit, found.items),
+        can_undo=partial(_can_undo, visit),
+        notice=found.notice,
         next_before=found.next_before,
         days=days,
         most_in_a_day=MOST_IN_A_DAY,

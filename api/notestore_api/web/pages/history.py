@@ -6,12 +6,12 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from notestore.errors import Conflict, Exists, InvalidPath, TooLarge
-from notestore.operations.browsing import trash
 from notestore.operations.history import Blame, Span, history
 from notestore.operations.restoring import restore
 from notestore.operations.timeline import Located, locate, timeline
 from notestore.text.lines import split_lines, without_end
 from notestore_api.web import diffs
+from notestore_api.web.pages import trash
 from notestore_api.web.pages.browsing import text_of
 from notestore_api.web.prose.unlinked import PICTURE
 from notestore_api.web.visit import Visit, page
@@ -101,15 +101,11 @@ def _restore(visit: Visit) -> Response:
     return visit.redirect(f"/history/{restored.id}", "restored", restored.change_id)
 
 
-def _trash(visit: Visit) -> Response:
-    return visit.page("trash", trash=trash(visit.access, **visit.given("before")))
-
-
 ROUTES = [
     page("/history/{id}", _history),
     page("/history/{id}/{seq}", _revision),
     page("/compare/{id}", _compare),
     page("/blame/{id}", _blame),
     page("/restore", post=_restore, role="write"),
-    page("/trash", _trash),
+    *trash.ROUTES,
 ]

@@ -1,10 +1,12 @@
-"""A rollback's plan, and applying exactly that plan."""
+"""The pages that show a rollback's plan, and apply exactly that plan."""
 
 from starlette.responses import Response
 
-from notestore.errors import Conflict, Guardrail, InvalidRequest, NotestoreError
-from notestore.operations.rollback.models import Planned
+from notestore.errors import Conflict, Forbidden, Guardrail, InvalidPath, InvalidRequest, NotestoreError
+from notestore.operations.change_summary import ChangeSummary, change_summary
+from notestore.operations.rollback.models import ConflictReason, Planned, SkipReason
 from notestore.operations.rollback.plan import rollback
+from notestore.workspace.view import View
 from notestore_api.web import diffs
 from notestore_api.web.visit import Visit, page
 
@@ -12,27 +14,83 @@ _NOTES_SHOWN = 500
 _ROWS_OF_A_NOTE = 200
 _ROWS = 4000
 
+WHY: dict[ConflictReason | SkipReason, str] = {
+    "same_lines": "The same words have been changed since.",
+    "edited": "It has been edited since.",
+    "replaced": "A new text has been written in place of the deleted one.",
+    "moved": "It has been moved since.",
+    "path_taken": "Something else is now at its path.",
+    "too_large": "It would be larger than a note may be.",
+    "thinned": "The revision that it would go back to is no longer kept.",
+    "read_only": "It is read-only.",
+    "outside_folder": "It was moved across the edge of your key's folder.",
+    "deleted": "It has been deleted since.",
+    "correction": "Adding or resolving a correction is not undone. Do that on the note.",
+    "redaction": "A redaction cannot be undone.",
+}
+
 
 def _selector(visit: Visit) -> dict[str, object]:
-    return visit.given("change_id", "run", "prefix", "folder", "on_conflict") | visit.times(
-        "at", "since", "until"
-    )
+    given = visit.given("change_id", "entry", "run", "prefix", "folder", "on_conflict")
+    return given | visit.times("at", "since", "until")
+
+
+def _subject(visit: Visit) -> ChangeSummary | None:
+    """The change that is to be undone, or to be gone back to."""
+    change: str | None = visit["change_id"]
+    if entry := visit.number("entry", 0):
+
+        def change_of_entry(view: View) -> str | None:
+            ids = view.index.change_ids([entry])
+            found = view.index.entries_of(ids[entry]) if ids else []
+            return ids[entry] if any(map(view.sees_entry, found)) else None
+
+        change = visit.access.read(change_of_entry)
+    return change_summary(visit.access, change_id=change, **visit.given("folder")) if change else None
+
+
+def _for_the_form(visit: Visit, error: NotestoreError) -> NotestoreError:
+    if error.details.get("field") == "at":
+        return InvalidRequest("That time has not come yet.", hint="Choose one in the past.")
+    if isinstance(error, InvalidPath) and visit["folder"].startswith("/"):
+        name = visit["folder"].strip("/")
+        hint = f"Write {name}." if name else "For everything, leave it empty."
+        return InvalidPath("A folder's name does not start with a slash.", hint=hint)
+    if error.details.get("problems"):
+        return InvalidRequest("That is not a time.", hint="Choose a day and a time of day.")
+    return error
 
 
 def _plan(visit: Visit, error: NotestoreError | None = None) -> Response:
     selector = _selector(visit)
-    if not selector.keys() & {"change_id", "run", "prefix", "at"}:
+    if not selector.keys() & {"change_id", "entry", "run", "prefix", "at"}:
         return visit.page("go_back")
-    plan = rollback(visit.access, dry_run=True, **selector).plan
+    try:
+        preview = rollback(visit.access, dry_run=True, **selector)
+    except (InvalidRequest, InvalidPath, Forbidden) as refusal:
+        if selector.keys() - {"at", "folder"}:
+            raise
+        return visit.page("go_back", _for_the_form(visit, refusal))
+    plan = preview.plan
     notes: list[tuple[Planned, diffs.Table | None]] = []
     room = _ROWS
     for note in plan.notes[:_NOTES_SHOWN]:
         table = diffs.table(note.diff, rows=_ROWS_OF_A_NOTE) if note.diff is not None and room > 0 else None
         room -= len(table.rows) if table else 0
         notes.append((note, table))
-    now_at = visit.access.read(lambda view: {note.id: view.find_id(note.id).path for note, _ in notes})
-    listed = {"notes": notes, "now_at": now_at, "shown": _NOTES_SHOWN}
-    return visit.page("undo", error, plan=plan, selector=selector, **listed)
+    return visit.page(
+        "undo",
+        error,
+        plan=plan,
+        notice=preview.notice,
+        selector=selector,
+        subject=_subject(visit),
+        notes=notes,
+        conflicts={conflict.id: conflict for conflict in plan.conflicts},
+        choices={choice for conflict in plan.conflicts for choice in conflict.choices},
+        shown=_NOTES_SHOWN,
+        why=WHY,
+    )
 
 
 def _apply(visit: Visit) -> Response:
