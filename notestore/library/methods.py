@@ -19,6 +19,7 @@ from notestore.operations import (
     search,
     settings,
     sources,
+    syncing,
     view_links,
     writing,
 )
@@ -51,6 +52,10 @@ class Methods:
 
     correct = Method(corrections.correct, "path", "text")
     resolve_correction = Method(corrections.resolve, "id")
+
+    sync_changes = Method(syncing.list_changes, "folder")
+    sync_contents = Method(syncing.read_contents, "items")
+    sync_apply = Method(syncing.apply_steps, "steps")
 
     describe = Method(settings.describe)
     change_settings = Method(settings.change_settings)

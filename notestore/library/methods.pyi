@@ -17,6 +17,7 @@ import notestore.operations.retention
 import notestore.operations.rollback.models
 import notestore.operations.search
 import notestore.operations.settings
+import notestore.operations.syncing
 import notestore.operations.view_links
 import notestore.operations.writing
 import notestore.rewrite.redaction
@@ -325,6 +326,23 @@ class Methods:
         run: str | None = None,
     ) -> notestore.operations.corrections.Corrected:
         """Close a correction. Closing it again adds nothing."""
+    def sync_changes(
+        self, folder: str | None = None, *, cursor: str | None = None, limit: int = 1000
+    ) -> notestore.operations.syncing.SyncChanges:
+        """List every note and attachment with its hash, and from the last cursor on, each new revision."""
+    def sync_contents(
+        self, items: Sequence[notestore.operations.syncing.Wanted | Mapping[str, object]]
+    ) -> notestore.operations.syncing.SyncContents:
+        """Get the contents of many revisions."""
+    def sync_apply(
+        self,
+        steps: Sequence[notestore.operations.syncing.SyncStep | Mapping[str, object]],
+        *,
+        idempotency_key: str | None = None,
+        reason: str,
+        run: str | None = None,
+    ) -> notestore.operations.syncing.Applied:
+        """Write, move and delete as one change, less the steps that are refused. No link is updated."""
     def describe(self) -> notestore.operations.settings.Description:
         """Describe the workspace, and the key that asks."""
     def change_settings(

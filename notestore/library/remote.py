@@ -27,7 +27,7 @@ from notestore.operations.activity import follow
 from notestore.operations.attachments import Spool, find_attachment, upload
 from notestore.operations.entries import Event
 from notestore.operations.models import Written
-from notestore.operations.operation import Operation, Outcome
+from notestore.operations.operation import Operation, Outcome, Query
 from notestore.store import Access
 
 T = TypeVar("T")
@@ -80,7 +80,8 @@ class RemoteClient(Client):
         else:
             headers = {"Content-Type": "application/json"}
             request = self._http.build_request(method, url, content=to_json(sent), headers=headers)
-        return self._retried(lambda: self._exchange(operation, request), safe=repeatable or method == "GET")
+        safe = repeatable or method == "GET" or isinstance(operation, Query)
+        return self._retried(lambda: self._exchange(operation, request), safe=safe)
 
     def upload(self, source: BinaryIO, /, **fields: object) -> Written:
         # Only its type is checked here: the bytes go in the body.

@@ -23,7 +23,7 @@ def notes_for(request, store, api):
                     door = Library(notestore.Notes(LocalClient(store.authenticate(keyed.key))))
                 case "connect":
                     url = held.enter_context(serving(store))
-                    door = Library(held.enter_context(notestore.connect(url, keyed.key, "default")))
+                    door = Library(held.enter_context(notestore.connect(url, keyed.key)))
                 case "rest":
                     door = Rest(keyed)
                 case "mcp":

@@ -21,6 +21,6 @@ def notes(request, settings, key):
     if request.param == "open":
         opened = notestore.open(settings)
     else:
-        opened = notestore.connect(request.getfixturevalue("url"), key, "default")
+        opened = notestore.connect(request.getfixturevalue("url"), key)
     with opened:
         yield opened

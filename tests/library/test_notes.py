@@ -26,7 +26,7 @@ def test_an_empty_name_is_not_the_current_folder():
 
 
 def test_replies_and_errors_are_equal_either_way(settings, url, key):
-    with notestore.open(settings) as here, notestore.connect(url, key, "default") as there:
+    with notestore.open(settings) as here, notestore.connect(url, key) as there:
         here.write("plan", "---\ndue: 2026-01-01\n---\nOne\n", reason="test")
         there.edit("plan", append="Two", reason="test")
         assert type(there.read("plan")) is Note

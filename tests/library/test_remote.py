@@ -11,7 +11,7 @@ from tests.library.serving import once
 
 @pytest.fixture
 def notes(network, key):
-    with notestore.connect(network.url, key, "default") as connected:
+    with notestore.connect(network.url, key) as connected:
         yield connected
 
 
@@ -68,7 +68,7 @@ def test_events_go_on_after_a_cut_with_no_gap_or_repeat(notes, network, api):
 
 def test_events_end_with_the_reason_when_the_key_is_revoked(notes, url):
     made = notes.create_key("agent")
-    with notestore.connect(url, made.key, "default") as agent:
+    with notestore.connect(url, made.key) as agent:
         events = agent.events()
         notes.write("first", "text", reason="test")
         next(events)
@@ -98,7 +98,7 @@ def test_an_address_with_another_path_is_not_an_empty_workspace(url, key):
 
 def test_the_key_is_in_no_log_error_or_repr(url, key, caplog):
     caplog.set_level(logging.DEBUG)
-    with notestore.connect(url, f"{key}\n", "default") as notes:
+    with notestore.connect(url, f"{key}\n") as notes:
         notes.write("plan", "text", reason="test")
         shown = repr(vars(notes.client))
     for arguments in ((key, url), (url, f"{key}\nmore"), (url.replace("//", f"//me:{key}@"), key)):
