@@ -12,6 +12,7 @@ import notestore.operations.history
 import notestore.operations.keys
 import notestore.operations.listing
 import notestore.operations.models
+import notestore.operations.moving
 import notestore.operations.reading
 import notestore.operations.retention
 import notestore.operations.rollback.models
@@ -32,6 +33,8 @@ class Methods:
         max_chars: int | None = None,
         fresh: bool = False,
         at: str | date | None = None,
+        section: str | None = None,
+        outline: bool = False,
     ) -> notestore.operations.reading.Note:
         """Read a note, with its revision number and open corrections."""
     def write(
@@ -41,10 +44,13 @@ class Methods:
         *,
         id: str | None = None,
         base_revision: int | None = None,
+        merge: bool = False,
+        overwrite: bool = False,
+        force: bool = False,
         idempotency_key: str | None = None,
         reason: str,
         run: str | None = None,
-    ) -> notestore.operations.models.Written:
+    ) -> notestore.operations.writing.Saved:
         """Create a note, or with baseRevision replace its whole text."""
     def edit(
         self,
@@ -56,6 +62,10 @@ class Methods:
         replace: str | None = None,
         patch: str | None = None,
         append: str | None = None,
+        create: bool = False,
+        section: str | None = None,
+        set: Mapping[str, object] | None = None,
+        unset: Sequence[str] | None = None,
         idempotency_key: str | None = None,
         reason: str,
         run: str | None = None,
@@ -70,11 +80,13 @@ class Methods:
         base_revision: int | None = None,
         id: str | None = None,
         kind: Literal["note", "attachment"] = "note",
+        update_links: bool = True,
+        force: bool = False,
         idempotency_key: str | None = None,
         reason: str,
         run: str | None = None,
-    ) -> notestore.operations.models.Written | notestore.operations.models.Changed:
-        """Move a note or a folder. Ids and history go along, and nothing is ever overwritten."""
+    ) -> notestore.operations.moving.Moved | notestore.operations.moving.MovedFolder:
+        """Move a note or a folder. Ids, history and links go along, and nothing is ever overwritten."""
     def delete(
         self,
         path: str,
@@ -88,7 +100,13 @@ class Methods:
     ) -> notestore.operations.models.Written:
         """Delete a note. Its history stays, and restore brings it back. Deleting it again adds nothing."""
     def delete_folder(
-        self, folder: str, *, idempotency_key: str | None = None, reason: str, run: str | None = None
+        self,
+        folder: str,
+        *,
+        force: bool = False,
+        idempotency_key: str | None = None,
+        reason: str,
+        run: str | None = None,
     ) -> notestore.operations.models.Changed:
         """Delete every note and attachment in a folder, as one change. Deleting it again adds nothing."""
     def delete_file(
@@ -117,7 +135,7 @@ class Methods:
         idempotency_key: str | None = None,
         reason: str,
         run: str | None = None,
-    ) -> notestore.operations.models.Changed:
+    ) -> notestore.operations.batch.Applied:
         """Apply several operations as one change, all or none."""
     def list(
         self,

@@ -24,6 +24,13 @@ _EFFORT_OF_A_NODE = 3
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _CLOSING = re.compile(r"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)")
 _NOT_IN_YAML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
+_WORDS_ONLY = r"\w(?:[\w ./+-]|:(?=\w))*+"
+_SIMPLE_VALUE = (
+    rf"""(?:{_WORDS_ONLY}|"[\w ./+:,#|()\[\]'-]*+"|\[(?:{_WORDS_ONLY}(?:, *+{_WORDS_ONLY})*+)?\])"""
+)
+_SIMPLE = re.compile(
+    rf"(?:\w[\w-]{{0,99}}:(?: ++{_SIMPLE_VALUE}\r?\n| *+\r?\n(?:  - {_SIMPLE_VALUE}\r?\n)*+))*+"
+)
 _YAML_BREAK = re.compile(r"[\r\n\x85\u2028\u2029]")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,15}")
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]+(?:[eE][-+]?[0-9]+)?")
@@ -101,6 +108,14 @@ def parse(text: str) -> FrontMatter:
     except (yaml.YAMLError, ValueError):
         at, cause = 0, "it is not valid YAML"
     return FrontMatter({}, FieldsError(line=2 + source.count("\n", 0, min(at, len(source) - 1)), cause=cause))
+
+
+def error_in(text: str) -> FieldsError | None:
+    """Every write asks this, so front matter of the plainest kind is passed without the parser."""
+    span = yaml_span(text)
+    if span is None or (span[1] - span[0] <= MAX_CHARS and _SIMPLE.fullmatch(text, *span)):
+        return None
+    return parse(text).error
 
 
 def field_source(text: str, name: str) -> list[str]:

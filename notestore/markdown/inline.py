@@ -8,7 +8,6 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection
-from contextlib import suppress
 
 from notestore.markdown.blocks import ATTRIBUTE, DEFINITION, HTML_TAG, TITLE, Block, cells
 from notestore.markdown.links import WIKI_LINK, Link, address_link, unescaped, wiki_link
@@ -22,7 +21,7 @@ _TAG_LETTER = (
 TAG = re.compile(rf"#(?![0-9/-]*+(?!{_TAG_LETTER}))({_TAG_LETTER}++)")
 BLOCK_ID = re.compile(r"(?<!\S)\^([A-Za-z0-9-]++)[ \t]*+\Z")
 
-_MAX_PARENTHESES = 32
+_MAX_PARENTHESES = 16
 _EFFORT_OF_A_SIGN = 3
 _SIGN = re.compile(r"[\\`<\[\]#]|!\[")
 _BACKTICKS = re.compile(r"`+")
@@ -32,7 +31,9 @@ _LINKING_TAG = re.compile(r"<(a|img)(?=\s)", re.IGNORECASE)
 _AUTOLINK = re.compile(r"<([a-zA-Z][a-zA-Z0-9+.-]{1,31}:[^\s<>]*+|[\w.+-]++@[\w.-]++)>")
 _GAP = r"[ \t]*+(?:\n[ \t>]*+)?"
 _OPENING = re.compile(rf"\({_GAP}(?:<((?:[^<>\\\n]|\\.)*+)>)?")
-_BARE_PART = re.compile(r"(?:[^\x00- \x7f()\\]|\\[!-~]?)*+")
+_IN_AN_ADDRESS = r"[^\x00- \x7f()\\]++|\\[!-~]?"
+# An address without <>, whose parentheses are balanced.
+_BARE = re.compile("(?!<)" + rf"(?:{_IN_AN_ADDRESS}|\(" * _MAX_PARENTHESES + r"\))*+" * _MAX_PARENTHESES)
 _CLOSING = re.compile(rf"{_GAP}(?:(?<=[\s>])(?:{TITLE}){_GAP})?\)")
 _LABEL = re.compile(r"\[([^\[\]]{0,999})\]")
 _EMPHASIS = re.compile(
@@ -58,8 +59,8 @@ class InlineScanner:
         self._shown: list[tuple[int, int, str]] | None = None
         """While plain text is made: spans of markup, each with what a reader sees in its place."""
         self._end = 0
-        self._openers: list[tuple[int, int]] = []
-        """Each [ or ![ that is still open, with the number of links found before it."""
+        self._openers: list[tuple[int, int, int]] = []
+        """Each [ or ![ that is still open, with the numbers of links and tags found before it."""
         self._last_link = -1
         self._backticks: dict[int, list[int]] | None = None
         self._comments_close = True
@@ -130,7 +131,7 @@ class InlineScanner:
                 self._last_link = self._last_link if link.embed else at
                 at = wiki.end()
             else:
-                self._openers.append((at, len(self.links)))
+                self._openers.append((at, len(self.links), len(self.tags)))
                 at = found.end()
 
     def _code(self, at: int) -> int:
@@ -166,7 +167,7 @@ class InlineScanner:
     def _close_bracket(self, at: int) -> int:
         if not self._openers:
             return at + 1
-        opener, links_before = self._openers.pop()
+        opener, links_before, tags_before = self._openers.pop()
         image = self._source[opener] == "!"
         # A link holds no other link, so the outer brackets are only text.
         if not image and opener < self._last_link:
@@ -175,6 +176,7 @@ class InlineScanner:
         link, end = self._destination(at + 1, image) or (None, self._reference(text_start, at))
         if not end:
             return at + 1
+        del self.tags[tags_before:]
         if image:
             del self.links[links_before:]
         else:
@@ -188,33 +190,12 @@ class InlineScanner:
         source = self._source
         if not (opening := _OPENING.match(source, at, self._end)):
             return None
-        start = end = opening.end()
-        if opening[1] is None:
-            with suppress(ValueError):
-                end = self._bare_end(start)
-        if not (closing := _CLOSING.match(source, end, self._end)):
+        bare = None if opening[1] is not None else _BARE.match(source, opening.end(), self._end)
+        if not (closing := _CLOSING.match(source, (bare or opening).end(), self._end)):
             return None
-        if opening[1] is None:
-            return address_link(source[start:end], start, "bare", embed=image), closing.end()
-        return address_link(opening[1], opening.start(1), "angled", embed=image), closing.end()
-
-    def _bare_end(self, at: int) -> int:
-        """Where an address without <> ends. Raises ValueError unless its parentheses are balanced."""
-        source, depth = self._source, 0
-        if source.startswith("<", at):
-            raise ValueError
-        while depth <= _MAX_PARENTHESES and (part := _BARE_PART.match(source, at, self._end)):
-            at = part.end()
-            if source.startswith("(", at, self._end):
-                depth += 1
-            elif not depth:
-                return at
-            elif source.startswith(")", at, self._end):
-                depth -= 1
-            else:
-                break
-            at += 1
-        raise ValueError
+        if bare:
+            return address_link(bare[0], bare.start(), "bare", embed=image), closing.end()
+        return address_link(opening[1] or "", opening.start(1), "angled", embed=image), closing.end()
 
     def _reference(self, text_start: int, at: int) -> int:
         """Where the reference link ends whose text closes at an offset, or 0 if it is none."""

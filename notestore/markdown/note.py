@@ -11,7 +11,7 @@ from notestore.markdown import front_matter
 from notestore.markdown.blocks import DEFINITION, Block, scan_blocks, with_line_feeds
 from notestore.markdown.inline import BLOCK_ID, InlineScanner, label_key
 from notestore.markdown.links import WIKI_LINK, Link, Spelling, wiki_link
-from notestore.markdown.sections import Section, at_anchor
+from notestore.markdown.sections import Section, at_anchor, unique_names
 
 _MAY_LINK = re.compile(r"\[\[|\][(:]|<[aA]\s|<[iI][mM][gG]\s")
 _MAY_TAG = re.compile(r"#[^\s#]")
@@ -95,6 +95,10 @@ class ParsedNote:
             return self.block_ids.get(anchor[1:].lower())
         section = at_anchor(self.sections, anchor)
         return (section.start, section.end) if section else None
+
+    def name_of(self, section: Section) -> str:
+        """The name under which the outline lists a section."""
+        return unique_names(self.sections)[self.sections.index(section)]
 
     def section_at(self, offset: int) -> Section | None:
         """The innermost section that holds an offset."""

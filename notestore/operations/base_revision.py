@@ -2,11 +2,12 @@
 
 from notestore.change import Revision
 from notestore.errors import Conflict
+from notestore.index.rows import THINNED
 from notestore.paths import printed
 from notestore.workspace.view import View
 
 
-def conflict(view: View, head: Revision, message: str, reason: str) -> Conflict:
+def conflict(view: View, head: Revision, message: str, reason: str, **details: object) -> Conflict:
     if head.tombstone:
         hint = f"It is deleted. To bring it back, restore an earlier revision with baseRevision {head.seq}."
     elif reason == "replaced":
@@ -14,7 +15,7 @@ def conflict(view: View, head: Revision, message: str, reason: str) -> Conflict:
         hint = "Read what is there now before you change it. The activity shows what became of yours."
     else:
         hint = f"Read it again, redo your change on what it says now, and send baseRevision {head.seq}."
-    return Conflict(message, hint=hint, reason=reason, head=view.describe(head))
+    return Conflict(message, hint=hint, reason=reason, head=view.describe(head), **details)
 
 
 def stale(view: View, head: Revision, base: int) -> Conflict:
@@ -41,3 +42,16 @@ def current_head(view: View, file: str, base: int, note: str | None) -> Revision
     if head.seq != base:
         raise stale(view, head, base)
     return head
+
+
+def earlier_base(view: View, head: Revision, seq: int) -> Revision:
+    """The revision that a stale writer read, provided that the head's text has grown out of it."""
+    base = view.index.revision(head.note, seq)
+    if head.tombstone or base is None or not view.sees(base.file):
+        raise stale(view, head, seq)
+    # A write over a tombstone keeps the id. Unlike a restore, it does not go on from the old text.
+    since = map(view.index.entry, view.index.entry_ids(base.note, ["add", THINNED], after=base.entry))
+    added = (each for each in since if isinstance(each, Revision) and each.op == "add")
+    if any(each.restored is None and not each.undoes for each in added):
+        raise conflict(view, head, f"{head.path} has been deleted and written anew.", "replaced")
+    return base

@@ -6,12 +6,15 @@ from pydantic import Field
 
 from notestore.change import Revision
 from notestore.errors import NotestoreError, TooLarge
+from notestore.links.relinking import Moves
+from notestore.markdown.front_matter import FieldsError
 from notestore.operations.change_limits import one_change
-from notestore.operations.models import Changed, Explained
+from notestore.operations.models import Changed, Touched
+from notestore.operations.move_effects import MoveEffects, MovingRequest, keep_links, moving_mutation
 from notestore.operations.moving import DeleteFolderStep, DeleteStep, MoveStep
-from notestore.operations.operation import mutation
 from notestore.operations.restoring import RestoreStep
-from notestore.operations.writing import EditStep, WriteStep
+from notestore.operations.writing import EditStep, WriteStep, fields_error
+from notestore.settings import Settings
 from notestore.workspace.draft import Draft
 
 
@@ -45,27 +48,68 @@ BatchStep = Annotated[
 ]
 
 
-class Batch(Explained):
+class Batch(MovingRequest):
     operations: Annotated[list[BatchStep], Field(min_length=1, fail_fast=True)]
-    """Each sees what those before it did."""
+    """Each sees what those before it did. Links are updated once, after the last."""
+
+    def has_moves(self) -> bool:
+        return any(step.op == "move" for step in self.operations)
+
+    def relinks(self) -> bool:
+        return any(step.op == "move" and step.update_links for step in self.operations)
+
+    def sources(self, settings: Settings) -> list[str]:
+        return [step.source(settings) for step in self.operations if step.op == "move"]
 
 
-@mutation("batch")
-def batch(request: Batch, draft: Draft) -> Changed:
+class BatchNote(Touched):
+    merged: bool = False
+    """A write with merge kept someone's later change."""
+    fields_error: FieldsError | None = None
+    """The note was written, but its front matter does not parse."""
+
+
+class Applied(MoveEffects, Changed):
+    notes: list[BatchNote]  # type: ignore[assignment]
+
+
+@moving_mutation("batch")
+def batch(request: Batch, draft: Draft) -> Applied:
     """Apply several operations as one change, all or none."""
     if len(request.operations) > (limit := draft.settings.max_batch_operations):
         message = f"The batch has {len(request.operations):,} operations; the limit is {limit:,}."
         raise TooLarge(message, hint="Send it as several batches.", limit=limit)
     request.begin(draft)
     revisions: list[Revision] = []
+    moves = [Moves()]
+    written: dict[int, bool] = {}
+    """Where in `revisions` the writes and edits are, and whether each was merged."""
     index = 0
     try:
         with one_change():
             for step in request.operations:
-                made = step.apply(draft)
-                revisions += made if isinstance(made, list) else [made]
+                if not (step.op == "move" and step.update_links) and moves[-1].revisions:
+                    moves.append(Moves())
+                if step.op == "move":
+                    revisions += step.apply(draft, moves[-1])
+                elif step.op == "deleteFolder":
+                    revisions += step.apply(draft)
+                else:
+                    made, merged = (
+                        step.apply_merging(draft) if step.op == "write" else (step.apply(draft), False)
+                    )
+                    if step.op in ("write", "edit"):
+                        written[len(revisions)] = merged
+                    revisions.append(made)
                 index += 1
     except NotestoreError as error:
         message = f"Operation {index} ({request.operations[index].op}): {error.message}"
         raise type(error)(message, hint=error.hint, **error.details, index=index) from None
-    return Changed.of(draft, revisions)
+    revisions, effects = keep_links(draft, revisions, moves)
+    last = {each.note: at for at, each in enumerate(revisions) if at in written}
+    errors = {at: fields_error(draft, revisions[at]) for at in last.values()}
+    notes = [
+        BatchNote.of(each, kind=each.kind, merged=written.get(at, False), fields_error=errors.get(at))
+        for at, each in enumerate(revisions)
+    ]
+    return Applied(change_id=None if draft.is_empty else draft.change_id, notes=notes, **effects)

@@ -1,21 +1,25 @@
-"""What the links in a note lead to. Only what the caller can see is ever found."""
+"""What the links of a page lead to, many at a time."""
 
-import posixpath
-import unicodedata
-from functools import cache
+from functools import partial
 from typing import Literal
 
-from notestore.index.browsing import files_called
+from notestore.index.snapshot import NEWEST
+from notestore.links import keys
+from notestore.links.resolver import Destination, Names, Resolver
+from notestore.links.tables import LinkTables, catch_up, with_links
 from notestore.model import Model
-from notestore.operations.operation import query
-from notestore.paths import Kind, folded, kind_of, printed
+from notestore.operations.operation import action
+from notestore.paths import Kind
+from notestore.store import Access
 from notestore.workspace.view import View
 
 
 class Mention(Model):
     name: str
     wiki: bool
-    """Written as [[name]], which is also looked for at the top, and then in any folder."""
+    """Written as [[name]], which is also looked for at the top, in any folder, and among aliases."""
+    embed: bool = False
+    """An image, which is also looked for at the top and in any folder."""
 
 
 class Targets(Model):
@@ -34,44 +38,20 @@ class Resolved(Model):
     """Null for a link that leaves what the caller can see."""
 
 
-@query("targets")
-def targets(request: Targets, view: View) -> Resolved:
-    """Find each link's note, attachment or folder. Case counts only where it tells two apart."""
+@action("targets", "read")
+def targets(request: Targets, access: Access) -> Resolved:
+    """Find each link's note, attachment or folder."""
+    mentions = [keys.Mention(each.name, each.wiki, each.embed) for each in request.mentions]
 
-    @cache
-    def called(name: str) -> list[str]:
-        files = filter(view.sees, files_called(view.index, name))
-        return sorted(files, key=lambda file: (file.count("/"), file))
+    def resolve(view: View, tables: LinkTables | None = None) -> list[Destination]:
+        resolver = Resolver(Names(view, tables.aliased if tables else lambda key: []), NEWEST)
+        return [resolver.resolve(request.folder, mention) for mention in mentions]
 
-    def resolve(mention: Mention) -> Target | None:
-        if len(mention.name) > view.settings.max_path_bytes:
-            return None
-        name = unicodedata.normalize("NFC", mention.name)
-        tried = [_joined(request.folder, name), *([_joined("", name)] if mention.wiki else [])]
-        places = [place for place in tried if place is not None and view.sees(f"{place}/")]
-        for place in places:
-            for file in (f"{place}.md", place):
-                like = [each for _, each in view.index.files_named_like(file) if view.sees(each)]
-                if like:
-                    return _file(file if file in like else like[0])
-        if mention.wiki:
-            for ending in (folded(f"/{name}.md"), folded(f"/{name}")):
-                for file in called(ending.rpartition("/")[2]):
-                    if folded(f"/{file}").endswith(ending):
-                        return _file(file)
-        if not places:
-            return None
-        if view.index.has_folder(places[0]):
-            return Target(path=places[0], kind="folder")
-        return Target(path=printed(places[0]), kind="missing")
-
-    return Resolved(items=[resolve(mention) for mention in request.mentions])
-
-
-def _joined(folder: str, name: str) -> str | None:
-    path = posixpath.normpath(posixpath.join(folder, name).lstrip("/"))
-    return None if path.partition("/")[0] == ".." else "" if path == "." else path
-
-
-def _file(file: str) -> Target:
-    return Target(path=printed(file), kind=kind_of(file))
+    found = access.read(resolve)
+    unfound = any(mention.wiki and not to.is_file for mention, to in zip(mentions, found, strict=True))
+    # Only aliases need the link tables, and a page does not wait for those to be rebuilt.
+    if unfound and catch_up(access, wait=False):
+        found = access.read(lambda view: with_links(view, partial(resolve, view)))
+    return Resolved(
+        items=[None if to.kind == "unseen" else Target(path=to.path, kind=to.kind) for to in found]
+    )

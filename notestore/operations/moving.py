@@ -5,16 +5,27 @@ from typing import Self
 from pydantic import model_validator
 
 from notestore.change import Revision
-from notestore.errors import InvalidRequest, NotFound
+from notestore.errors import Guardrail, InvalidRequest, NotFound
+from notestore.links.relinking import Moves
 from notestore.model import Model
 from notestore.operations.base_revision import current_head, head_for, stale
 from notestore.operations.models import Changed, Explained, Positive, Written
+from notestore.operations.move_effects import (
+    MoveEffects,
+    MovingRequest,
+    keep_links,
+    moving_mutation,
+    refuse_lifting_rules,
+)
 from notestore.operations.operation import mutation
 from notestore.operations.writing import NoteStep
-from notestore.paths import Kind, is_inside, parse_name
+from notestore.paths import Kind, is_inside, parse_file, parse_folder, parse_name
+from notestore.settings import Settings
 from notestore.workspace.draft import Draft
 from notestore.workspace.names import require_no_twin, require_portable, taken
 from notestore.workspace.rules import Step
+
+_GUARDED_NOTES = 20
 
 
 class MoveStep(Model):
@@ -29,6 +40,10 @@ class MoveStep(Model):
     id: str | None = None
     """The id that the note must have."""
     kind: Kind = "note"
+    update_links: bool = True
+    """Edit the links that would otherwise lead elsewhere."""
+    force: bool = False
+    """Move notes out from under a read-only rule."""
 
     @model_validator(mode="after")
     def _a_note_or_a_folder(self) -> Self:
@@ -40,7 +55,24 @@ class MoveStep(Model):
             raise ValueError("a folder has no baseRevision or id")
         return self
 
-    def apply(self, draft: Draft) -> list[Revision]:
+    def source(self, settings: Settings) -> str:
+        """The file that moves, or the folder with a final slash."""
+        if self.folder is not None:
+            return f"{parse_folder(self.folder, settings)}/"
+        return parse_file(self.path or "", self.kind, settings)
+
+    def apply(self, draft: Draft, moves: Moves) -> list[Revision]:
+        """Move, and note in `moves` what is to be relinked."""
+        revisions = self._move(draft)
+        if not self.force:
+            refuse_lifting_rules(draft, revisions)
+        if self.update_links:
+            moves.revisions += revisions
+            if self.folder is not None:
+                moves.folders.append((draft.folder(self.folder), draft.folder(self.to)))
+        return revisions
+
+    def _move(self, draft: Draft) -> list[Revision]:
         if self.folder is not None:
             return _move_folder(draft, draft.folder(self.folder), draft.folder(self.to))
         file, to = draft.file(self.path or "", self.kind), draft.file(self.to, self.kind)
@@ -76,21 +108,38 @@ def _move_folder(draft: Draft, folder: str, to: str) -> list[Revision]:
 def _contents(draft: Draft, folder: str) -> list[Revision]:
     if heads := list(draft.index.descendants(folder)):
         return heads
+    draft.scope(folder)  # It refuses a near miss, and names the real folder.
     raise NotFound(f"There is nothing in the folder {folder}.", hint="List the notes to find its name.")
 
 
-class Move(Explained, MoveStep):
+class Move(MovingRequest, MoveStep):
+    def has_moves(self) -> bool:
+        return True
+
+    def relinks(self) -> bool:
+        return self.update_links
+
+    def sources(self, settings: Settings) -> list[str]:
+        return [self.source(settings)]
+
+
+class Moved(MoveEffects, Written):
     pass
 
 
-@mutation("move")
-def move(request: Move, draft: Draft) -> Written | Changed:
-    """Move a note or a folder. Ids and history go along, and nothing is ever overwritten."""
+class MovedFolder(MoveEffects, Changed):
+    pass
+
+
+@moving_mutation("move")
+def move(request: Move, draft: Draft) -> Moved | MovedFolder:
+    """Move a note or a folder. Ids, history and links go along, and nothing is ever overwritten."""
     request.begin(draft)
-    revisions = request.apply(draft)
+    moves = Moves()
+    revisions, effects = keep_links(draft, request.apply(draft, moves), [moves])
     if request.folder is not None:
-        return Changed.of(draft, revisions)
-    return Written.of(revisions[0], change_id=draft.change_id)
+        return MovedFolder.of(draft, revisions).model_copy(update=effects)
+    return Moved.of(revisions[0], change_id=draft.change_id, **effects)
 
 
 class DeleteStep(NoteStep):
@@ -121,12 +170,21 @@ def delete(request: Delete, draft: Draft) -> Written:
 
 class DeleteFolderStep(Model):
     folder: str
+    force: bool = False
+    """Pass the guardrail that keeps an agent from deleting over 20 notes at once."""
 
     def apply(self, draft: Draft) -> list[Revision]:
         folder = draft.folder(self.folder)
         if not draft.index.has_folder(folder) and _was_deleted(draft, folder):
             return []
-        return draft.revise_all(Step(head, head.file, None) for head in _contents(draft, folder))
+        heads = _contents(draft, folder)
+        if len(heads) > _GUARDED_NOTES and draft.caller.actor.kind == "mcp" and not self.force:
+            raise Guardrail(
+                f"This would delete {len(heads):,} notes and attachments in {folder}.",
+                hint="Check that all of them are meant to go, then send force.",
+                guardrails=[{"rule": "deletes", "count": len(heads), "limit": _GUARDED_NOTES}],
+            )
+        return draft.revise_all(Step(head, head.file, None) for head in heads)
 
 
 def _was_deleted(draft: Draft, folder: str) -> bool:

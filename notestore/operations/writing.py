@@ -1,22 +1,26 @@
-"""Writing and editing a note's text. A step is an operation less its reason, so that a batch can hold it."""
+"""Writing and editing a note. A step is an operation without its reason, so that a batch can hold it."""
 
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from notestore.change import Blob, Revision
-from notestore.errors import InvalidPatch, InvalidRequest, NotFound
-from notestore.index.rows import THINNED
+from notestore.change import Blob, Revision, fitted
+from notestore.errors import Guardrail, NotFound
+from notestore.markdown import front_matter
+from notestore.markdown.front_matter import FieldsError
 from notestore.model import Model
-from notestore.operations.base_revision import conflict, current_head, head_for, stale
+from notestore.operations.base_revision import current_head, head_for
 from notestore.operations.change_limits import one_change
-from notestore.operations.models import Count, Explained, Positive, Tag, Written
+from notestore.operations.merged_write import merged_with_head
+from notestore.operations.models import Count, Explained, Written
 from notestore.operations.operation import mutation
-from notestore.text import edit as editing
-from notestore.text.patch import apply_patch
+from notestore.operations.partial_edit import PartialEdit
 from notestore.workspace.draft import Draft
 from notestore.workspace.names import require_no_twin, require_portable, taken
 from notestore.workspace.rules import Step
+from notestore.workspace.view import View
+
+_GUARDED_CHARS = 2000
 
 
 class NoteStep(Model):
@@ -30,10 +34,33 @@ class WriteStep(NoteStep):
     """The whole text. It is stored exactly as sent."""
     base_revision: Count | None = None
     """The revision that you read and mean to replace. Leave it out to create the note."""
+    merge: bool = False
+    """If the note has changed since baseRevision, keep those changes too."""
+    overwrite: bool = False
+    """Instead of baseRevision: replace whatever is there, or create the note."""
+    force: bool = False
+    """Pass the guardrail that keeps an agent from removing over half of a long note."""
+
+    @model_validator(mode="after")
+    def _one_way_to_replace(self) -> Self:
+        if self.overwrite and (self.base_revision is not None or self.merge):
+            raise ValueError("overwrite does not go with baseRevision or merge")
+        return self
 
     def apply(self, draft: Draft) -> Revision:
-        file = draft.file(self.path)
-        return put(draft, file, draft.stage(self.content.encode()), self.base_revision, self.id)
+        return self.apply_merging(draft)[0]
+
+    def apply_merging(self, draft: Draft) -> tuple[Revision, bool]:
+        """Also tell whether the text was merged with later changes."""
+        file, text, base, merged = draft.file(self.path), self.content, self.base_revision, False
+        if self.overwrite and (there := draft.index.at_file(file)) and not there.tombstone:
+            base = there.seq
+        elif self.merge and base and (head := head_for(draft, file, base, self.id)).seq != base:
+            draft.check_size(len(text.encode()), "note")
+            text, base, merged = merged_with_head(draft, head, base, text), head.seq, True
+        if base and draft.caller.actor.kind == "mcp" and not self.force:
+            _refuse_large_cut(draft, current_head(draft, file, base, self.id), text)
+        return put(draft, file, draft.stage(text.encode()), base, self.id), merged
 
 
 def put(draft: Draft, file: str, blob: Blob, base: int | None, note: str | None) -> Revision:
@@ -52,86 +79,58 @@ def put(draft: Draft, file: str, blob: Blob, base: int | None, note: str | None)
     return draft.revise(Step(None, file, blob))
 
 
+def _refuse_large_cut(view: View, head: Revision, text: str) -> None:
+    """An agent that has read one page of a note may take that page for the whole."""
+    size = len(view.text(head))
+    if size > _GUARDED_CHARS and 2 * len(text) < size:
+        raise Guardrail(
+            f"This would cut {head.path} from {size:,} characters to {len(text):,}.",
+            hint="To change a part of it, use edit. If all the rest is meant to go, send force.",
+            guardrails=[{"rule": "removed_chars", "count": size - len(text), "limit": size // 2}],
+        )
+
+
+def fields_error(view: View, revision: Revision) -> FieldsError | None:
+    if revision.kind != "note" or revision.blob is None:
+        return None
+    data = view.data(revision.blob)
+    return front_matter.error_in(data.decode()) if data.startswith((b"---", b"\xef\xbb\xbf---")) else None
+
+
 class Write(Explained, WriteStep):
     pass
 
 
+class Saved(Written):
+    merged: bool = False
+    """Someone had changed the note since baseRevision, and the stored text has their change too."""
+    fields_error: FieldsError | None = None
+    """The note was written, but its front matter does not parse."""
+
+
 @mutation("write")
-def write(request: Write, draft: Draft) -> Written:
+def write(request: Write, draft: Draft) -> Saved:
     """Create a note, or with baseRevision replace its whole text."""
     request.begin(draft)
-    return Written.of(request.apply(draft), change_id=draft.change_id)
+    revision, merged = request.apply_merging(draft)
+    return Saved.of(
+        revision, change_id=draft.change_id, merged=merged, fields_error=fields_error(draft, revision)
+    )
 
 
-class EditStep(NoteStep):
-    base_revision: Positive | None = None
-    """The revision that you read. Only append may leave it out."""
-    expect: Tag | None = None
-    """Text that stands in the note exactly once."""
-    replace: str | None = None
-    """What takes the place of expect."""
-    patch: str | None = None
-    """A unified diff. Its file headers are optional."""
-    append: Tag | None = None
-    """Text to add at the end, on a new line."""
-
-    @model_validator(mode="after")
-    def _one_kind_of_edit(self) -> Self:
-        if (self.expect is None) != (self.replace is None):
-            raise ValueError("expect and replace go together")
-        if [self.expect, self.patch, self.append].count(None) != 2:
-            raise ValueError("send exactly one of expect with replace, patch, or append")
-        if self.base_revision is None and self.append is None:
-            raise ValueError("baseRevision is required, except with append")
-        return self
-
+class EditStep(PartialEdit, NoteStep):
     def apply(self, draft: Draft) -> Revision:
-        head = head_for(draft, draft.file(self.path), self.base_revision, self.id)
+        file = draft.file(self.path)
+        if self.create and self.base_revision is None:
+            there = draft.index.at_file(file)
+            if there is None or there.tombstone:
+                return put(draft, file, draft.stage(self.on_current("").encode()), None, self.id)
+        head = head_for(draft, file, self.base_revision, self.id)
         if self.base_revision in (None, head.seq):
-            text = self._on_current(draft.text(draft.require_live(head)))
+            text = self.on_current(draft.text(draft.require_live(head)))
         else:
-            text = self._rebased(draft, head, self.base_revision or 0)
+            text = self.rebased(draft, head, self.base_revision or 0)
         return draft.revise(Step(head, head.file, draft.stage(text.encode())))
-
-    def _on_current(self, text: str) -> str:
-        try:
-            return self._edited(text, rebasing=False)
-        except editing.AnchorMismatch as mismatch:
-            if self.patch is not None:
-                raise InvalidPatch(
-                    mismatch.message, hint="Read the note, and make the patch against it."
-                ) from None
-            hint = "Add some of the text around it." if mismatch.matches else "Copy it exactly from the note."
-            raise InvalidRequest(mismatch.message, hint=hint, matches=mismatch.matches) from None
-
-    def _rebased(self, draft: Draft, head: Revision, seq: int) -> str:
-        base = draft.index.revision(head.note, seq)
-        if head.tombstone or base is None or not draft.sees(base.file):
-            raise stale(draft, head, seq)
-        if _written_anew(draft, base):
-            raise conflict(draft, head, f"{head.path} has been deleted and written anew.", "replaced")
-        try:
-            if not base.thinned:
-                # An anchor that stood twice then, and once now, may have lost the place that was meant.
-                self._edited(draft.text(base), rebasing=True)
-            return self._edited(draft.text(head), rebasing=True)
-        except editing.AnchorMismatch:
-            message = f"{head.path} is at revision {head.seq}, and the edit no longer has one place in it."
-            raise conflict(draft, head, message, "anchor_changed") from None
-
-    def _edited(self, text: str, *, rebasing: bool) -> str:
-        if self.patch is not None:
-            return apply_patch(text, self.patch, rebasing=rebasing)
-        if self.append is not None:
-            return editing.append(text, self.append)
-        return editing.replace_once(text, self.expect or "", self.replace or "")
-
-
-def _written_anew(draft: Draft, base: Revision) -> bool:
-    """A write over a tombstone keeps the id. Unlike a restore, it does not go on from the old text."""
-    since = map(draft.index.entry, draft.index.entry_ids(base.note, ["add", THINNED], after=base.entry))
-    added = (each for each in since if isinstance(each, Revision) and each.op == "add")
-    return any(each.restored is None and not each.undoes for each in added)
 
 
 class Edit(Explained, EditStep):
@@ -141,6 +140,9 @@ class Edit(Explained, EditStep):
 class Edited(Written):
     rebased: bool
     """Someone had changed the note since baseRevision, and their change was kept."""
+    fields_error: FieldsError | None = None
+    """The note was changed, but its front matter does not parse."""
+    warnings: list[str] = Field(default_factory=list)
 
 
 @mutation("edit")
@@ -149,6 +151,14 @@ def edit(request: Edit, draft: Draft) -> Edited:
     request.begin(draft)
     with one_change():
         revision = request.apply(draft)
-    previous = draft.index.previous(revision)
-    rebased = previous is not None and request.base_revision not in (None, previous.seq)
-    return Edited.of(revision, change_id=draft.change_id, rebased=rebased)
+    previous = draft.index.previous(revision) if request.base_revision else None
+    had = front_matter.fields(draft.text(previous)) if request.unset else {}
+    return Edited.of(
+        revision,
+        change_id=draft.change_id,
+        rebased=previous is not None and request.base_revision != previous.seq,
+        fields_error=fields_error(draft, revision),
+        warnings=[
+            f"There was no field {fitted(name, 100)}." for name in request.unset or () if name not in had
+        ],
+    )

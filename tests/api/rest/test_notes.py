@@ -17,9 +17,13 @@ def edit(api, path, **fields):
 
 def test_a_note_is_created_read_and_replaced(api):
     made = ok(put(api, "notes/a", content="one"), 201)
-    assert made == {"path": "notes/a", "revision": 1, "tombstone": False} | {
-        name: made[name] for name in ("id", "changeId")
-    }
+    assert made == {
+        "path": "notes/a",
+        "revision": 1,
+        "tombstone": False,
+        "merged": False,
+        "fieldsError": None,
+    } | {name: made[name] for name in ("id", "changeId")}
     assert re.fullmatch(r"nt_[0-9a-z]{12}", made["id"])
     assert ok(put(api, "notes/a.md", content="---\na: 1\n---\ntwo", baseRevision=1), 200)["revision"] == 2
     note = api.read("notes/a")
@@ -28,6 +32,9 @@ def test_a_note_is_created_read_and_replaced(api):
         "path": "notes/a",
         "id": made["id"],
         "revision": 2,
+        "section": None,
+        "outline": None,
+        "fieldsError": None,
         "content": "---\na: 1\n---\ntwo",
         "fields": {"a": 1},
         "label": "master",

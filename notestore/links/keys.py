@@ -1,0 +1,52 @@
+"""The keys under which the link tables file a link, so that a file's possible backlinks are one look-up.
+
+A link is filed under each path that it tries, as `/path`, and under the name that it searches every
+folder for. Keys ignore case and `.md`, so they find too much rather than too little.
+"""
+
+import posixpath
+import unicodedata
+from typing import NamedTuple
+
+from notestore.paths import folded
+
+
+class Mention(NamedTuple):
+    """What a link asks for."""
+
+    name: str
+    wiki: bool
+    """Written as [[name]], which is also looked for at the top, in any folder, and among aliases."""
+    embed: bool = False
+    """An image, which is also looked for in any folder."""
+
+    @property
+    def searches(self) -> bool:
+        return self.wiki or self.embed
+
+    def places(self, folder: str) -> list[str]:
+        """The paths that it tries from a folder, in order. One that would leave the workspace is left out."""
+        name = unicodedata.normalize("NFC", self.name)
+        bases = dict.fromkeys([folder, ""] if self.searches else [folder])
+        paths = (posixpath.normpath(posixpath.join(base, name).lstrip("/")) for base in bases)
+        return ["" if path == "." else path for path in paths if path.partition("/")[0] != ".."]
+
+    def keys(self, folder: str) -> set[str]:
+        keys = {path_key(place) for place in self.places(folder)}
+        # One that leaves the workspace is filed too, since it is still among its note's links.
+        return keys | {name_key(self.name)} if self.searches or not keys else keys
+
+
+def path_key(path: str) -> str:
+    return f"/{name_key(path)}"
+
+
+def name_key(name: str) -> str:
+    key = folded(name)
+    while key.endswith(".md"):
+        key = key[:-3]
+    return key
+
+
+def folder_of(file: str) -> str:
+    return file.rpartition("/")[0]

@@ -1,0 +1,224 @@
+"""Keeping every link pointing where it did, after the moves of one change."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import NamedTuple
+
+from notestore.change import Revision
+from notestore.errors import Forbidden, ReadOnly, TooLarge
+from notestore.index.snapshot import NEWEST
+from notestore.links.keys import Mention, folder_of, path_key
+from notestore.links.resolver import Destination, Names, Resolver
+from notestore.links.tables import LinkTables, mention_of, with_links
+from notestore.markdown.links import Link
+from notestore.markdown.note import ParsedNote
+from notestore.paths import folders_of, is_inside
+from notestore.text.work_budget import OverBudget, budget
+from notestore.workspace.draft import Draft
+from notestore.workspace.rules import Step
+
+# About a minute, during which the workspace's other writers wait.
+_MOST_EFFORT = 30_000_000
+
+
+@dataclass
+class Moves:
+    """Moves that follow each other in a change, with no other operation between them."""
+
+    revisions: list[Revision] = field(default_factory=list)
+    folders: list[tuple[str, str]] = field(default_factory=list)
+    """The old and the new name of each folder that moved whole."""
+
+
+class Relinked(NamedTuple):
+    revisions: list[Revision]
+    broken: list[str]
+    """The paths of the notes with a link that could not be kept right."""
+
+
+class _Respelling(NamedTuple):
+    link: Link
+    name: str | None
+    """None if no name that this link can hold leads to its destination."""
+
+
+def relink(draft: Draft, revisions: Sequence[Revision], moves: Sequence[Moves]) -> Relinked:
+    """Edit the links that `moves` led astray. `revisions` are all that the change has made so far."""
+    try:
+        with budget(_MOST_EFFORT):
+            planned = with_links(draft, lambda tables: _Planner(draft, tables, revisions, moves).plan())
+    except OverBudget:
+        hint = "Move less at a time, or send updateLinks false."
+        raise TooLarge("The move would have to check too many links for one change.", hint=hint) from None
+    relinked = Relinked([], [])
+    for head, respellings in planned:
+        note = ParsedNote(draft.text(head))
+        possible = [each for each in respellings if each.name is not None]
+        # A link in a read-only field must not keep those in the body from being mended.
+        in_body = [each for each in possible if each.link.start >= note.body_start]
+        done: list[_Respelling] = []
+        for attempt in (possible, in_body):
+            if attempt and (revision := _revised(draft, head, note, attempt)):
+                relinked.revisions.append(revision)
+                done = attempt
+                break
+        if len(done) < len(respellings):
+            relinked.broken.append(head.path)
+    return relinked
+
+
+def _revised(
+    draft: Draft, head: Revision, note: ParsedNote, respellings: list[_Respelling]
+) -> Revision | None:
+    """None if the caller may not write it, or if a new name would be read as Markdown or YAML syntax."""
+    pieces, at = [], 0
+    for link, name in respellings:
+        pieces += [note.text[at : link.start], link.spell(name or "") or ""]
+        at = link.end
+    after = ParsedNote("".join(pieces) + note.text[at:])
+    names = dict(respellings)
+    if [link.name for link in after.links] != [names.get(link, link.name) for link in note.links]:
+        return None
+    if (
+        respellings[0].link.start < note.body_start
+        and after.front_matter.error
+        and not note.front_matter.error
+    ):
+        return None
+    if len(data := after.text.encode()) > draft.settings.max_note_bytes:
+        return None
+    try:
+        return draft.revise(Step(head, head.file, draft.stage(data)))
+    except (ReadOnly, Forbidden):
+        return None
+
+
+class _Planner:
+    def __init__(
+        self, draft: Draft, tables: LinkTables, revisions: Sequence[Revision], moves: Sequence[Moves]
+    ) -> None:
+        self._draft = draft
+        self._tables = tables
+        self._moves = moves
+        self._names = Names(draft, tables.aliased, revisions)
+        self._at = cache(partial(Resolver, self._names))
+        self._rewritten = {each.note for each in revisions if each.op != "move"}
+
+    def plan(self) -> list[tuple[Revision, list[_Respelling]]]:
+        planned = []
+        for file, suspects in sorted(self._suspects().items()):
+            head = self._draft.find(file)
+            wanted = {
+                each: to for each in suspects if (to := self._lost_destination(head, each, suspects[each]))
+            }
+            if wanted:
+                links = ParsedNote(self._draft.text(head)).links
+                respellings = [
+                    _Respelling(link, self._new_name(link, folder_of(file), wanted[mention]))
+                    for link in links
+                    if (mention := mention_of(link)) in wanted
+                ]
+                planned.append((head, respellings))
+        return planned
+
+    def _suspects(self) -> dict[str, dict[Mention, set[int]]]:
+        """For each file, the links that may have changed their destination, and in which of the moves."""
+        suspects: dict[str, dict[Mention, set[int]]] = defaultdict(lambda: defaultdict(set))
+        for index, moves in enumerate(self._moves):
+            before, after = self._at(moves.revisions[0].entry - 1), self._at(moves.revisions[-1].entry)
+            keys = set()
+            for moved in moves.revisions:
+                head, origin = self._draft.index.head(moved.note) or moved, moved.origin or ""
+                aliases = self._tables.aliases(head)
+                keys |= before.keys_of(origin, aliases) | after.keys_of(moved.file, aliases)
+                keys.update(path_key(each) for each in folders_of(origin) if _moved(each, moves) != each)
+                for mention in self._tables.mentions_in(head):
+                    suspects[head.file][mention].add(index)
+            for rows in (rows for key in keys for rows in self._tables.linking(key)):
+                for file, mention in rows:
+                    if self._draft.sees(file):
+                        suspects[file][mention].add(index)
+        return suspects
+
+    def _lost_destination(self, head: Revision, mention: Mention, moves: set[int]) -> Destination | None:
+        """Where a link must lead, if it no longer does."""
+        now = self._at(NEWEST).resolve(folder_of(head.file), mention)
+        for index in sorted(moves):
+            first, last = self._moves[index].revisions[0].entry, self._moves[index].revisions[-1].entry
+            # A link that a batch wrote after a move already speaks of the new names, unless it finds none.
+            if now.kind != "missing" and not self._held(head, mention, first - 1):
+                continue
+            before, after = (self._names.file_of(head.note, each) or head.file for each in (first - 1, last))
+            was = self._at(first - 1).resolve(folder_of(before), mention)
+            became = self._at(last).resolve(folder_of(after), mention)
+            if was.is_file:
+                file = self._names.last_file(was.file, first - 1)
+                kept = became.is_file and self._names.last_file(became.file, last) == file
+                if kept and not _only_by_search(mention, was, became):
+                    continue
+                right = now.is_file and now.file == file and not _only_by_search(mention, was, now)
+                return None if right or file is None else was._replace(file=file)
+            place = was.file
+            for later in self._moves[index:]:
+                place = _moved(place, later)
+            if was.kind == "missing":
+                # It stays as it is, unless its note's move has made it find something else.
+                strayed = now.is_file and not mention.searches and path_key(now.file) != path_key(place)
+                if strayed and folder_of(before) != folder_of(after):
+                    return was._replace(file=place)
+            elif (was.file or was.kind == "folder") and (now.is_file or now.file != place):
+                return was._replace(file=place)
+        return None
+
+    def _held(self, head: Revision, mention: Mention, entry: int) -> bool:
+        """Whether a note had a link as of an entry."""
+        if head.note not in self._rewritten or head.entry <= entry:
+            return True
+        then = self._draft.index.head(head.note, entry)
+        return mention in map(mention_of, ParsedNote(self._draft.text(then)).links)
+
+    def _new_name(self, link: Link, folder: str, to: Destination) -> str | None:
+        for name in _spellings(link, folder, to, sees_all=not self._draft.caller.folder):
+            found = self._at(NEWEST).resolve(folder, mention_of(link)._replace(name=name))
+            if (
+                link.spell(name)
+                and found.file == to.file
+                and not _only_by_search(mention_of(link), to, found)
+            ):
+                return name
+        return None
+
+
+def _only_by_search(mention: Mention, was: Destination, now: Destination) -> bool:
+    """Only our pages and Obsidian search for an image, so a path that worked everywhere stays a path."""
+    return not mention.wiki and was.by_path and not now.by_path
+
+
+def _moved(path: str, moves: Moves) -> str:
+    for old, new in moves.folders:
+        if is_inside(f"{path}/", old):
+            path = new + path[len(old) :]
+    return path
+
+
+def _spellings(link: Link, folder: str, to: Destination, *, sees_all: bool) -> Iterator[str]:
+    """Names for a destination, with those in the link's own style first."""
+    paths = [to.file]
+    if to.kind == "note":
+        paths.insert(1 if link.name.lower().endswith(".md") else 0, to.file.removesuffix(".md"))
+    slash = "/" if link.name.endswith("/") else ""
+    for path in paths:
+        relative = posixpath.relpath(f"/{path}", f"/{folder}") + slash
+        if link.name.startswith("./") and not relative.startswith("."):
+            relative = f"./{relative}"
+        if link.name.startswith("/"):
+            yield f"/{path}{slash if path else ''}"
+        elif link.name.startswith(".") or (not link.wiki and to.by_path):
+            yield relative
+        elif "/" not in link.name and (sees_all or folder_of(path) == folder):
+            # A short name might find another note first, outside what this caller sees.
+            yield path.rpartition("/")[2]
+        yield from (path, f"/{path}") if link.wiki else (relative,)

@@ -1,0 +1,168 @@
+"""The derived tables of links and aliases, and reading them together with the notes that they still lack."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from typing import NamedTuple, TypeVar
+
+from notestore.change import Revision
+from notestore.derived.files import Progress
+from notestore.derived.tables import NoteTables, fill_batch, peek, with_tables
+from notestore.links.keys import Mention, folder_of, name_key
+from notestore.markdown.links import Link
+from notestore.markdown.note import ParsedNote
+from notestore.sqlite import Connection
+from notestore.store import Access
+from notestore.workspace.view import View
+
+T = TypeVar("T")
+
+# Up to this much text, parsing it again for each request costs less than a commit of the tables.
+_MOST_UNFILED_BYTES = 64 * 1024
+_LEAST_BYTES = 1024
+
+_STATEMENTS = """
+-- Each distinct link of a note's head, once under each of its keys.
+CREATE TABLE links (
+    key TEXT NOT NULL, file TEXT NOT NULL, name TEXT NOT NULL, wiki INTEGER NOT NULL, embed INTEGER NOT NULL,
+    entry INTEGER NOT NULL, PRIMARY KEY (key, file, entry, name, wiki, embed)
+) WITHOUT ROWID;
+CREATE INDEX links_by_entry ON links (entry);
+
+CREATE TABLE aliases (
+    key TEXT NOT NULL, entry INTEGER NOT NULL, note TEXT NOT NULL, PRIMARY KEY (key, entry)
+) WITHOUT ROWID;
+CREATE INDEX aliases_by_entry ON aliases (entry)
+"""
+
+
+class Linking(NamedTuple):
+    """A note that holds a link."""
+
+    file: str
+    mention: Mention
+
+
+def mention_of(link: Link) -> Mention:
+    return Mention(link.name, link.wiki, link.embed and not link.wiki)
+
+
+def aliases_of(note: ParsedNote) -> set[str]:
+    """The keys of the field `aliases`: a list, or one string with commas."""
+    listed = note.front_matter.fields.get("aliases") if "aliases" in note.text[: note.body_start] else None
+    values = (
+        listed.split(",") if isinstance(listed, str) else listed if isinstance(listed, list) else [listed]
+    )
+    return {name_key(str(each).strip()) for each in values if isinstance(each, str | int | float)} - {""}
+
+
+def _add(connection: Connection, view: View, head: Revision, text: str) -> None:
+    note, folder = ParsedNote(text), folder_of(head.file)
+    mentions = {mention_of(link) for link in note.links if len(link.name) <= view.settings.max_path_bytes}
+    connection.executemany(
+        "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)",
+        [(key, head.file, *mention, head.entry) for mention in mentions for key in mention.keys(folder)],
+    )
+    connection.executemany(
+        "INSERT INTO aliases VALUES (?, ?, ?)", [(key, head.entry, head.note) for key in aliases_of(note)]
+    )
+
+
+def _remove(connection: Connection, view: View, entry: int) -> None:
+    connection.execute("DELETE FROM links WHERE entry = ?", (entry,))
+    connection.execute("DELETE FROM aliases WHERE entry = ?", (entry,))
+
+
+LINKS = NoteTables(name="links", version=1, statements=_STATEMENTS, add=_add, remove=_remove)
+
+
+class LinkTables:
+    """The links and aliases of exactly a view's notes, those of a change under way included.
+
+    The notes that the file lacks are parsed into tables in memory, when a question first needs them.
+    """
+
+    def __init__(self, view: View, filed: Connection | None) -> None:
+        self._view = view
+        self._filed = filed
+        self._recent: Connection | None = None
+        self._outdated: set[int] = set()
+        """The entries in the file that are no longer their note's head."""
+
+    def linking(self, key: str, start: str = "") -> Iterator[Iterator[Linking]]:
+        """The links with a key, in notes from the file `start` on, as streams that are each in file order."""
+        query = "SELECT entry, file, name, wiki, embed FROM links WHERE key = ? AND file >= ? ORDER BY file"
+        for connection in self._connections():
+            yield (
+                Linking(file, Mention(name, bool(wiki), bool(embed)))
+                for entry, file, name, wiki, embed in connection.execute(query, (key, start))
+                if entry not in self._outdated
+            )
+
+    def mentions_in(self, head: Revision) -> set[Mention]:
+        query = "SELECT name, wiki, embed FROM links INDEXED BY links_by_entry WHERE entry = ?"
+        rows = self._rows(query, head.entry)
+        return {Mention(name, bool(wiki), bool(embed)) for name, wiki, embed in rows}
+
+    def aliased(self, key: str) -> list[str]:
+        """The ids of the notes with an alias."""
+        rows = self._rows("SELECT entry, note FROM aliases WHERE key = ?", key)
+        return [note for entry, note in rows if entry not in self._outdated]
+
+    def aliases(self, head: Revision) -> list[str]:
+        return [key for (key,) in self._rows("SELECT key FROM aliases WHERE entry = ?", head.entry)]
+
+    def close(self) -> None:
+        if self._recent:
+            self._recent.close()
+
+    def _rows(self, query: str, value: object) -> list[sqlite3.Row]:
+        return [row for connection in self._connections() for row in connection.execute(query, (value,))]
+
+    def _connections(self) -> list[Connection]:
+        if self._recent is None:
+            self._recent = sqlite3.connect(":memory:", factory=Connection)
+            self._recent.executescript(_STATEMENTS)
+            for head in _unfiled(self._view, self._filed):
+                if self._filed:
+                    rows = self._filed.execute("SELECT entry FROM notes WHERE note = ?", (head.note,))
+                    self._outdated.update(entry for (entry,) in rows)
+                if head.blob and self._view.sees(head.file):
+                    _add(self._recent, self._view, head, self._view.data(head.blob, keep=False).decode())
+        return [self._filed, self._recent] if self._filed else [self._recent]
+
+
+def with_links(view: View, look: Callable[[LinkTables], T]) -> T:
+    """Call `look`, which may be called twice and so must change nothing. It waits for no lock."""
+
+    def attempt(filed: Connection | None) -> list[T]:
+        with closing(LinkTables(view, filed)) as tables:
+            return [look(tables)]
+
+    return (peek(view, LINKS, attempt)[0] or attempt(None))[0]
+
+
+def catch_up(access: Access, *, wait: bool = True) -> bool:
+    """Fill the tables if they lack much, so that `with_links` has little to parse.
+
+    Without `wait`, stop after one batch, and tell whether that was enough.
+    """
+    if not access.read(_lacks_much):
+        return True
+    if wait:
+        return with_tables(access, LINKS, lambda connection, view: True)
+    return fill_batch(access, LINKS) is not None
+
+
+def _lacks_much(view: View) -> bool:
+    size = 0
+    for head in view.index.heads_after(peek(view, LINKS, lambda connection: None)[1]):
+        size += _LEAST_BYTES + (head.blob.size if head.blob and head.kind == "note" else 0)
+        if size > _MOST_UNFILED_BYTES:
+            return True
+    return False
+
+
+def _unfiled(view: View, filed: Connection | None) -> Iterable[Revision]:
+    heads = view.index.heads_after(Progress.read(filed).entry if filed else 0)
+    return (head for head in heads if head.kind == "note")
