@@ -33,7 +33,7 @@ def extend_chain(
     """Raises Corrupt for a workspace that cannot be read."""
     live = repository_path(store.data, record.name)
     if before and before.bundles[-1].tip == store.log(record.name).head():
-        return before
+        return before.model_copy(update={"floor": record.entry_floor})
     progress(f"Bundling {record.name}", 0, None)
     with store.scratch() as scratch:
         pinned = pin(live, scratch)
@@ -44,7 +44,9 @@ def extend_chain(
         _bundle(pinned.path, file := scratch / "bundle", kept)
         piece = send(destination, file, f"workspaces/{record.name}/{chain}/{stamp(at)}-", ".bundle", progress)
         bundle = Bundle(**piece.model_dump(), tip=pinned.log.head())
-    return History(name=record.name, id=record.id, chain=chain, bundles=(*kept, bundle))
+    return History(
+        name=record.name, id=record.id, chain=chain, bundles=(*kept, bundle), floor=record.entry_floor
+    )
 
 
 def _built_on(bundles: tuple[Bundle, ...]) -> tuple[Bundle, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from notestore.backup.encryption import Encryption
 from notestore.errors import InvalidRequest
 
 
@@ -17,6 +18,9 @@ class Stored(NamedTuple):
 
 class Destination(Protocol):
     """Names are relative, with slashes. `str` gives the address as the operator would type it."""
+
+    encryption: Encryption
+    """For its pieces. `read` and `write` themselves take bytes as they are stored."""
 
     def top(self) -> list[str]:
         """The files and folders at the top."""
@@ -34,11 +38,11 @@ class Destination(Protocol):
         """Those that are there. They are gone for good when this returns."""
 
 
-def open_destination(address: str) -> Destination:
+def open_destination(address: str, encryption: Encryption | None = None) -> Destination:
     if address.lower().startswith("s3://"):
         from notestore.backup.s3 import Bucket
 
-        return Bucket(address)
+        return Bucket(address, encryption)
     if not address or re.match(r"[A-Za-z][\w+.-]*://", address):
         raise InvalidRequest(
             f"{address!r} is neither a folder nor an S3 address.",
@@ -46,4 +50,4 @@ def open_destination(address: str) -> Destination:
         )
     from notestore.backup.folder import FolderDestination
 
-    return FolderDestination(Path(address))
+    return FolderDestination(Path(address), encryption)

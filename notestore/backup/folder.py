@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from notestore.backup.destination import Stored
+from notestore.backup.encryption import Encryption
 from notestore.durable import sync_folder, write_synced
 from notestore.errors import InvalidRequest
 from notestore.settings import MIB
@@ -22,7 +23,8 @@ def chunks_of(file: Path) -> Iterator[bytes]:
 
 
 class FolderDestination:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, encryption: Encryption | None = None) -> None:
+        self.encryption = encryption or Encryption()
         self.path = Path(os.path.expanduser(path)).resolve()
         if self.path.exists() and not self.path.is_dir():
             raise InvalidRequest(f"{self} is a file.", hint="Give the backup's folder.")

@@ -25,7 +25,7 @@ _EXPIRY_MINUTES = 15
 
 
 @contextmanager
-def own_turn(data: Path, progress: Progress) -> Iterator[str]:
+def backup_lease(data: Path, progress: Progress) -> Iterator[str]:
     """Wait for this data folder's other runs. Gives a name for the folder that no copy of it has."""
     progress("Waiting for another backup", 0, None)
     with Leases(data).hold("backup"), opened(data / "backup.lock", os.O_RDWR | os.O_CREAT) as file:
@@ -36,7 +36,7 @@ def own_turn(data: Path, progress: Progress) -> Iterator[str]:
 
 @contextmanager
 def announced(destination: Destination, runner: str, *, alone: bool) -> Iterator[None]:
-    """Inside `own_turn`, so any earlier notice of this runner's is that of a killed run."""
+    """Inside `backup_lease`, so any earlier notice of this runner's is that of a killed run."""
     notice = f"{RUNNING}/{runner}.{'alone' if alone else 'adding'}"
     finished = threading.Event()
 
@@ -49,7 +49,7 @@ def announced(destination: Destination, runner: str, *, alone: bool) -> Iterator
     renewer = threading.Thread(target=renew, name="notestore-backup-notice", daemon=True)
     renewer.start()
     try:
-        _require_way(destination, runner, notice, alone)
+        _require_no_rival(destination, runner, notice, alone)
         yield
     finally:
         finished.set()
@@ -59,7 +59,7 @@ def announced(destination: Destination, runner: str, *, alone: bool) -> Iterator
             destination.remove([notice])
 
 
-def _require_way(destination: Destination, runner: str, notice: str, alone: bool) -> None:
+def _require_no_rival(destination: Destination, runner: str, notice: str, alone: bool) -> None:
     others = {file.name: file.modified for file in destination.files(RUNNING)}
     # Both times are the destination's, so the machines' clocks need not agree.
     expired = others.pop(notice, 0) - _EXPIRY_MINUTES * 60

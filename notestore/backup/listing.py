@@ -12,6 +12,7 @@ class Listed(Model):
     workspaces: list[str]
     bytes: int
     """What a recovery would read. Snapshots share most of it."""
+    encrypted: bool = False
     problem: str | None
 
 
@@ -28,13 +29,15 @@ def list_snapshots(source: Destination) -> Listing:
             items.append(Listed(at=at, workspaces=[], bytes=0, problem=snapshot.message))
             continue
         lacks = {"Could not read": snapshot.failed, "Pruned of": snapshot.pruned}
+        problems = [f"{how} {', '.join(names)}." for how, names in lacks.items() if names]
+        problems += [f"The clock read {snapshot.clock}."] if snapshot.clock else []
         items.append(
             Listed(
                 at=at,
                 workspaces=[history.name for history in snapshot.workspaces],
                 bytes=sum(piece.size for piece in snapshot.pieces()),
-                problem=" ".join(f"{how} {', '.join(names)}." for how, names in lacks.items() if names)
-                or None,
+                encrypted=bool(snapshot.recipients),
+                problem=" ".join(problems) or None,
             )
         )
     return Listing(items=items)

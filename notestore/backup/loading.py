@@ -9,7 +9,7 @@ from pathlib import Path
 
 from notestore.backup.destination import Destination
 from notestore.backup.pieces import receive_file
-from notestore.backup.snapshots import DAMAGE_HINT, History, Snapshot, damaged
+from notestore.backup.snapshots import DAMAGE_HINT, Bundle, History, Snapshot, damaged
 from notestore.control.database import Control
 from notestore.control.workspaces import Workspaces
 from notestore.durable import sync_folder
@@ -42,21 +42,25 @@ def load_control(source: Destination, snapshot: Snapshot, folder: Path, progress
 
 def load_repository(source: Destination, history: History, folder: Path, progress: Progress) -> Repository:
     """Durable, and checked as `verify` would."""
-    repository, file = empty_repository(folder / f"{history.name}.git"), folder / "bundle"
+    repository = empty_repository(folder / f"{history.name}.git")
     for bundle in history.bundles:
-        receive_file(source, bundle, file, progress)
-        progress(f"Unpacking {history.name}", 0, None)
-        try:
-            run_git(repository.path, "bundle", "unbundle", str(file))
-        except subprocess.CalledProcessError as error:
-            said = complaint(error)
-            raise damaged(bundle.file, f"could not be unpacked: {said}") from error
-        # Git takes the next bundle only if a ref reaches what that builds on.
-        repository.log.set_head(bundle.tip)
-        file.unlink()
+        unbundle(source, bundle, repository, progress)
     for inner, _, _ in os.walk(repository.path):
         sync_folder(inner)
     if problem := next(check_repository(repository, progress), None):
         chain = f"workspaces/{history.name}/{history.chain}"
         raise Corrupt(f"{chain} in the backup is damaged. {problem.message}", hint=DAMAGE_HINT, file=chain)
     return repository
+
+
+def unbundle(source: Destination, bundle: Bundle, repository: Repository, progress: Progress) -> None:
+    """The repository has the bundles before it."""
+    receive_file(source, bundle, file := repository.path.with_name("bundle"), progress)
+    progress(f"Unpacking {repository.path.stem}", 0, None)
+    try:
+        run_git(repository.path, "bundle", "unbundle", str(file))
+    except subprocess.CalledProcessError as error:
+        raise damaged(bundle.file, f"could not be unpacked: {complaint(error)}") from error
+    # Git takes the next bundle only if a ref reaches what that builds on.
+    repository.log.set_head(bundle.tip)
+    file.unlink()

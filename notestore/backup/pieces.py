@@ -1,4 +1,4 @@
-"""Carrying a piece to a destination and back, under its checksum."""
+"""Writing a piece, which is a bundle or the control database, to a destination, and reading it back."""
 
 import gzip
 import hashlib
@@ -8,14 +8,19 @@ from contextlib import closing
 from pathlib import Path
 
 from notestore.backup.destination import Destination
+from notestore.backup.encryption import SUFFIX
 from notestore.backup.folder import chunks_of
-from notestore.backup.snapshots import Piece, damaged
+from notestore.backup.snapshots import Piece, lost
 from notestore.control.database import Control
 from notestore.progress import Progress
 
 
 def send(destination: Destination, file: Path, start: str, end: str, progress: Progress) -> Piece:
     """Part of the checksum goes between `start` and `end`, so that a name never gets another content."""
+    if destination.encryption.recipients:
+        destination.encryption.encrypt(file, encrypted := file.with_name(file.name + SUFFIX))
+        file.unlink()
+        file, end = encrypted, end + SUFFIX
     with file.open("rb") as stream:
         sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
     piece = Piece(file=f"{start}{sha256[:16]}{end}", size=file.stat().st_size, sha256=sha256)
@@ -23,12 +28,17 @@ def send(destination: Destination, file: Path, start: str, end: str, progress: P
     return piece
 
 
+def keep_workspaces(control: Control, ids: set[str]) -> None:
+    """In a copy of the control database, delete all that belongs to any other workspace."""
+    for (id_,) in control.connection.execute("SELECT id FROM workspaces").fetchall():
+        if id_ not in ids:
+            control.connection.execute("DELETE FROM workspaces WHERE id = ?", (id_,))
+
+
 def send_control(control: Control, held: set[str], destination: Destination, progress: Progress) -> Piece:
     """Every table, less what belongs to the workspaces that the snapshot does not hold."""
     with closing(control.connection) as connection:
-        for (id_,) in connection.execute("SELECT id FROM workspaces").fetchall():
-            if id_ not in held:
-                connection.execute("DELETE FROM workspaces WHERE id = ?", (id_,))
+        keep_workspaces(control, held)
         connection.execute("PRAGMA journal_mode = DELETE")
     packed = control.path.with_suffix(".gz")
     # Without a time in it, a database that has not changed is the same piece again.
@@ -45,14 +55,19 @@ def receive(source: Destination, piece: Piece, progress: Progress) -> Iterator[b
             digest.update(chunk)
             yield chunk
     except FileNotFoundError:
-        raise damaged(piece.file, "is missing") from None
+        raise lost(piece.file, "is missing") from None
     if digest.hexdigest() != piece.sha256:
-        raise damaged(piece.file, "does not match its checksum")
+        raise lost(piece.file, "does not match its checksum")
 
 
 def receive_file(source: Destination, piece: Piece, to: Path, progress: Progress) -> None:
-    with to.open("wb") as stream:
+    """Checked, and decrypted if it is encrypted."""
+    stored = to.with_name(to.name + SUFFIX) if piece.file.endswith(SUFFIX) else to
+    with stored.open("wb") as stream:
         stream.writelines(receive(source, piece, progress))
+    if stored != to:
+        source.encryption.decrypt(stored, to, piece.file)
+        stored.unlink()
 
 
 def stored_sizes(destination: Destination) -> dict[str, int]:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from notestore.backup.destination import Destination
 from notestore.backup.loading import load_control, load_repository
-from notestore.backup.snapshots import choose_snapshot, read_snapshot, time_of
-from notestore.backup.switching import require_unused, switch
+from notestore.backup.pieces import keep_workspaces
+from notestore.backup.snapshots import History, Snapshot, choose_snapshot, read_snapshot
+from notestore.backup.switching import add_workspace, replace_store, require_free, require_unused
+from notestore.backup.withdrawals import Withdrawn, withdraw_again
 from notestore.control.webhooks import Webhooks
 from notestore.control.workspaces import Workspaces
 from notestore.index.catch_up import catch_up
@@ -35,6 +37,10 @@ class Recovered(Model):
     """The workspaces that this backup could not read. Each is as in the snapshot before, or absent."""
     pruned: list[str]
     """The workspaces that pruning had taken out of this snapshot."""
+    withdrawn: list[Withdrawn]
+    """For each workspace, what was revoked, removed or redacted after the snapshot, and stays so."""
+    unread: list[str]
+    """Later snapshots that are damaged, so that what they knew of that is unknown."""
 
 
 def recover(
@@ -42,44 +48,67 @@ def recover(
     settings: Settings,
     *,
     at: int | None = None,
+    workspace: str | None = None,
     clock: Clock = system_clock,
     progress: Progress = unwatched,
 ) -> Recovered:
-    name = choose_snapshot(source, at)
+    """The whole store into a data folder that has never held a note, or one workspace into any."""
+    name = choose_snapshot(source, at, clock(), workspace)
     snapshot = read_snapshot(source, name)
-    with _opened(settings, clock) as store:
-        require_unused(store)
-        with store.scratch() as scratch:
-            # Opening a control database locks its folder, and the scratch folder is locked already.
-            staged = scratch / "data"
-            (staged / "workspaces").mkdir(parents=True)
-            control = load_control(source, snapshot, staged, progress)
-            with closing(control.connection):
-                last_entries = {}
-                for history in snapshot.workspaces:
-                    repository = load_repository(source, history, staged / "workspaces", progress)
-                    progress(f"Indexing {history.name}", 0, None)
-                    with closing(catch_up(IndexFile(index_path(staged, history.name)), repository)) as index:
-                        last_entries[history.id] = read_state(index).entry
-                records = Workspaces(control)
-                with control.transaction():
-                    Webhooks(control).unsettle_all()
-                    for record in records.all():
-                        highest = max(record.entry_floor, last_entries[record.id])
-                        records.save(record._replace(entry_floor=_floor(highest, time_of(name), clock())))
-            names = [history.name for history in snapshot.workspaces]
-            switch(store, staged, names)
+    histories = [history for history in snapshot.workspaces if workspace in (None, history.name)]
+    with _opened(settings, clock) as store, store.scratch() as scratch:
+        if workspace is None:
+            require_unused(store)
+        else:
+            require_free(store, workspace)
+        # Opening a control database locks its folder, and the scratch folder is locked already.
+        staged = scratch / "data"
+        _stage(source, snapshot, histories, staged, clock, progress)
+        with Store(settings.model_copy(update={"data": staged}), clock) as recovered:
+            withdrawn, unread = withdraw_again(source, name, snapshot.at, recovered, progress)
+        recovered.control.connection.close()
+        names = [history.name for history in histories]
+        if workspace is None:
+            replace_store(store, staged, names)
+        else:
+            add_workspace(store, staged, workspace)
     return Recovered(
         at=snapshot.at,
         data=store.data,
         workspaces=names,
-        failed=list(snapshot.failed),
-        pruned=list(snapshot.pruned),
+        failed=[each for each in snapshot.failed if workspace in (None, each)],
+        pruned=[] if workspace else list(snapshot.pruned),
+        withdrawn=withdrawn,
+        unread=unread,
     )
 
 
+def _stage(
+    source: Destination,
+    snapshot: Snapshot,
+    histories: list[History],
+    staged: Path,
+    clock: Clock,
+    progress: Progress,
+) -> None:
+    """Lay those workspaces out as a data folder."""
+    (staged / "workspaces").mkdir(parents=True)
+    control = load_control(source, snapshot, staged, progress)
+    with closing(control.connection), control.transaction():
+        keep_workspaces(control, {history.id for history in histories})
+        Webhooks(control).unsettle_all()
+        records = Workspaces(control)
+        for history in histories:
+            repository = load_repository(source, history, staged / "workspaces", progress)
+            progress(f"Indexing {history.name}", 0, None)
+            record = records.get(history.id)
+            with closing(catch_up(IndexFile(index_path(staged, history.name)), repository)) as index:
+                highest = max(record.entry_floor, read_state(index).entry)
+            records.save(record._replace(entry_floor=_floor(highest, snapshot.reading, clock())))
+
+
 def _floor(highest: int, taken: int, now: int) -> int:
-    """Entry ids go on from the time in microseconds, which is safe in JSON until the year 2255.
+    """Entry ids and revision numbers go on from the time in microseconds, exact in JSON until 2255.
 
     No workspace takes a million entries a second. So that is above all that the lost machine issued, and
     above all that any earlier recovery issued, of which this snapshot can know nothing.

@@ -3,16 +3,20 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from notestore.backup.destination import Stored
+from notestore.backup.encryption import Encryption
 from notestore.errors import Busy, InvalidRequest
 from notestore.settings import MIB
 
 _PART = 8 * MIB
+_RETRY_SECONDS = 60
 _MOST_PARTS = 9000
 _ADDRESS = re.compile(r"s3://([A-Za-z0-9][A-Za-z0-9._-]*)(?:/(.*?))?/*", re.IGNORECASE)
 _ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
@@ -61,7 +65,8 @@ def check_environment(environment: Mapping[str, str]) -> None:
 
 
 class Bucket:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, encryption: Encryption | None = None) -> None:
+        self.encryption = encryption or Encryption()
         if not (found := _ADDRESS.fullmatch(address)):
             raise InvalidRequest(f"{address!r} does not name a bucket.", hint="Write s3://BUCKET/PREFIX.")
         check_environment(os.environ)
@@ -72,7 +77,13 @@ class Bucket:
                 found[1],
                 prefix=found[2] or None,
                 client_options={"allow_http": plain, "timeout": "300s"},
-                retry_config={"max_retries": 5},
+                # Not every store has the bulk call.
+                disable_bulk_delete=True,
+                retry_config={
+                    "max_retries": 100,
+                    "retry_timeout": timedelta(seconds=_RETRY_SECONDS),
+                    "backoff": {"init_backoff": timedelta(seconds=0.2), "max_backoff": timedelta(seconds=5)},
+                },
             )
         except (BaseError, ValueError) as error:
             raise InvalidRequest(f"{self} cannot be used: {_cause(error)}", hint=_HINT) from error
@@ -106,9 +117,13 @@ class Bucket:
                 self._store.put(name, iter(chunks), chunk_size=part, max_concurrency=4)
 
     def remove(self, names: Iterable[str]) -> None:
-        if names := list(names):
-            with self._reaching():
-                self._store.delete(names)
+        def remove_one(name: str) -> None:
+            # Some stores answer 404 for what is gone already.
+            with self._reaching(), suppress(FileNotFoundError):
+                self._store.delete(name)
+
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(remove_one, names))
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:

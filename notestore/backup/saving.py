@@ -6,7 +6,8 @@ from pathlib import Path
 
 from notestore.backup.chains import extend_chain
 from notestore.backup.destination import Destination
-from notestore.backup.lease import announced, own_turn
+from notestore.backup.last_backup import record_backup
+from notestore.backup.lease import announced, backup_lease
 from notestore.backup.ownership import claim
 from notestore.backup.pieces import send_control, stored_sizes
 from notestore.backup.pruning import Pruned, prune
@@ -19,10 +20,11 @@ from notestore.backup.snapshots import (
     time_of,
     write_snapshot,
 )
+from notestore.clocks import TOLERANCE
 from notestore.control.database import Control
 from notestore.control.identity import identity
 from notestore.control.workspaces import Workspaces
-from notestore.errors import Busy, Corrupt
+from notestore.errors import Busy, Corrupt, InvalidRequest
 from notestore.model import Model
 from notestore.progress import Progress, unwatched
 from notestore.store import Store
@@ -52,7 +54,9 @@ def back_up(
     progress: Progress = unwatched,
 ) -> Saved:
     """The snapshot holds every write that was acknowledged before this call."""
-    with own_turn(store.data, progress) as runner:
+    if pruning and destination.encryption.recipients:
+        destination.encryption.require_identity()
+    with backup_lease(store.data, progress) as runner:
         claim(store, destination, runner)
         with announced(destination, runner, alone=pruning), store.scratch() as scratch:
             saved = _save(store, destination, scratch, full, progress)
@@ -64,13 +68,28 @@ def back_up(
 def _save(store: Store, destination: Destination, scratch: Path, full: bool, progress: Progress) -> Saved:
     names = snapshot_names(destination)
     # A clock that has gone back must not hide this snapshot behind an older one.
-    at = max([store.clock(), *(time_of(name) + 1 for name in names[-1:])])
+    now = store.clock()
+    at = max([now, *(time_of(name) + 1 for name in names[-1:])])
     before: dict[str, History] = {}
-    for name in names[-1:]:
+    recipients = earlier_recipients = destination.encryption.recipients
+    for name in reversed(names):
         with suppress(Corrupt):
-            before = {history.id: history for history in read_snapshot(destination, name).workspaces}
+            previous = read_snapshot(destination, name)
+            earlier_recipients = previous.recipients
+            if name == names[-1]:
+                before = {history.id: history for history in previous.workspaces}
+            break
+    if earlier_recipients and not recipients:
+        raise InvalidRequest(
+            f"The backup in {destination} is encrypted, and this run would not be.",
+            hint="Add --recipient, or choose another destination.",
+        )
     sizes = stored_sizes(destination)
-    whole = {id_: history for id_, history in before.items() if _all_stored(history.bundles, sizes)}
+    whole = {
+        id_: history
+        for id_, history in before.items()
+        if recipients == earlier_recipients and _all_stored(history.bundles, sizes)
+    }
 
     # This comes before the refs are read, so that nothing in it, such as a webhook's place, is ahead of git.
     control = _copy_control(store, scratch / "copy" / "control.sqlite")
@@ -95,7 +114,9 @@ def _save(store: Store, destination: Destination, scratch: Path, full: bool, pro
 
     snapshot = Snapshot(
         at=format_time(at),
+        clock=format_time(now) if now < at - TOLERANCE else None,
         identity=identity(store.control),
+        recipients=recipients,
         control=send_control(control, {history.id for history in histories}, destination, progress),
         workspaces=tuple(histories),
         failed=failed,
@@ -104,6 +125,8 @@ def _save(store: Store, destination: Destination, scratch: Path, full: bool, pro
         raise Busy(f"Files were removed from {destination} during the backup.", hint="Run it again.")
     sent = [piece for piece in snapshot.pieces() if piece is snapshot.control or piece.file not in sizes]
     _, size = write_snapshot(destination, snapshot)
+    if not problems:
+        record_backup(store.data, now)
     return Saved(
         at=snapshot.at,
         workspaces=read,

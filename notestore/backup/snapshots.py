@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt, ValidationError
 
 from notestore.backup.destination import Destination
+from notestore.clocks import TOLERANCE, in_order
 from notestore.control.workspaces import NAME
 from notestore.errors import Corrupt, NotFound
 from notestore.model import Model
@@ -21,6 +22,7 @@ _CHAIN = rf"{_STAMP}-[0-9a-f]{{8}}"
 SNAPSHOT_FILE = rf"snapshots/({_STAMP})-([0-9a-f]{{16}})\.json"
 PIECE_FILE = (
     rf"(?:control/[0-9a-f]{{16}}\.sqlite\.gz|workspaces/{NAME}/{_CHAIN}/{_STAMP}-[0-9a-f]{{16}}\.bundle)"
+    r"(?:\.age)?"
 )
 
 DAMAGE_HINT = (
@@ -48,18 +50,29 @@ class History(Model):
     """The same for as long as the history has only grown."""
     bundles: Annotated[tuple[Bundle, ...], Field(min_length=1)]
     """Each needs only those before it."""
+    floor: int | None = None
+    """The workspace's entry floor, which tells the snapshots before a recovery from those after it."""
 
 
 class Snapshot(Model):
     format: Literal[1] = 1
     at: str
+    clock: str | None = None
+    """What the clock read, if that was well before the previous snapshot's time."""
     identity: str
+    recipients: tuple[str, ...] = ()
+    """The age public keys to which its pieces are encrypted."""
     control: Piece
     workspaces: tuple[History, ...]
     failed: tuple[str, ...] = ()
     """The workspaces that could not be read. Each is here as it was in the snapshot before, if at all."""
     pruned: tuple[str, ...] = ()
     """The workspaces that pruning has taken out of it."""
+
+    @property
+    def reading(self) -> int:
+        """What the clock read when it was begun."""
+        return parse_time(self.clock or self.at)
 
     def pieces(self) -> list[Piece]:
         return [self.control, *(bundle for history in self.workspaces for bundle in history.bundles)]
@@ -92,14 +105,42 @@ def require_snapshots(destination: Destination) -> list[str]:
     )
 
 
-def choose_snapshot(destination: Destination, at: int | None) -> str:
-    """The newest, or the last one begun at or before a time."""
-    names = require_snapshots(destination)
-    if chosen := [name for name in names if at is None or time_of(name) <= at]:
+def times_begun(destination: Destination, names: list[str], now: int) -> dict[str, int]:
+    """By name. Those that a wrong clock has dated after `now` get their likeliest time instead."""
+    times = {name: time_of(name) for name in names}
+    ahead = [name for name in names if times[name] > now + TOLERANCE]
+    earliest = max((time for time in times.values() if time <= now + TOLERANCE), default=0)
+    readings = [
+        snapshot.reading if isinstance(snapshot, Snapshot) and snapshot.reading >= earliest else times[name]
+        for name, snapshot in read_snapshots(destination, ahead)
+    ]
+    return times | dict(zip(ahead, in_order(readings, now), strict=True))
+
+
+def choose_snapshot(
+    destination: Destination, at: int | None, now: int = 0, workspace: str | None = None
+) -> str:
+    """The newest, or the last one begun at or before a time. With `workspace`, the last that holds it."""
+    names = chosen = require_snapshots(destination)
+    if at is not None:
+        # A clock that is before `at` is itself wrong, and cannot judge the snapshots' times.
+        times = times_begun(destination, names, now if at <= now else time_of(names[-1]))
+        chosen = [name for name in names if times[name] <= at]
+    if not chosen:
+        raise NotFound(
+            f"{destination} has no snapshot that early; its first is of {format_time(time_of(names[0]))}.",
+            hint="notestore backup --list shows them all.",
+        )
+    if workspace is None:
         return chosen[-1]
+    for name, snapshot in read_snapshots(destination, chosen[::-1]):
+        if isinstance(snapshot, Corrupt):
+            raise snapshot
+        if any(history.name == workspace for history in snapshot.workspaces):
+            return name
     raise NotFound(
-        f"{destination} has no snapshot that early; its first is of {format_time(time_of(names[0]))}.",
-        hint="notestore backup --list shows them all.",
+        f"No snapshot in {destination}{'' if at is None else ' that early'} holds the workspace {workspace}.",
+        hint="notestore backup --list --json shows what each holds.",
     )
 
 
@@ -115,9 +156,9 @@ def read_snapshot(destination: Destination, name: str) -> Snapshot:
     try:
         content = b"".join(destination.read(name))
     except FileNotFoundError:
-        raise damaged(name, "is missing") from None
+        raise lost(name, "is missing") from None
     if not name.endswith(f"-{hashlib.sha256(content).hexdigest()[:16]}.json"):
-        raise damaged(name, "does not match its checksum")
+        raise lost(name, "does not match its checksum")
     try:
         return Snapshot.model_validate_json(content)
     except ValidationError:
@@ -143,3 +184,8 @@ def read_snapshots(destination: Destination, names: list[str]) -> Iterator[tuple
 
 def damaged(name: str, how: str) -> Corrupt:
     return Corrupt(f"{name} in the backup {how}.", hint=DAMAGE_HINT, file=name)
+
+
+def lost(name: str, how: str) -> Corrupt:
+    """For a file whose bytes are certainly gone, where other damage may be this machine's fault."""
+    return Corrupt(f"{name} in the backup {how}.", hint=DAMAGE_HINT, file=name, lost=True)

@@ -1,11 +1,12 @@
-"""Putting a recovered store in the place of one that has never held a note, all or nothing.
+"""Bringing a recovered store, or one recovered workspace, into use, all or nothing.
 
 The data folder may be a mount point, or open in another process, so it cannot be swapped by a rename.
 Instead the incoming names are first marked as being deleted: whoever opens the folder after a crash
 clears them away, as after any deletion that was cut short. One transaction then makes them all real.
 """
 
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from notestore.durable import sync_folder
@@ -31,22 +32,56 @@ def require_unused(store: Store) -> None:
         )
 
 
-def switch(store: Store, staged: Path, names: list[str]) -> None:
+def require_free(store: Store, name: str) -> None:
+    taken = name in {record.name for record in store.workspaces.all()}
+    if taken or repository_path(store.data, name).exists():
+        raise Exists(
+            f"{store.data} has a workspace {name}. Recovery never writes over one.",
+            hint=f"Recover it into another data folder, or first run: notestore workspace delete {name}",
+        )
+
+
+def replace_store(store: Store, staged: Path, names: list[str]) -> None:
     """`staged` is laid out as a data folder, on the same file system."""
-    connection = store.control.connection
     # Whoever opens the data folder takes this lock first, as does another recovery.
     with locked(store.data):
         _mark(store, names)
-        connection.execute("ATTACH ? AS staged", (str(staged / "control.sqlite"),))
-        try:
-            with store.control.transaction():
-                marked = store.workspaces.deleting()
-                if store.workspaces.all() or not set(names) <= set(marked):
-                    raise Busy(f"Another process is changing {store.data}.", hint="Stop it, and try again.")
-                _move_files(store.data, staged, marked, names)
-                _replace_rows(connection)
-        finally:
-            connection.execute("DETACH staged")
+        with _attached(store, staged) as connection:
+            marked = store.workspaces.deleting()
+            if store.workspaces.all() or not set(names) <= set(marked):
+                raise _interfered(store)
+            _move_files(store.data, staged, marked, names)
+            _replace_rows(connection)
+
+
+def add_workspace(store: Store, staged: Path, name: str) -> None:
+    """As `replace_store`, where `staged` has just that workspace. The store's others go on working."""
+    with locked(store.data):
+        with store.control.transaction():
+            require_free(store, name)
+            store.workspaces.mark_deleting(store.workspaces.add(name, "pro", None, 0).id)
+        with _attached(store, staged) as connection:
+            if name not in store.workspaces.deleting():
+                raise _interfered(store)
+            _move_files(store.data, staged, [name], [name])
+            store.workspaces.forget(name)
+            _add_rows(connection)
+
+
+@contextmanager
+def _attached(store: Store, staged: Path) -> Iterator[Connection]:
+    """A transaction in which the staged control database is `staged`."""
+    store.control.connection.execute("ATTACH ? AS staged", (str(staged / "control.sqlite"),))
+    try:
+        with store.control.transaction() as connection:
+            connection.execute("PRAGMA defer_foreign_keys = ON")
+            yield connection
+    finally:
+        store.control.connection.execute("DETACH staged")
+
+
+def _interfered(store: Store) -> Busy:
+    return Busy(f"Another process is changing {store.data}.", hint="Try again.")
 
 
 def _mark(store: Store, names: list[str]) -> None:
@@ -78,13 +113,31 @@ def _move_files(data: Path, staged: Path, outgoing: list[str], incoming: list[st
 
 
 def _replace_rows(connection: Connection) -> None:
-    """Both have had the same migrations, so they have the same tables, whichever those are."""
+    for table in (tables := _tables(connection)):
+        connection.execute(f'DELETE FROM main."{table}"')
+    _copy_rows(connection, tables)
+
+
+def _add_rows(connection: Connection) -> None:
+    """A table belongs to workspaces if it refers to another. The rest belong to the store."""
+    # An org's retention must not come to apply to workspaces that are here already.
+    connection.execute(
+        "INSERT OR IGNORE INTO main.orgs SELECT * FROM staged.orgs WHERE name IN"
+        " (SELECT org FROM staged.workspaces EXCEPT SELECT org FROM main.workspaces)"
+    )
+    refers = "SELECT 1 FROM pragma_foreign_key_list(?)"
+    owned = [table for table in _tables(connection) if connection.execute(refers, (table,)).fetchall()]
+    _copy_rows(connection, ["workspaces", *owned])
+
+
+def _tables(connection: Connection) -> list[str]:
+    """Both databases have had the same migrations, so they have the same tables, whichever those are."""
     listing = "SELECT name FROM staged.sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite_stat%'"
     # The counters of AUTOINCREMENT come first, so that the rows which follow find theirs.
-    tables = connection.execute(f"{listing} ORDER BY name != 'sqlite_sequence'").fetchall()
-    connection.execute("PRAGMA defer_foreign_keys = ON")
-    for (table,) in tables:
-        connection.execute(f'DELETE FROM main."{table}"')
-    for (table,) in tables:
+    return [table for (table,) in connection.execute(f"{listing} ORDER BY name != 'sqlite_sequence'")]
+
+
+def _copy_rows(connection: Connection, tables: list[str]) -> None:
+    for table in tables:
         # The condition keeps SQLite from a bulk copy, which does not settle deferred foreign keys.
         connection.execute(f'INSERT INTO main."{table}" SELECT * FROM staged."{table}" WHERE true')

@@ -21,6 +21,8 @@ from notestore.workspace.draft import Draft, checked_line
 from notestore.workspace.rules import Step
 from notestore.workspace.view import View
 
+MOST_NOTES = 1000
+
 _WARNING = (
     "Clones and backups that were made earlier still hold the text. Replace the secret, clone again,"
     " and run notestore backup with --prune."
@@ -30,7 +32,7 @@ _WARNING = (
 class Redact(Model):
     text: Annotated[str, Field(min_length=1, max_length=100_000)] | None = None
     """Replaced with [redacted] in every revision, correction, reason and run."""
-    note_id: Tag | Annotated[list[Tag], Field(min_length=1, max_length=1000)] | None = None
+    note_id: Tag | Annotated[list[Tag], Field(min_length=1, max_length=MOST_NOTES)] | None = None
     """The note or attachment, or several, whose whole history is removed."""
     reason: str | None = None
     """Why, in a line. Required unless dryRun."""

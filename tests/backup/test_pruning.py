@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 
 import pytest
 
@@ -15,7 +16,7 @@ from notestore.store import Store
 from notestore.times import parse_time
 from notestore.webhooks.receivers import add_webhook, remove_webhook
 from tests.backup.scenarios import flip_a_byte, recovered_notes, redact
-from tests.support import git
+from tests.support import git, ok
 
 
 def times(destination):
@@ -63,6 +64,8 @@ def test_a_folder_recovered_from_an_older_snapshot_leaves_the_later_ones(
     recover(destination, Settings(data=tmp_path / "older"), at=parse_time(first.at))
     with Store(Settings(data=tmp_path / "older")) as older:
         assert back_up(older, destination).new_chains == ["default"]
+        for keep_days in (None, 9999):
+            assert back_up(older, destination, pruning=True, keep_days=keep_days).pruned.snapshots == 0
     assert recovered_notes(destination, tmp_path / "later", key, at=parse_time(second.at)) == {"a": "later"}
 
 
@@ -104,10 +107,10 @@ def test_a_deleted_workspace_outlasts_the_pruning_of_anothers_chain(
     remove_webhook(store.access("default"), id=hook.id)
     redact(api, "hunter2")
 
-    for removed in (1, 0):
+    for taken_out in (["default"], []):
         pruned = back_up(store, destination, pruning=True).pruned
-        assert (pruned.snapshots, pruned.deleted_workspaces) == (removed, ["gone"])
-    listed = list_snapshots(destination).items[0]
+        assert (pruned.snapshots, pruned.taken_out, pruned.deleted_workspaces) == (0, taken_out, ["gone"])
+    listed = list_snapshots(destination).items[1]
     assert (listed.at, listed.workspaces, listed.problem) == (last.at, ["gone"], "Pruned of default.")
     assert "hunter2" not in everything_in_the_bundles(folder, tmp_path / "after")
     assert not any(b"hunter2" in gzip.decompress(file.read_bytes()) for file in folder.glob("control/*"))
@@ -126,3 +129,108 @@ def test_nothing_is_pruned_unless_the_new_snapshot_can_be_recovered(store, api, 
     assert len(times(destination)) == 2
     assert back_up(store, destination, full=True, pruning=True).pruned.snapshots == 2
     assert verify_backup(destination) == []
+
+
+def held(destination):
+    return [each.workspaces for each in list_snapshots(destination).items]
+
+
+@pytest.mark.parametrize("what", ["text", "note", "reason", "user agent", "text that retention removed"])
+def test_only_the_workspace_that_holds_redacted_content_goes_early(
+    store, api, key, clock, run_jobs, destination, folder, tmp_path, fresh, what
+):
+    create_workspace(store, workspace="other")
+    api.write("a", "harmless")
+    clean = back_up(store, destination)
+    body = {"content": "text", "reason": "hunter2" if what == "reason" else "test"}
+    body |= {"content": "the hunter2 token"} if what.startswith(("text", "note")) else {}
+    agent = {"User-Agent": "hunter2"} if what == "user agent" else {}
+    note = ok(api.put("/notes/leak", body, headers=agent))["id"]
+    back_up(store, destination)
+    if what == "text that retention removed":
+        api.write("leak", "replaced", 1)
+        ok(api.patch("/settings", {"retentionDays": 1}))
+        clock.advance(days=2)
+        assert run_jobs().removed == 1
+    ok(api.post("/redact", {"reason": "r"} | ({"noteId": note} if what == "note" else {"text": "hunter2"})))
+
+    back_up(store, destination, pruning=True, keep_days=90)
+
+    assert held(destination) == [["default", "other"], ["other"], ["default", "other"]]
+    assert "hunter2" not in everything_in_the_bundles(folder, tmp_path / "after")
+    assert verify_backup(destination) == []
+    assert recovered_notes(destination, fresh, key, at=parse_time(clean.at)) == {"a": "harmless"}
+
+
+def test_what_was_found_clean_is_read_again_only_after_another_redaction(store, api, destination):
+    api.write("a", "first-secret")
+    back_up(store, destination)
+    api.write("b", "second-secret")
+    back_up(store, destination, full=True)
+    redact(api, "second-secret")
+    assert back_up(store, destination, pruning=True, keep_days=90).pruned.snapshots == 1
+    steps = []
+    back_up(store, destination, pruning=True, keep_days=90, progress=lambda doing, *_: steps.append(doing))
+    assert "Unpacking default" not in steps
+    redact(api, "first-secret")
+    assert back_up(store, destination, pruning=True, keep_days=90).pruned.snapshots == 3
+
+
+def test_a_removed_webhook_that_held_a_redacted_text_goes_too(store, api, destination, folder):
+    hook = add_webhook(store.access("default"), url="http://127.0.0.1/hunter2")
+    back_up(store, destination)
+    remove_webhook(store.access("default"), id=hook.id)
+    redact(api, "hunter2")
+    assert back_up(store, destination, pruning=True, keep_days=90).pruned.snapshots == 1
+    assert not any(b"hunter2" in gzip.decompress(file.read_bytes()) for file in folder.glob("control/*"))
+
+
+def test_keep_days_keeps_the_chains_that_retention_has_replaced(store, api, clock, run_jobs, destination):
+    ok(api.patch("/settings", {"retentionDays": 1}))
+    for day in range(3):
+        api.write("a", f"day {day}", day)
+        clock.advance(days=1.5)
+        run_jobs()
+        assert back_up(store, destination, pruning=True, keep_days=90).pruned.snapshots == 0
+    assert back_up(store, destination, pruning=True).pruned.snapshots == 2
+
+
+@pytest.mark.parametrize("wrong", ["backup", "prune", "both"])
+def test_a_clock_that_is_a_year_ahead_prunes_nothing(store, api, clock, destination, wrong):
+    api.write("a", "first")
+    back_up(store, destination)
+    for step in ("backup", "prune"):
+        ahead = 365 if wrong in (step, "both") else 0
+        clock.advance(days=ahead)
+        saved = back_up(store, destination, pruning=step == "prune", keep_days=90)
+        clock.advance(days=-ahead)
+    assert (saved.pruned.snapshots, saved.pruned.aged_until is None) == (0, wrong == "backup")
+    assert len(times(destination)) == 3
+
+
+def test_snapshots_after_one_with_the_clock_ahead_are_chosen_and_aged_by_their_real_times(
+    store, api, key, clock, destination, fresh
+):
+    back_up(store, destination)
+    clock.advance(days=365)
+    back_up(store, destination)
+    clock.advance(days=-365)
+    marks = []
+    for day in range(3):
+        api.write("a", f"day {day}", day)
+        back_up(store, destination)
+        marks.append(clock())
+        clock.advance(days=1)
+    assert recovered_notes(destination, fresh, key, at=marks[1], clock=clock) == {"a": "day 1"}
+    clock.advance(days=-0.5)
+    assert back_up(store, destination, pruning=True, keep_days=2).pruned.snapshots == 3
+
+
+def test_a_snapshot_of_a_newer_format_stops_the_pruning(store, key, destination, folder):
+    back_up(store, destination)
+    content = b'{"format": 2}'
+    name = f"snapshots/20250101T000000.000Z-{hashlib.sha256(content).hexdigest()[:16]}.json"
+    (folder / name).write_bytes(content)
+    with pytest.raises(Corrupt, match="not in the format"):
+        back_up(store, destination, pruning=True)
+    assert (folder / name).exists()

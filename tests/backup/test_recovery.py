@@ -5,13 +5,18 @@ import pytest
 from notestore.backup.checking import verify_backup
 from notestore.backup.recovery import recover
 from notestore.backup.saving import back_up
+from notestore.control.sign_ins import SignIns
+from notestore.control.view_links import Links
+from notestore.control.webhooks import Webhooks
 from notestore.errors import Corrupt, Exists, NotFound
 from notestore.operations.workspaces import create_workspace
 from notestore.settings import Settings
 from notestore.store import Store
 from notestore.times import parse_time
-from tests.backup.scenarios import contents, flip_a_byte, live_a_little, opened, recovered_notes
-from tests.support import Api, Clock, fsck, ok, refused
+from notestore.verify.data_folder import verify
+from notestore.webhooks.receivers import add_webhook, remove_webhook
+from tests.backup.scenarios import contents, flip_a_byte, live_a_little, opened, recovered_notes, redact
+from tests.support import Api, Clock, fsck, holders, ok, refused
 
 
 def test_keys_history_activity_and_replays_come_back(store, api, key, destination, repository, fresh):
@@ -156,3 +161,122 @@ def test_verifying_a_backup_reads_the_pieces_that_only_older_snapshots_need(stor
     back_up(store, destination, full=True)
     flip_a_byte(old)
     assert [problem.file for problem in verify_backup(destination)] == [str(old.relative_to(folder))]
+
+
+@pytest.mark.parametrize("path", ["backed up", "made since"])
+def test_no_revision_number_of_a_lost_machine_is_given_again(store, api, key, destination, tmp_path, path):
+    base = api.write("backed up", "first")["revision"] if path == "backed up" else None
+    back_up(store, destination)
+    lost = [api.write(path, "lost", base)["revision"]]
+    for machine in ("one", "two"):
+        recover(destination, Settings(data=tmp_path / machine))
+        with opened(tmp_path / machine, key) as again:
+            newer = again.write(path, "newer", base)["revision"]
+            for number in lost:
+                stale = {"content": "stale", "baseRevision": number, "reason": "r"}
+                refused(again.put(f"/notes/{path}", stale), 409, "conflict")
+            assert again.text(path) == "newer"
+            lost += [newer, again.write(path, "lost too", newer)["revision"]]
+
+
+def test_what_was_ended_after_the_snapshot_stays_ended(
+    store, api, key, clock, command, destination, folder, fresh
+):
+    api.write("a", "text")
+    leaked, kept = api.with_key("leaked"), api.with_key("kept")
+    link = ok(api.post("/links", {"path": "a"}))
+    hook = add_webhook(store.access("default"), url="http://127.0.0.1/old")
+    browser = SignIns(store.control).begin(kept.prefix, clock())
+    first = back_up(store, destination)
+    assert api.delete(f"/keys/{leaked.prefix}").is_success
+    assert api.delete(f"/links/{link['id']}").is_success
+    remove_webhook(store.access("default"), id=hook.id)
+    SignIns(store.control).end(browser)
+    last = back_up(store, destination)
+
+    said = command("recover", folder, "--at", first.at, "--data", fresh).stdout
+
+    assert leaked.prefix in said
+    assert f"The backup knows nothing after {last.at}" in said
+    with Store(Settings(data=fresh)) as again:
+        workspace = again.workspaces.named("default").id
+        assert [each.is_valid(clock()) for each in Links(again.control).of(workspace)] == [False]
+        assert Webhooks(again.control).of(workspace) == []
+        assert SignIns(again.control).prefix_of(browser, clock()) is None
+    with opened(fresh, key) as again:
+        refused(Api(again.client, leaked.key).get("/notes"), 401, "unauthorized")
+        assert Api(again.client, kept.key).notes() == {"a": "text"}
+
+
+def test_what_was_redacted_after_the_snapshot_is_redacted_again(store, api, key, destination, fresh):
+    api.write("a", "the token is hunter2\n")
+    note = api.write("b", "not ours to keep")["id"]
+    first = back_up(store, destination)
+    redact(api, "hunter2")
+    ok(api.post("/redact", {"noteId": note, "reason": "test"}))
+    back_up(store, destination)
+    (withdrawn,) = recover(destination, Settings(data=fresh), at=parse_time(first.at)).withdrawn
+    assert (withdrawn.redacted, withdrawn.problems) == (True, ())
+    assert holders(fresh, "hunter2") == holders(fresh, "not ours to keep") == []
+    with opened(fresh, key) as again:
+        assert again.notes() == {"a": "the token is [redacted]\n"}
+
+
+def test_a_later_snapshot_that_is_damaged_is_named(store, key, destination, folder, fresh):
+    first = back_up(store, destination)
+    back_up(store, destination)
+    flip_a_byte(newest := max(folder.glob("snapshots/*")))
+    recovered = recover(destination, Settings(data=fresh), at=parse_time(first.at))
+    assert (recovered.unread, recovered.withdrawn[0].known_until) == ([f"snapshots/{newest.name}"], first.at)
+
+
+def test_a_deleted_workspace_comes_back_into_the_store_that_is_serving(
+    store, api, client, command, destination, folder
+):
+    gone = Api(client, create_workspace(store, workspace="gone", org="acme").key, "gone")
+    live_a_little(gone)
+    before = gone.notes(), gone.activity()
+    back_up(store, destination)
+    command("workspace", "delete", "gone", "--yes")
+    api.write("a", "written since")
+    newer = api.with_key("newer")
+    back_up(store, destination)
+
+    assert command.json("recover", folder, "--workspace", "gone")["workspaces"] == ["gone"]
+
+    assert (gone.notes(), gone.activity()) == before
+    assert gone.write("new", "works")["revision"] > 10**12
+    assert newer.notes() == {"a": "written since"}
+    assert "never writes over" in command("recover", folder, "--workspace", "gone", status=1).stderr
+    assert "holds the workspace nil" in command("recover", folder, "--workspace", "nil", status=1).stderr
+    assert gone.text("new") == "works"
+    assert verify(store) == []
+
+
+@pytest.mark.parametrize(("org_there", "days"), [("acme", None), ("other", 7)])
+def test_one_workspace_moves_to_another_store_and_changes_nothing_else(
+    store, api, destination, fresh, org_there, days
+):
+    moved = create_workspace(store, workspace="moved", org="acme").key
+    store.orgs.set_retention_days("acme", 7)
+    back_up(store, destination)
+    with Store(Settings(data=fresh)) as other:
+        own = create_workspace(other, workspace="default", org=org_there).key
+        rows = set(other.control.connection.iterdump())
+        recover(destination, Settings(data=fresh), workspace="moved")
+        assert rows <= set(other.control.connection.iterdump())
+        assert [other.authenticate(each).record.name for each in (own, moved)] == ["default", "moved"]
+        assert other.keys.by_secret(api.key) is None
+        assert other.orgs.retention_days("acme") == days
+        assert verify(other) == []
+
+
+def test_one_workspace_is_not_recovered_over_a_repository_that_none_owns(
+    store, key, destination, repository, fresh
+):
+    back_up(store, destination)
+    shutil.copytree(repository, fresh / "workspaces/default.git")
+    before = contents(fresh / "workspaces")
+    with pytest.raises(Exists):
+        recover(destination, Settings(data=fresh), workspace="default")
+    assert contents(fresh / "workspaces") == before

@@ -3,7 +3,9 @@ import random
 import re
 import subprocess
 import sys
+import threading
 import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx2
 import pytest
@@ -117,3 +119,46 @@ def test_the_command_backs_up_to_a_bucket(api, command):
     api.write("a", "text")
     assert command.json("backup", "s3://backups/by-command")["workspaces"] == ["default"]
     assert verify_backup(open_destination("s3://backups/by-command/")) == []
+
+
+@pytest.fixture
+def awkward(monkeypatch):
+    """Stands before the S3 server. It has no bulk delete, and answers SlowDown until `slow_until`."""
+    upstream = httpx2.Client(base_url=os.environ["AWS_ENDPOINT_URL"], trust_env=False, timeout=60)
+
+    class Handler(BaseHTTPRequestHandler):
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if time.monotonic() < server.slow_until:
+                reply = httpx2.Response(503, content=b"<Error><Code>SlowDown</Code></Error>")
+            elif self.path.endswith(("?delete", "?delete=")):
+                reply = httpx2.Response(501, content=b"<Error><Code>NotImplemented</Code></Error>")
+            else:
+                reply = upstream.request(self.command, self.path, content=body, headers=dict(self.headers))
+            self.send_response_only(reply.status_code)
+            for name, value in reply.headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(reply.content)
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+    with upstream, ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.slow_until = 0
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        yield server
+        server.shutdown()
+
+
+def test_a_store_with_no_bulk_delete_is_backed_up_to_and_pruned(store, key, awkward):
+    destination = open_destination("s3://backups/no-bulk-delete")
+    back_up(store, destination)
+    assert back_up(store, destination, full=True, pruning=True).pruned.snapshots == 1
+    assert (len(destination.files("workspaces")), destination.files("running")) == (1, [])
+
+
+def test_a_store_that_asks_to_slow_down_is_waited_for(store, key, awkward):
+    destination = open_destination("s3://backups/slow")
+    awkward.slow_until = time.monotonic() + 10
+    assert back_up(store, destination).workspaces == ["default"]

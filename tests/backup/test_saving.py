@@ -11,6 +11,7 @@ import pytest
 from notestore.backup.chains import MAX_BUNDLES
 from notestore.backup.checking import verify_backup
 from notestore.backup.destination import open_destination
+from notestore.backup.last_backup import last_backup
 from notestore.backup.listing import list_snapshots
 from notestore.backup.recovery import recover
 from notestore.backup.saving import back_up
@@ -21,6 +22,7 @@ from notestore.git.program import git_environment
 from notestore.operations.workspaces import create_workspace
 from notestore.settings import Settings
 from notestore.store import Store
+from notestore.times import parse_time
 from tests.backup.scenarios import (
     busy_writers,
     contents,
@@ -80,8 +82,9 @@ def test_many_backups_keep_a_short_chain_without_resending_its_start(store, api,
     assert recovered_notes(destination, fresh, key) == api.notes()
 
 
+@pytest.mark.parametrize("default_hash", ["sha1", "sha256"])
 def test_git_alone_gets_the_notes_out_by_the_commands_in_the_docs(
-    store, api, destination, folder, repository
+    store, api, destination, folder, repository, default_hash
 ):
     create_workspace(store, workspace="default-too")
     api.write("mistake", "taken out")
@@ -92,7 +95,11 @@ def test_git_alone_gets_the_notes_out_by_the_commands_in_the_docs(
     back_up(store, destination)
     page = (Path(__file__).parents[2] / "docs/backup.md").read_text()
     script = re.search(r"## With git alone\n.*?```sh\n(.*?)```", page, re.DOTALL)[1]
-    environment = git_environment() | {"BACKUP": str(folder), "WORKSPACE": "default"}
+    environment = git_environment() | {
+        "BACKUP": str(folder),
+        "WORKSPACE": "default",
+        "GIT_DEFAULT_HASH": default_hash,
+    }
     subprocess.run(
         ["sh", "-euc", script], cwd=folder.parent, env=environment, check=True, capture_output=True
     )
@@ -222,3 +229,13 @@ def test_a_damaged_workspace_keeps_its_last_backup_and_stops_no_other(
     assert (saved.workspaces, saved.pruned) == (["new"], None)
     assert list_snapshots(destination).items[-1].problem == "Could not read default, stillborn."
     assert recovered_notes(destination, fresh, key) == {"a": "safe"}
+
+
+def test_the_last_backup_is_the_last_that_saved_every_workspace(store, key, clock, destination):
+    assert last_backup(store.data) is None
+    whole = parse_time(back_up(store, destination).at)
+    create_workspace(store, workspace="damaged")
+    (store.data / "workspaces/damaged.git/refs/heads/main").write_bytes(bytes(41))
+    clock.advance(days=1)
+    assert back_up(store, destination).problems
+    assert last_backup(store.data) == whole

@@ -1,6 +1,7 @@
 """notestore backup, recover and verify"""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,11 +16,18 @@ from notestore_api.cli.progress import progress_bar
 from notestore_api.cli.times import TIME_HELP, instant
 
 if TYPE_CHECKING:
+    from notestore.backup.destination import Destination
+    from notestore.backup.recovery import Recovered
     from notestore.backup.saving import Saved
 
 app = typer.Typer()
 
 _WHERE = "A folder, or s3://BUCKET/PREFIX."
+
+Identities = Annotated[
+    list[Path] | None,
+    typer.Option("--identity", metavar="FILE", help="The age identity that reads an encrypted backup."),
+]
 
 
 class Verdict(Model):
@@ -39,26 +47,29 @@ def backup(
         bool, typer.Option("--full", help="Write every workspace whole, as a new chain.")
     ] = False,
     prune: Annotated[
-        bool, typer.Option("--prune", help="Then remove replaced chains, and the snapshots that need them.")
+        bool, typer.Option("--prune", help="Then remove redacted text, and replaced chains or old snapshots.")
     ] = False,
     keep_days: Annotated[
-        int | None, typer.Option(min=0, help="With --prune, also remove snapshots older than this.")
+        int | None, typer.Option(min=0, help="With --prune, keep snapshots for this long, and no longer.")
     ] = None,
+    recipient: Annotated[
+        list[str] | None, typer.Option(metavar="AGE1…", help="Encrypt to this age public key. Repeatable.")
+    ] = None,
+    identity: Identities = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a snapshot to a backup. It holds every workspace, key and setting. Writes may go on."""
-    from notestore.backup.destination import open_destination
     from notestore.backup.saving import back_up
 
-    if list_ and (full or prune or keep_days is not None):
+    if list_ and (full or prune or recipient or keep_days is not None):
         raise InvalidRequest("--list only lists.", hint="Leave out --list, or the other options.")
     if keep_days is not None and not prune:
         raise InvalidRequest("--keep-days removes snapshots, so it needs --prune.", hint="Add --prune.")
     if list_:
         _list(dest, as_json)
         return
-    destination = open_destination(dest)
+    destination = _open(dest, identity, recipient)
     with open_existing_store(data) as store, progress_bar() as show:
         saved = back_up(store, destination, full=full, pruning=prune, keep_days=keep_days, progress=show)
     if as_json:
@@ -81,27 +92,40 @@ def recover(
         str | None,
         typer.Option(metavar="TIME", help=f"Take the last snapshot at or before a time, {TIME_HELP}."),
     ] = None,
+    workspace: Annotated[
+        str | None,
+        typer.Option("--workspace", "-w", metavar="NAME", help="Only this one, into a store that is in use."),
+    ] = None,
+    identity: Identities = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """Fill a data folder that has never held a note from a backup."""
+    """Fill a data folder that has never held a note from a backup, or bring one workspace back."""
     from notestore.backup import recovery
-    from notestore.backup.destination import open_destination
 
     latest = parse_time(typed) if (typed := instant(at)) else None
     with progress_bar() as show:
-        recovered = recovery.recover(open_destination(source), settings_for(data), at=latest, progress=show)
+        recovered = recovery.recover(
+            _open(source, identity), settings_for(data), at=latest, workspace=workspace, progress=show
+        )
     if as_json:
         print_json(recovered)
     else:
         what = counted(len(recovered.workspaces), "workspace")
         print(visible(f"Recovered {what} into {recovered.data} from the snapshot of {recovered.at}."))
-        print("Keys are as they were then: revoke again any that were revoked since.")
+        _describe_withdrawn(recovered)
     for name in recovered.failed:
         state = "older than the rest" if name in recovered.workspaces else "not in it"
         print_problem(f"{name} could not be read when this snapshot was made, and is {state}.")
     for name in recovered.pruned:
         print_problem(f"{name} is not in this snapshot: pruning took it out.")
+    for name in recovered.unread:
+        print_problem(f"{name} is damaged, so what it knew of revocations and redactions is unknown.")
+    for each in recovered.withdrawn:
+        for problem in each.problems:
+            print_problem(
+                f"{each.workspace} holds content that was redacted later. {problem}", "Redact it again."
+            )
 
 
 @app.command(epilog=examples("notestore verify", "notestore verify --backup /mnt/backup"))
@@ -110,12 +134,12 @@ def verify(
         str | None,
         typer.Option("--backup", metavar="SOURCE", help=f"Check a backup, not the data folder. {_WHERE}"),
     ] = None,
+    identity: Identities = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """Name what is damaged. It checks objects, trailers and the index against one another."""
     from notestore.backup.checking import verify_backup
-    from notestore.backup.destination import open_destination
     from notestore.verify import data_folder as checks
 
     with progress_bar() as show:
@@ -123,7 +147,7 @@ def verify(
             with open_existing_store(data) as store:
                 where, problems = str(store.data), checks.verify(store, show)
         else:
-            destination = open_destination(source)
+            destination = _open(source, identity)
             where, problems = str(destination), verify_backup(destination, show)
     if as_json:
         print_json(Verdict(ok=not problems, problems=problems))
@@ -136,11 +160,19 @@ def verify(
         raise typer.Exit(1)
 
 
-def _list(source: str, as_json: bool) -> None:
+def _open(
+    address: str, identities: list[Path] | None = None, recipients: list[str] | None = None
+) -> "Destination":
     from notestore.backup.destination import open_destination
+    from notestore.backup.encryption import Encryption
+
+    return open_destination(address, Encryption(recipients or (), identities or ()))
+
+
+def _list(source: str, as_json: bool) -> None:
     from notestore.backup.listing import list_snapshots
 
-    listing = list_snapshots(open_destination(source))
+    listing = list_snapshots(_open(source))
     if as_json:
         print_json(listing)
     else:
@@ -157,10 +189,32 @@ def _describe(saved: "Saved", destination: str) -> None:
     if pruned := saved.pruned:
         snapshots = counted(pruned.snapshots, "snapshot") if pruned.snapshots else "no snapshots"
         print(f"Pruned {snapshots}, removing {_size(pruned.bytes_removed)}.")
+        if pruned.taken_out:
+            print(f"Took {', '.join(pruned.taken_out)} out of snapshots that stay for other workspaces.")
+        if pruned.aged_until:
+            print(f"The clock has jumped, so ages were counted up to {pruned.aged_until} for now.")
         if names := ", ".join(pruned.deleted_workspaces):
             print(
                 f"Older snapshots still hold these deleted workspaces, until --keep-days ends them: {names}."
             )
+
+
+def _describe_withdrawn(recovered: "Recovered") -> None:
+    for each in recovered.withdrawn:
+        kinds = {"keys": each.keys, "links": each.links, "webhooks": each.webhooks, "sources": each.sources}
+        for kind, ended in kinds.items():
+            if ended:
+                print(visible(f"{each.workspace}: {kind} that stay revoked or removed: {', '.join(ended)}"))
+        if each.redacted:
+            print(f"{each.workspace}: what was redacted later has been redacted again.")
+    for until in sorted({each.known_until for each in recovered.withdrawn}):
+        names = [each.workspace for each in recovered.withdrawn if each.known_until == until]
+        where = "" if len(names) == len(recovered.withdrawn) else f" of {', '.join(names)}"
+        print(
+            f"The backup knows nothing{where} after {until}. Do again what was done since: revoking keys and"
+            " links, removing webhooks and sources, and redacting."
+        )
+    print(f"Settings, such as read-only rules and retention, are as they were at {recovered.at}.")
 
 
 def _print_problems(problems: Sequence[Finding]) -> None:
