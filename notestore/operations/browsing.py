@@ -1,4 +1,4 @@
-"""Looking around a workspace: one folder at a time, the trash, and how busy each day was."""
+"""Looking around a workspace: one folder at a time, what is read-only, and how busy each day was."""
 
 from itertools import islice, pairwise
 from typing import Annotated, Literal
@@ -13,7 +13,6 @@ from notestore.model import Model
 from notestore.operations.activity import OPS, as_logged, folder_scope
 from notestore.operations.models import Instant, Positive, Tag, Time
 from notestore.operations.operation import query
-from notestore.operations.timeline import Moment, moment_of
 from notestore.paths import Kind, is_inside, printed
 from notestore.times import format_time
 from notestore.workspace.rules import Step, check_step
@@ -121,47 +120,6 @@ def _item(view: View, child: browsing.Child, details: bool) -> Item:
 def _last(view: View, entry: Revision | Remark) -> LastChange:
     header = view.header(entry)
     return LastChange(label=header.actor.label, at=format_time(header.time), reason=header.reason)
-
-
-class Trash(Model):
-    before: Positive | None = None
-    """The nextBefore of the page before."""
-    limit: Annotated[Positive, Field(le=200)] = 50
-
-
-class Deleted(Model):
-    id: str
-    kind: Kind
-    tombstone: Moment
-    last_seq: int | None
-    """The last revision with content, if the caller can have it."""
-
-
-class Trashed(Model):
-    items: list[Deleted]
-    next_before: int | None
-
-
-@query("trash")
-def trash(request: Trash, view: View) -> Trashed:
-    """List what is deleted, most recently deleted first."""
-    ids = view.index.entry_ids(folder_scope(view.caller.folder), ["delete"], before=request.before or NEWEST)
-    found = (
-        entry
-        for entry in map(view.index.entry, ids)
-        if isinstance(entry, Revision) and view.sees(entry.file) and view.index.head(entry.note) == entry
-    )
-    page = list(islice(found, request.limit))
-    items = [
-        Deleted(
-            id=head.note,
-            kind=head.kind,
-            tombstone=moment_of(view, head),
-            last_seq=next((each.seq for each in view.revisions(head.note) if each.blob), None),
-        )
-        for head in page
-    ]
-    return Trashed(items=items, next_before=page[-1].entry if next(found, None) else None)
 
 
 class PerDay(Model):

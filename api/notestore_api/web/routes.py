@@ -16,6 +16,7 @@ from notestore_api.web.pages import (
     reference,
     settings,
     sign_in,
+    trash,
     undoing,
     view_links,
 )
@@ -45,6 +46,7 @@ ROUTES: list[BaseRoute] = [
     *editing.ROUTES,
     *organising.ROUTES,
     *activity.ROUTES,
+    *trash.ROUTES,
     *undoing.ROUTES,
     *settings.ROUTES,
     *view_links.ROUTES,
