@@ -10,13 +10,15 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import RECOVERY_HINT, Corrupt
 from notestore.git.pack import FRESH
 from notestore.git.packing import packing_lock
 from notestore.git.repository import Repository, empty_repository
 from notestore.storage.log import Log
-from notestore.store import Access
+from notestore.store import Access, Store
 from notestore.workspace.view import View
+from notestore.workspace.workspace import repository_path
 
 T = TypeVar("T")
 _Place = Callable[[Path, Path], None]
@@ -27,6 +29,23 @@ _HOPEFUL_TRIES = 3
 def pin(live: Path, folder: Path) -> Repository:
     """Link the object files into a repository of the same name in `folder`. Writers never wait for this."""
     return _pin(live, folder / live.name, _link_or_copy)
+
+
+def pin_workspace(
+    store: Store, record: WorkspaceRecord, folder: Path, *, from_copy: bool = True
+) -> Repository:
+    """The whole log as it is now. In a cluster it is downloaded, unless this node's copy may serve."""
+    live = repository_path(store.data, record.name)
+    if store.cluster is None:
+        return pin(live, folder)
+    log = store.cluster.log(record)
+    if from_copy and live.exists():
+        with log.lock_copy():
+            log.pull()
+        return pin(live, folder)
+    pinned = empty_repository(folder / live.name)
+    pinned.log.point_at(log.download(pinned.path / "objects" / "pack").tip)
+    return pinned
 
 
 @contextmanager

@@ -33,10 +33,21 @@ def _web_address(url: str) -> str:
     return url
 
 
+def _web_addresses(listed: str) -> str:
+    for each in filter(str.strip, listed.split(",")):
+        _web_address(each.strip())
+    return listed
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="NOTESTORE_", env_ignore_empty=True, frozen=True)
 
     data: Path = Field(default_factory=lambda: user_data_path("notestore"))
+
+    database_url: SecretStr | None = None
+    objects_url: str | None = None
+    cache_bytes: PositiveInt = 10 * 1024 * MIB
+    lock_seconds: PositiveFloat = 10
 
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8470
@@ -45,7 +56,7 @@ class Settings(BaseSettings):
     trusted_proxies: Annotated[str, AfterValidator(_networks)] = ""
     allowed_hosts: str = ""
     cors_origins: str = ""
-    webhook_urls: str = ""
+    webhook_urls: Annotated[str, AfterValidator(_web_addresses)] = ""
     public_url: Annotated[str, AfterValidator(_web_address)] | None = None
     requests_per_minute: PositiveInt | None = None
     busy_seconds: PositiveFloat = 30

@@ -43,6 +43,16 @@ def connect(path: Path) -> Connection:
     )
 
 
+def copy_database(source: Connection, to: Path) -> Connection:
+    """One moment of a database that others are writing to. They do not wait."""
+    to.touch(mode=0o600)
+    copy = connect(to)
+    copy.execute("PRAGMA synchronous = OFF")
+    source.backup(copy)
+    copy.execute("PRAGMA journal_mode = DELETE")
+    return copy
+
+
 def is_damage(error: sqlite3.Error) -> bool:
     """Whether the file is at fault, rather than the disk or a query."""
     code = getattr(error, "sqlite_errorcode", 0)

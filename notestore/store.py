@@ -6,32 +6,32 @@ import sqlite3
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from pydantic import SecretStr
 
-from notestore.control.database import Control
+from notestore.backends.local import LocalBackend
 from notestore.control.keys import KeyRecord, Keys
 from notestore.control.orgs import Orgs
 from notestore.control.rates import RateLimit
 from notestore.control.workspaces import Plan, WorkspaceRecord, Workspaces
-from notestore.durable import sync_folder
 from notestore.errors import InvalidRequest, NotFound, Unauthorized, storage_failure
-from notestore.git.repository import adopt_repository, create_repository
 from notestore.monitor import Monitor
 from notestore.scratch import scratch_folder, sweep
 from notestore.settings import Settings
-from notestore.storage.leases import Leases
 from notestore.storage.log import Log
 from notestore.times import Clock, system_clock
 from notestore.workspace.caller import MAINTENANCE, Caller, Context
 from notestore.workspace.draft import Draft
 from notestore.workspace.pool import Pool
 from notestore.workspace.view import View
-from notestore.workspace.workspace import Workspace, repository_path
+from notestore.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from notestore.backends.cluster import ClusterBackend
 
 T = TypeVar("T")
 
@@ -47,16 +47,19 @@ class Store:
         self.monitor = monitor or Monitor()
         self.data = settings.data.expanduser().resolve()
         _require_usable(self.data)
-        _prepare(self.data)
-        self.control = Control(self.data / "control.sqlite")
+        self._background = ThreadPoolExecutor(2, thread_name_prefix="notestore-packer")
+        self.cluster: ClusterBackend | None = None
+        if settings.database_url:
+            self.cluster = _cluster_backend()(self.data, settings, self._background)
+        self.backend = self.cluster or LocalBackend(self.data)
+        self.control = self.backend.control
         self.workspaces = Workspaces(self.control)
         self.orgs = Orgs(self.control)
         self.keys = Keys(self.control)
         self.credential = settings.operator_key or SecretStr(secrets.token_hex())
         """Seals the replies kept for callers who show no secret of their own."""
-        self.leases = Leases(self.data)
+        self.leases = self.backend.leases
         self._pool = Pool(settings.open_workspaces)
-        self._background = ThreadPoolExecutor(2, thread_name_prefix="notestore-packer")
         self._finish_deletions()
 
     def __enter__(self) -> Self:
@@ -69,6 +72,7 @@ class Store:
         """Finish the writes and the packing that are under way."""
         self._pool.close()
         self._background.shutdown()
+        self.backend.close()
 
     def access(self, name: str, caller: Caller | None = None) -> "Access":
         """With no caller, as the OS user, with a master's rights."""
@@ -85,6 +89,21 @@ class Store:
             known = memo[secret] = self._with_workspace(self.keys.by_secret(secret))
         key, record = known
         return self._admit(key, record, name, context, secret)
+
+    async def authenticate_from_loop(
+        self, secret: str, name: str | None = None, context: Context | None = None
+    ) -> "Access":
+        """Like `authenticate`, but a cluster's database is awaited, and asked for the head as well."""
+        if self.cluster is None:
+            return self.authenticate(secret, name, context)
+        if known := self.cluster.control.memo_at().get(secret):
+            key, record = known
+            version, latest = await self.cluster.heads().current(record.id)
+            if self.cluster.control.memo_at(version).get(secret) is known:
+                return replace(self._admit(key, record, name, context, secret), latest=latest)
+        from notestore.threads import in_thread
+
+        return await in_thread(self.authenticate, secret, name, context)
 
     def admit(
         self,
@@ -120,14 +139,13 @@ class Store:
     def rate_limit(self) -> RateLimit | None:
         """For the ways in that take a key. Spending may wait for another process."""
         per_minute = self.settings.requests_per_minute
-        return RateLimit(self.data / "rates.sqlite", per_minute) if per_minute else None
+        return self.backend.rate_limit(per_minute) if per_minute else None
 
     def missing_workspaces(self) -> list[str]:
         """Those whose repository is not there, as when a volume did not mount."""
-        names = [each.name for each in self.workspaces.all()]
-        missing = {name for name in names if not repository_path(self.data, name).is_dir()}
+        missing = self.backend.missing(self.workspaces.all())
         # One that was deleted meanwhile is meant to be gone.
-        return [each.name for each in self.workspaces.all() if each.name in missing] if missing else []
+        return [each.name for each in self.workspaces.all() if each.id in missing] if missing else []
 
     def scratch(self) -> AbstractContextManager[Path]:
         """A private folder on the same file system as the workspaces, removed afterwards."""
@@ -137,41 +155,49 @@ class Store:
         """Remove what killed processes left."""
         sweep(self.data / "scratch")
 
-    def log(self, workspace: str) -> Log:
+    def log(self, record: WorkspaceRecord) -> Log:
         """A workspace's log, without the cost of opening the workspace."""
-        return Log(repository_path(self.data, workspace))
+        return self.backend.log(record)
 
     def open(self, record: WorkspaceRecord) -> Workspace:
         return self._pool.get(record, self._open)
 
+    def is_open(self, workspace: str) -> bool:
+        return workspace in self._pool
+
+    def let_go(self, workspace: str) -> None:
+        """Its files are closed once the requests under way have ended."""
+        self._pool.forget(workspace)
+
     def _open(self, record: WorkspaceRecord) -> Workspace:
         return Workspace(
-            self.data, record, self.workspaces, self.settings, self.clock, self._background, self.monitor
+            self.data,
+            record,
+            self.workspaces,
+            self.settings,
+            self.clock,
+            self._background,
+            self.monitor,
+            self.log(record),
         )
 
     def create_workspace(self, name: str, plan: Plan = "pro", org: str | None = None) -> WorkspaceRecord:
-        """A repository of that name that no workspace owns is adopted: its history is never written over."""
         self._finish_deletions()
         with self.control.transaction():
             record = self.workspaces.add(name, plan, org, self.clock())
-            if (path := repository_path(self.data, name)).exists():
-                adopt_repository(path)
-            else:
-                create_repository(path)
-            # Also for an adopted one, whose maker may have died before this.
-            sync_folder(path.parent)
+            self.backend.create(record)
         return record
 
     def delete_workspace(self, record: WorkspaceRecord, *, if_expired: bool = False) -> bool:
         with ExitStack() as held:
             with suppress(FileNotFoundError):
-                held.enter_context(self.log(record.name).lock())
+                held.enter_context(self.log(record).lock())
             with self.control.transaction():
                 if not self.workspaces.get(record.id).expired and if_expired:
                     return False
                 # Every later writer finds this mark before it touches a file.
                 self.workspaces.mark_deleting(record.id)
-        self._pool.forget(record)
+        self.let_go(record.id)
         self.leases.forget(record.id)
         self._finish_deletions()
         return True
@@ -182,10 +208,7 @@ class Store:
         # Files are only moved inside the transaction. The slow removal comes after it.
         with self.scratch() as discarded, self.control.transaction():
             for name in self.workspaces.deleting():
-                for path in (repository_path(self.data, name), *(self.data / "index").glob(f"{name}.*")):
-                    with suppress(FileNotFoundError):
-                        path.rename(discarded / path.name)
-                sync_folder(self.data / "workspaces")
+                self.backend.discard(name, discarded)
                 self.workspaces.forget(name)
 
 
@@ -202,6 +225,8 @@ class Access:
     """When a key was checked, and its use noted."""
     expires: int | None = None
     """When that key stops working."""
+    latest: str | None = None
+    """In a cluster, the log's head as it was asked for after the request arrived."""
 
     @property
     def workspace(self) -> Workspace:
@@ -215,7 +240,7 @@ class Access:
 
     def glance(self, look: Callable[[View], T]) -> T:
         """Like `read`, for an event loop: raises NotQuick where that would take any time."""
-        return self.workspace.glance(self._recent(), self.caller, look)
+        return self.workspace.glance(self._recent(), self.caller, look, self.latest)
 
     def submit(self, plan: Callable[[Draft], T]) -> Future[T]:
         self._recent()
@@ -243,6 +268,17 @@ def _unauthorized() -> Unauthorized:
     )
 
 
+def _cluster_backend() -> "type[ClusterBackend]":
+    try:
+        from notestore.backends.cluster import ClusterBackend
+    except ModuleNotFoundError as error:
+        raise InvalidRequest(
+            f"NOTESTORE_DATABASE_URL is set, but {error.name} is not installed.",
+            hint="Install notestore with its extra cluster.",
+        ) from None
+    return ClusterBackend
+
+
 def _require_usable(data: Path) -> None:
     nearest = next(each for each in (data, *data.parents) if os.access(each, os.F_OK))
     if not nearest.is_dir():
@@ -253,17 +289,3 @@ def _require_usable(data: Path) -> None:
         return
     message = f"Cannot use the data folder: {cause}."
     raise InvalidRequest(message, hint=f"{hint} with --data or NOTESTORE_DATA.")
-
-
-def _prepare(data: Path) -> None:
-    """A folder that holds other things keeps its mode; all that we put in it is private anyway."""
-    if (data / "workspaces").is_dir():
-        return
-    new = [folder for folder in data.parents if not folder.exists()]
-    data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not any(data.iterdir()):
-        data.chmod(0o700)
-    for folder in (data, *new):
-        sync_folder(folder.parent)
-    # This comes last, since it says that the rest is done. Making control.sqlite syncs its name.
-    (data / "workspaces").mkdir(mode=0o700, exist_ok=True)

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from notestore.errors import Busy
-from notestore.jobs.loops import LOOPS, Loop, running
+from notestore.jobs.loops import CLUSTER_LOOPS, LOOPS, Loop, running
 from notestore.monitor import Monitor
 from notestore.settings import Settings
 from notestore.store import Store
@@ -35,7 +35,7 @@ def served_app() -> Starlette:
     settings = Settings()
     # Without an operator's key no one could read the metrics, so none are kept.
     monitor = Metrics() if settings.operator_key else Monitor()
-    app = create_app(Store(settings, monitor=monitor), LOOPS)
+    app = create_app(Store(settings, monitor=monitor), CLUSTER_LOOPS if settings.database_url else LOOPS)
     # What has been imported stays, and need not be searched for garbage between requests.
     gc.freeze()
     # By default, the objects of a dozen requests under way would be enough to start a search.

@@ -5,15 +5,15 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from notestore.backup.destination import Destination
 from notestore.backup.pieces import send
 from notestore.backup.snapshots import Bundle, History, stamp
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import Corrupt
 from notestore.git.program import complaint, run_git
 from notestore.git.reachability import descends
-from notestore.pinning import pin
+from notestore.pinning import pin_workspace
 from notestore.progress import Progress
+from notestore.storage.blobs import Destination
 from notestore.storage.log import BRANCH
 from notestore.store import Store
 from notestore.workspace.workspace import repository_path
@@ -31,12 +31,11 @@ def extend_chain(
     progress: Progress,
 ) -> History:
     """Raises Corrupt for a workspace that cannot be read."""
-    live = repository_path(store.data, record.name)
-    if before and before.bundles[-1].tip == store.log(record.name).head():
+    if before and before.bundles[-1].tip == store.log(record).latest():
         return before.model_copy(update={"floor": record.entry_floor})
     progress(f"Bundling {record.name}", 0, None)
     with store.scratch() as scratch:
-        pinned = pin(live, scratch)
+        pinned = pin_workspace(store, record, scratch)
         if before and descends(pinned.path, BRANCH, before.bundles[-1].tip):
             chain, kept = before.chain, _built_on(before.bundles)
         else:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from notestore.backup.destination import Destination
 from notestore.backup.loading import load_control, load_repository
 from notestore.backup.pieces import receive
 from notestore.backup.snapshots import Snapshot, read_snapshots, require_snapshots, snapshot_names
 from notestore.errors import Corrupt
 from notestore.progress import Progress, unwatched
+from notestore.storage.blobs import Destination
 from notestore.verify.finding import Finding
 
 

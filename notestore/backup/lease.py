@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from notestore.backup.destination import Destination
 from notestore.durable import opened
 from notestore.errors import Busy, NotestoreError
 from notestore.progress import Progress
-from notestore.storage.leases import Leases
+from notestore.storage.blobs import Destination
+from notestore.storage.leases import LocalLeases
 
 RUNNING = "running"
 
@@ -28,7 +28,7 @@ _EXPIRY_MINUTES = 15
 def backup_lease(data: Path, progress: Progress) -> Iterator[str]:
     """Wait for this data folder's other runs. Gives a name for the folder that no copy of it has."""
     progress("Waiting for another backup", 0, None)
-    with Leases(data).hold("backup"), opened(data / "backup.lock", os.O_RDWR | os.O_CREAT) as file:
+    with LocalLeases(data).hold("backup"), opened(data / "backup.lock", os.O_RDWR | os.O_CREAT) as file:
         if not (token := os.read(file, 8)):
             os.write(file, token := secrets.token_bytes(8))
         yield f"{token.hex()}-{os.fstat(file).st_ino}"

@@ -1,9 +1,9 @@
 """What a destination holds."""
 
-from notestore.backup.destination import Destination
 from notestore.backup.snapshots import read_snapshots, require_snapshots, time_of
 from notestore.errors import Corrupt
 from notestore.model import Model
+from notestore.storage.blobs import Destination
 from notestore.times import format_time
 
 

@@ -7,28 +7,28 @@ import subprocess
 import zlib
 from pathlib import Path
 
-from notestore.backup.destination import Destination
 from notestore.backup.pieces import receive_file
 from notestore.backup.snapshots import DAMAGE_HINT, Bundle, History, Snapshot, damaged
-from notestore.control.database import Control
+from notestore.control.database import ControlFile
 from notestore.control.workspaces import Workspaces
 from notestore.durable import sync_folder
 from notestore.errors import Corrupt
 from notestore.git.program import complaint, run_git
 from notestore.git.repository import Repository, empty_repository
 from notestore.progress import Progress
+from notestore.storage.blobs import Destination
 from notestore.verify.data_folder import check_repository
 from notestore.verify.databases import check_control
 
 
-def load_control(source: Destination, snapshot: Snapshot, folder: Path, progress: Progress) -> Control:
+def load_control(source: Destination, snapshot: Snapshot, folder: Path, progress: Progress) -> ControlFile:
     """Migrated to this version. Its connection is the caller's to close."""
     packed, file = folder / "control.gz", folder / "control.sqlite"
     receive_file(source, snapshot.control, packed, progress)
     try:
         with gzip.open(packed) as stream, file.open("wb") as plain:
             shutil.copyfileobj(stream, plain)
-        control = Control(file)
+        control = ControlFile(file)
         check_control(control.connection)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise damaged(snapshot.control.file, "cannot be unpacked") from error

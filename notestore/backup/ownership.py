@@ -3,12 +3,12 @@
 import re
 from contextlib import suppress
 
-from notestore.backup.destination import Destination
-from notestore.backup.folder import PARTIAL, FolderDestination
 from notestore.backup.lease import RUNNING, announced
 from notestore.backup.snapshots import read_snapshot, snapshot_names
 from notestore.control.identity import identity
 from notestore.errors import Exists, InvalidRequest
+from notestore.storage.blob_folder import PARTIAL, FolderDestination
+from notestore.storage.blobs import Destination
 from notestore.store import Store
 
 _OWNER = "notestore-owner"

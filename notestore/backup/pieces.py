@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from notestore.backup.destination import Destination
-from notestore.backup.encryption import SUFFIX
-from notestore.backup.folder import chunks_of
+from notestore.storage.blobs import Destination
+from notestore.storage.encryption import SUFFIX
+from notestore.storage.blob_folder import chunks_of
 from notestore.backup.snapshots import Piece, lost
-from notestore.control.database import Control
+from notestore.control.database import ControlFile
 from notestore.progress import Progress
+from notestore.storage.blob_folder import chunks_of
+from notestore.storage.blobs import Destination
 
 
 def send(destination: Destination, file: Path, start: str, end: str, progress: Progress) -> Piece:
@@ -28,14 +30,14 @@ def send(destination: Destination, file: Path, start: str, end: str, progress: P
     return piece
 
 
-def keep_workspaces(control: Control, ids: set[str]) -> None:
+def keep_workspaces(control: ControlFile, ids: set[str]) -> None:
     """In a copy of the control database, delete all that belongs to any other workspace."""
     for (id_,) in control.connection.execute("SELECT id FROM workspaces").fetchall():
         if id_ not in ids:
             control.connection.execute("DELETE FROM workspaces WHERE id = ?", (id_,))
 
 
-def send_control(control: Control, held: set[str], destination: Destination, progress: Progress) -> Piece:
+def send_control(control: ControlFile, held: set[str], destination: Destination, progress: Progress) -> Piece:
     """Every table, less what belongs to the workspaces that the snapshot does not hold."""
     with closing(control.connection) as connection:
         keep_workspaces(control, held)

@@ -8,8 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from notestore.backup.checking import rehearse
-from notestore.backup.destination import Destination
-from notestore.backup.folder import PARTIAL
 from notestore.backup.loading import load_control
 from notestore.backup.pieces import send_control
 from notestore.backup.redacted import CHECKED, RedactionCheck

@@ -1,17 +1,18 @@
 """Filling a data folder from a snapshot. All is built and checked in scratch before any of it counts."""
 
+from notestore.backup.cluster_switching import publish
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from notestore.backup.destination import Destination
 from notestore.backup.loading import load_control, load_repository
 from notestore.backup.pieces import keep_workspaces
 from notestore.backup.snapshots import History, Snapshot, choose_snapshot, read_snapshot
 from notestore.backup.switching import add_workspace, replace_store, require_free, require_unused
 from notestore.backup.withdrawals import Withdrawn, withdraw_again
+from notestore.control.database import ControlFile
 from notestore.control.webhooks import Webhooks
 from notestore.control.workspaces import Workspaces
 from notestore.index.catch_up import catch_up
@@ -20,6 +21,7 @@ from notestore.index.rows import read_state
 from notestore.model import Model
 from notestore.progress import Progress, unwatched
 from notestore.settings import Settings
+from notestore.storage.blobs import Destination
 from notestore.store import Store
 from notestore.times import Clock, system_clock
 from notestore.workspace.workspace import index_path
@@ -64,11 +66,14 @@ def recover(
         # Opening a control database locks its folder, and the scratch folder is locked already.
         staged = scratch / "data"
         _stage(source, snapshot, histories, staged, clock, progress)
-        with Store(settings.model_copy(update={"data": staged}), clock) as recovered:
+        with Store(settings.model_copy(update={"data": staged, "database_url": None}), clock) as recovered:
             withdrawn, unread = withdraw_again(source, name, snapshot.at, recovered, progress)
+        assert isinstance(recovered.control, ControlFile)
         recovered.control.connection.close()
         names = [history.name for history in histories]
-        if workspace is None:
+        if store.cluster:
+            publish(store, staged, workspace)
+        elif workspace is None:
             replace_store(store, staged, names)
         else:
             add_workspace(store, staged, workspace)
@@ -130,7 +135,12 @@ def _opened(settings: Settings, clock: Clock) -> Iterator[Store]:
             yield store
         except BaseException:
             # Anything in scratch by now is another process's, as is any workspace.
-            if was_empty and not store.workspaces.all() and not any(data.glob("scratch/*")):
+            if (
+                was_empty
+                and isinstance(store.control, ControlFile)
+                and not store.workspaces.all()
+                and not any(data.glob("scratch/*"))
+            ):
                 store.control.connection.close()
                 for folder in ("workspaces", "index", "scratch"):
                     shutil.rmtree(data / folder, ignore_errors=True)

@@ -7,10 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from notestore.backup.destination import Destination
+from notestore.storage.blobs import Destination
 from notestore.backup.loading import load_control, unbundle
 from notestore.backup.snapshots import History, Snapshot
-from notestore.control.database import Control
+from notestore.control.database import ControlFile
 from notestore.control.fingerprints import Fingerprints, Recogniser
 from notestore.control.workspaces import WorkspaceRecord, Workspaces
 from notestore.git.commits import parse_commit
@@ -133,7 +133,7 @@ def _key(latest: _Latest, piece: str) -> str:
     return hashlib.sha256(about.encode()).hexdigest()[:32]
 
 
-def _settings(control: Control, workspace: str) -> set[str]:
+def _settings(control: ControlFile, workspace: str) -> set[str]:
     """The texts of the control database that must be taken out before a text that they hold is redacted."""
     settings = Workspaces(control).get(workspace).settings
     texts = {*settings.read_only_paths, *settings.read_only_fields}

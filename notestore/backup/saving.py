@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from notestore.backup.chains import extend_chain
-from notestore.backup.destination import Destination
+from notestore.storage.blobs import Destination
 from notestore.backup.last_backup import record_backup
 from notestore.backup.lease import announced, backup_lease
 from notestore.backup.ownership import claim
@@ -21,15 +21,17 @@ from notestore.backup.snapshots import (
     write_snapshot,
 )
 from notestore.clocks import TOLERANCE
-from notestore.control.database import Control
+from notestore.control.database import ControlFile
 from notestore.control.identity import identity
 from notestore.control.workspaces import Workspaces
 from notestore.errors import Busy, Corrupt, InvalidRequest
 from notestore.model import Model
 from notestore.progress import Progress, unwatched
+from notestore.sqlite import copy_database
+from notestore.storage.blobs import Destination
 from notestore.store import Store
 from notestore.times import format_time
-from notestore.verify.databases import check_control, copy_database
+from notestore.verify.databases import check_control
 from notestore.verify.finding import Finding
 
 
@@ -126,7 +128,7 @@ def _save(store: Store, destination: Destination, scratch: Path, full: bool, pro
     sent = [piece for piece in snapshot.pieces() if piece is snapshot.control or piece.file not in sizes]
     _, size = write_snapshot(destination, snapshot)
     if not problems:
-        record_backup(store.data, now)
+        record_backup(store, now)
     return Saved(
         at=snapshot.at,
         workspaces=read,
@@ -140,9 +142,9 @@ def _all_stored(pieces: Collection[Piece], sizes: dict[str, int]) -> bool:
     return all(sizes.get(piece.file) == piece.size for piece in pieces)
 
 
-def _copy_control(store: Store, to: Path) -> Control:
+def _copy_control(store: Store, to: Path) -> ControlFile:
     # Opening it locks its folder, which therefore cannot be the scratch folder itself.
     to.parent.mkdir()
-    with closing(copy_database(store.control.connection, to)) as copy:
+    with closing(store.control.copy_to(to)) as copy:
         check_control(copy)
-    return Control(to)
+    return ControlFile(to)

@@ -9,11 +9,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, ValidationError
 
-from notestore.backup.destination import Destination
+from notestore.storage.blobs import Destination
 from notestore.clocks import TOLERANCE, in_order
 from notestore.control.workspaces import NAME
 from notestore.errors import Corrupt, NotFound
 from notestore.model import Model
+from notestore.storage.blobs import Destination
 from notestore.times import format_time, parse_time
 
 _STAMP = r"\d{8}T\d{6}\.\d{3}Z"

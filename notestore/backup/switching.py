@@ -5,6 +5,7 @@ Instead the incoming names are first marked as being deleted: whoever opens the 
 clears them away, as after any deletion that was cut short. One transaction then makes them all real.
 """
 
+from notestore.control.database import ControlFile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -20,6 +21,12 @@ from notestore.workspace.workspace import index_path, repository_path
 
 def require_unused(store: Store) -> None:
     """Repositories that no workspace owns count too, and so does any that is too damaged to tell."""
+    if store.cluster:
+        for record in store.workspaces.all():
+            if store.unattended(record).read(lambda view: view.index.state.entry):
+                message = f"The cluster has held notes, in {record.name}. Recovery never writes over them."
+                raise Exists(message, hint="Use a new database, or recover one workspace with --workspace.")
+        return
     owned = {repository_path(store.data, record.name) for record in store.workspaces.all()}
     for path in sorted(owned | set(store.data.glob("workspaces/*.git"))):
         with suppress(Corrupt, NotADirectoryError):
@@ -34,7 +41,7 @@ def require_unused(store: Store) -> None:
 
 def require_free(store: Store, name: str) -> None:
     taken = name in {record.name for record in store.workspaces.all()}
-    if taken or repository_path(store.data, name).exists():
+    if taken or (not store.cluster and repository_path(store.data, name).exists()):
         raise Exists(
             f"{store.data} has a workspace {name}. Recovery never writes over one.",
             hint=f"Recover it into another data folder, or first run: notestore workspace delete {name}",
@@ -71,6 +78,7 @@ def add_workspace(store: Store, staged: Path, name: str) -> None:
 @contextmanager
 def _attached(store: Store, staged: Path) -> Iterator[Connection]:
     """A transaction in which the staged control database is `staged`."""
+    assert isinstance(store.control, ControlFile)
     store.control.connection.execute("ATTACH ? AS staged", (str(staged / "control.sqlite"),))
     try:
         with store.control.transaction() as connection:
@@ -89,7 +97,7 @@ def _mark(store: Store, names: list[str]) -> None:
     with ExitStack() as held:
         # A first note cannot arrive between the check and the mark.
         for record in records:
-            held.enter_context(store.log(record.name).lock())
+            held.enter_context(store.log(record).lock())
         with store.control.transaction():
             require_unused(store)
             taken = {record.name for record in records} | set(store.workspaces.deleting())

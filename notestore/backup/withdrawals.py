@@ -4,11 +4,11 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from notestore.backup.destination import Destination
+from notestore.storage.blobs import Destination
 from notestore.backup.loading import load_control
 from notestore.backup.redacted import find_redacted
 from notestore.backup.snapshots import read_snapshot, snapshot_names
-from notestore.control.database import Control
+from notestore.control.database import ControlFile
 from notestore.control.fingerprints import Fingerprints
 from notestore.control.keys import Keys
 from notestore.control.sources import Sources
@@ -66,7 +66,7 @@ def withdraw_again(
     return sorted(done, key=lambda each: each.workspace), unread
 
 
-def _withdraw(staged: Store, later: Control, id_: str, at: str) -> Withdrawn:
+def _withdraw(staged: Store, later: ControlFile, id_: str, at: str) -> Withdrawn:
     control, record, last = staged.control, staged.workspaces.get(id_), Workspaces(later).get(id_)
     revoked_keys = {key.prefix: key.revoked for key in Keys(later).of(id_) if key.revoked is not None}
     keys = [key.prefix for key in staged.keys.of(id_) if key.revoked is None and key.prefix in revoked_keys]

@@ -97,7 +97,7 @@ class Fingerprints:
         """This counts as one more redaction of the workspace."""
         with self._control.transaction() as connection:
             connection.executemany(
-                "INSERT INTO fingerprints VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+                "INSERT INTO fingerprints (workspace, kind, value) VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
                 [(workspace, *each) for each in fingerprints],
             )
             connection.execute("UPDATE workspaces SET redactions = redactions + 1 WHERE id = ?", (workspace,))

@@ -16,6 +16,7 @@ class Orgs:
 
     def set_retention_days(self, org: str, days: int | None) -> None:
         self._control.connection.execute(
-            "INSERT OR REPLACE INTO orgs VALUES (?, ?)",
+            "INSERT INTO orgs (name, retention_days) VALUES (?, ?)"
+            " ON CONFLICT (name) DO UPDATE SET retention_days = excluded.retention_days",
             (check_name(org, "org"), days),
         )

@@ -19,12 +19,12 @@ class SignIns:
         token = secrets.token_hex(32)
         with self._control.transaction() as connection:
             connection.execute(
-                "INSERT INTO sign_ins VALUES (?, ?, ?)",
+                "INSERT INTO sign_ins (hash, key, expires) VALUES (?, ?, ?)",
                 (token_hash(token), prefix, now + LIFETIME_SECONDS * 1000),
             )
             connection.execute(
                 "DELETE FROM sign_ins WHERE rowid IN"
-                " (SELECT rowid FROM sign_ins WHERE key = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+                " (SELECT rowid FROM sign_ins WHERE key = ? ORDER BY rowid DESC LIMIT 1000 OFFSET ?)",
                 (prefix, _MOST_PER_KEY),
             )
         return token

@@ -52,7 +52,7 @@ class Sources:
     def due(self, now: int) -> list[SourceRecord]:
         """Longest waiting first. A try that lies in the future was made before the clock was put back."""
         waited = "tried IS NULL OR ? NOT BETWEEN tried AND tried + every * 1000 - 1"
-        return self._where(f"every IS NOT NULL AND ({waited}) ORDER BY tried", now)
+        return self._where(f"every IS NOT NULL AND ({waited}) ORDER BY tried NULLS FIRST", now)
 
     def add(self, source: SourceRecord) -> None:
         with self._control.transaction() as connection:

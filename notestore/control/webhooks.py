@@ -9,7 +9,7 @@ from notestore.control.database import Control
 _SELECT = (
     "SELECT h.id, workspace, w.name, url, folder, h.secret, h.created,"
     " position, settled, delivered, failures, error, retry, maker"
-    " FROM webhooks h JOIN workspaces w ON w.id = workspace WHERE NOT deleting"
+    " FROM webhooks h JOIN workspaces w ON w.id = workspace WHERE deleting = 0"
 )
 
 

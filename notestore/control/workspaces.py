@@ -87,18 +87,18 @@ class Workspaces:
         self._control = control
 
     def all(self) -> list[WorkspaceRecord]:
-        rows = self._control.connection.execute(f"{_SELECT} WHERE NOT deleting ORDER BY name")
+        rows = self._control.connection.execute(f"{_SELECT} WHERE deleting = 0 ORDER BY name")
         return [_record(row) for row in rows]
 
     def named(self, name: str) -> WorkspaceRecord:
-        query = f"{_SELECT} WHERE name = ? AND NOT deleting"
+        query = f"{_SELECT} WHERE name = ? AND deleting = 0"
         if row := self._control.connection.execute(query, (check_name(name),)).fetchone():
             return _record(row)
         raise NotFound(f"There is no workspace {name}.", hint=f"Create it: notestore workspace create {name}")
 
     def get(self, id_: str) -> WorkspaceRecord:
         if row := self._control.connection.execute(
-            f"{_SELECT} WHERE id = ? AND NOT deleting", (id_,)
+            f"{_SELECT} WHERE id = ? AND deleting = 0", (id_,)
         ).fetchone():
             return _record(row)
         raise NotFound("The workspace has been deleted.", hint="Ask the operator.")
@@ -112,8 +112,8 @@ class Workspaces:
             secrets.token_bytes(32),
         )
         added = self._control.connection.execute(
-            "INSERT OR IGNORE INTO workspaces (id, name, plan, org, secret, created, used, clock_trusted)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO workspaces (id, name, plan, org, secret, created, used, clock_trusted)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             (*row, now, now, now),
         )
         if not added.rowcount:
@@ -151,8 +151,9 @@ class Workspaces:
 
     def deleting(self) -> list[str]:
         return [
-            name for (name,) in self._control.connection.execute("SELECT name FROM workspaces WHERE deleting")
+            name
+            for (name,) in self._control.connection.execute("SELECT name FROM workspaces WHERE deleting = 1")
         ]
 
     def forget(self, name: str) -> None:
-        self._control.connection.execute("DELETE FROM workspaces WHERE name = ? AND deleting", (name,))
+        self._control.connection.execute("DELETE FROM workspaces WHERE name = ? AND deleting = 1", (name,))

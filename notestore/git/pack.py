@@ -103,7 +103,8 @@ class PackBuilder:
     def __init__(self) -> None:
         self.objects: dict[str, tuple[ObjectType, bytes]] = {}
         self.size = 0
-        self._adopted: list[Path] = []
+        self.adopted: list[Path] = []
+        self._encoded: tuple[str, bytes, bytes] | None = None
 
     def add(self, kind: ObjectType, data: bytes, oid: str | None = None) -> str:
         oid = oid or object_id(kind, data)
@@ -114,7 +115,7 @@ class PackBuilder:
 
     def adopt(self, pack: Path) -> None:
         """Also move in a finished pack and its index, both synced, from the same file system."""
-        self._adopted.append(pack)
+        self.adopted.append(pack)
         self.size += pack.stat().st_size
 
     def write(self, folder: str, meanwhile: Callable[[], object] | None = None) -> None:
@@ -122,10 +123,10 @@ class PackBuilder:
 
         `meanwhile` is called while the disk is at work.
         """
-        body, index, checksum = self._encode()
-        name = f"{folder}/{FRESH}-{checksum.hex()}"
+        stem, body, index = self.encoded()
+        name = f"{folder}/{stem}"
         with (
-            Unplaced(f"{folder}/tmp_pack", body + checksum) as pack_file,
+            Unplaced(f"{folder}/tmp_pack", body) as pack_file,
             Unplaced(f"{folder}/tmp_idx", index) as index_file,
         ):
             if meanwhile:
@@ -135,12 +136,17 @@ class PackBuilder:
             # Git sees a pack only once it has an index, so the index arrives last.
             pack_file.place(f"{name}.pack")
             index_file.place(f"{name}.idx")
-        for pack in self._adopted:
+        for pack in self.adopted:
             for suffix in (".pack", ".idx"):
                 pack.with_suffix(suffix).replace(f"{folder}/{pack.stem}{suffix}")
         sync_folder(folder)
 
-    def _encode(self) -> tuple[bytes, bytes, bytes]:
+    def encoded(self) -> tuple[str, bytes, bytes]:
+        """The pack's name, bytes and index. Nothing can be added afterwards."""
+        self._encoded = self._encoded or self._encode()
+        return self._encoded
+
+    def _encode(self) -> tuple[str, bytes, bytes]:
         chunks = [pack_header(len(self.objects))]
         offset = len(chunks[0])
         placed = []
@@ -151,4 +157,4 @@ class PackBuilder:
             offset += len(chunk)
         body = b"".join(chunks)
         checksum = hashlib.sha1(body).digest()
-        return body, pack_index(placed, checksum), checksum
+        return f"{FRESH}-{checksum.hex()}", body + checksum, pack_index(placed, checksum)

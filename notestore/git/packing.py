@@ -47,12 +47,12 @@ class Packer:
         self._fresh: int | None = None
         self._running: Future[None] | None = None
 
-    def count_pack(self) -> None:
-        """Note a new fresh pack. Never raises: the write that made the pack is already durable."""
+    def count_packs(self, count: int) -> None:
+        """Note a new fresh pack. Never raises: the write that made them is already durable."""
         if self._fresh is None:
             self._fresh = len(list(self._repository.glob(f"objects/pack/{FRESH}-*.idx")))
         else:
-            self._fresh += 1
+            self._fresh += count
         if self._fresh >= FRESH_LIMIT and (self._running is None or self._running.done()):
             self._fresh = 0
             # Once the process is shutting down, packing is left to the next one.

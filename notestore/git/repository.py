@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from pygit2.enums import ObjectType
@@ -49,9 +49,9 @@ _SETTINGS = {"config": _CONFIG, "info/attributes": _ATTRIBUTES}
 
 
 class Repository:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, log: Log | None = None) -> None:
         self.path = path
-        self.log = Log(path)
+        self.log = log or Log(path)
         self.objects = Objects(path)
 
     def commit(self, oid: str) -> Commit:
@@ -122,9 +122,13 @@ class Line:
         self.tip = self.pack.add(ObjectType.COMMIT, commit)
         return self.tip
 
-    def flush(self, meanwhile: Callable[[], object] | None = None) -> None:
-        self.pack.write(f"{self._repository.path}/objects/pack", meanwhile)
-        self.pack = PackBuilder()
+    def flush(self) -> None:
+        self.take_pack().write(f"{self._repository.path}/objects/pack")
+
+    def take_pack(self) -> PackBuilder:
+        """The objects added so far, which the caller now makes durable."""
+        pack, self.pack = self.pack, PackBuilder()
+        return pack
 
     def _read(self, oid: str) -> bytes:
         pending = self.pack.objects.get(oid)

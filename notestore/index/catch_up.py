@@ -1,10 +1,12 @@
 """Bringing the index to the commit that the branch points at."""
 
+import sqlite3
+
 from notestore.git.repository import Repository
 from notestore.index.database import IndexFile
 from notestore.index.ledger import Ledger
 from notestore.index.rows import read_state
-from notestore.sqlite import Connection
+from notestore.sqlite import Connection, is_damage
 
 
 def catch_up(index: IndexFile, repository: Repository, connection: Connection | None = None) -> Connection:
@@ -19,7 +21,7 @@ def catch_up(index: IndexFile, repository: Repository, connection: Connection | 
         return connection
     repository.check_format(tip)
     # What we index, we may acknowledge.
-    repository.log.pull()
+    repository.log.sync()
     commits = repository.line(tip, after=reached)
     if connection is None or commits is None:
         if connection:
@@ -34,3 +36,17 @@ def catch_up(index: IndexFile, repository: Repository, connection: Connection | 
         ledger.commit()
     ledger.settle_if_due()
     return connection
+
+
+def catch_up_copy(index: IndexFile, repository: Repository) -> None:
+    """Pull, and index what came, without waiting for the writers of other machines."""
+    with repository.log.lock_copy():
+        repository.log.pull()
+        repository.objects.check()
+        try:
+            index.give_back(catch_up(index, repository, index.borrow()))
+        except sqlite3.Error as error:
+            if not (is_damage(error) or isinstance(error, sqlite3.IntegrityError)):
+                raise
+            index.remove()
+            index.give_back(catch_up(index, repository))

@@ -29,7 +29,8 @@ def issue_once(
             reply = issue()
             connection.execute("DELETE FROM receipts WHERE created < ?", (now - _KEPT_FOR,))
             connection.execute(
-                "INSERT INTO receipts VALUES (?, ?, ?, ?)", (receipt, sent, seal(secret, reply), now)
+                "INSERT INTO receipts (id, payload, reply, created) VALUES (?, ?, ?, ?)",
+                (receipt, sent, seal(secret, reply), now),
             )
             return reply, False
     if (first := unseal(secret, kept[1])) is None:

@@ -48,7 +48,7 @@ def is_unfinished(repository: Path) -> bool:
 def has_leftovers(repository: Repository) -> bool:
     """Whether a crash left object files that git does not list, and that only a rewrite clears away."""
     folder = repository.path / "objects" / "pack"
-    with packing_lock(repository.path), repository.log.lock():
+    with packing_lock(repository.path), repository.log.lock_copy():
         return is_unfinished(repository.path) or any(
             not file.with_suffix(".idx").exists() for file in folder.iterdir()
         )
@@ -68,21 +68,31 @@ def rewrite(access: Access, edit: Edit, last_word: Callable[[Draft], T]) -> T:
             replay.copy()
             for _ in range(_ROUNDS):
                 audit.check()
+                access.read(lambda view: None)
                 staged.submit(access.caller, lambda draft: None).result()
                 if replay.catch_up() <= _SHORT_TAIL:
                     break
+            live.repository.log.prepare_replacement(replay.new.log)
             with packing_lock(live.repository.path), live.repository.log.lock():
+                live.repository.log.pull()
                 replay.catch_up()
                 audit.check()
                 said = staged.submit(access.caller, last_word).result()
                 staged.close()
                 _switch(live, staged)
-    erase(store, record)
+    erase_derived(access)
     # What killed processes left there may hold the removed text.
     store.sweep_scratch()
     sync_folder(scratch.parent)
+    if store.cluster:
+        store.cluster.after_rewrite(record)
     (live.repository.path / _MARKER).unlink()
     return said
+
+
+def erase_derived(access: Access) -> None:
+    """Remove what was derived from a history that has been replaced."""
+    erase(access.store, access.record)
 
 
 def _switch(live: Workspace, staged: Workspace) -> None:

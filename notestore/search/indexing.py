@@ -90,7 +90,7 @@ def keep_indexed(store: Store, stop: threading.Event) -> None:
 class _Watch:
     def __init__(self, store: Store, record: WorkspaceRecord) -> None:
         self._access = store.unattended(record)
-        self._log = store.log(record.name)
+        self._log = store.log(record)
         self._file = SearchFile(store.data, record.name)
         self._indexed: str | None = None
         self._seen: str | None = None

@@ -8,50 +8,89 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
+from typing import Protocol
 
 from notestore.durable import sync_folder
 from notestore.storage.file_locks import locked
 from notestore.storage.ref import BRANCH, Ref
 
-__all__ = ["BRANCH", "Log"]
+__all__ = ["BRANCH", "Log", "NewPacks"]
+
+
+class NewPacks(Protocol):
+    """The objects that an append adds."""
+
+    adopted: list[Path]
+    """Finished packs, each with its index beside it."""
+
+    def encoded(self) -> tuple[str, bytes, bytes]:
+        """The name, the bytes and the index of one pack with all the others."""
+
+    def write(self, folder: str, meanwhile: Callable[[], object]) -> None: ...
 
 
 class Log:
+    is_shared = False
+    """Other machines append to it too, so the repository may be behind."""
+
     def __init__(self, repository: Path) -> None:
+        self.on_packs: Callable[[int], None] = lambda count: None
+        """Is told how many packs have arrived in the repository."""
         self._repository = repository
         self._packs = repository / "objects" / "pack"
         self._ref = Ref(repository)
 
     def head(self) -> str:
-        """The newest commit."""
+        """The newest commit in the repository."""
         return self._ref.read()
 
+    def latest(self) -> str:
+        """The newest commit of the log. The repository has it after `pull`."""
+        return self.head()
+
+    def is_level(self) -> bool:
+        """Whether there is nothing to pull."""
+        return True
+
     def lock(self) -> AbstractContextManager[object]:
-        """Held by whoever changes the log or its index."""
+        """Held by whoever changes the log."""
+        return self.lock_copy()
+
+    def lock_copy(self) -> AbstractContextManager[object]:
+        """Held by whoever changes this machine's repository or its index. `lock` includes it."""
         return locked(self._repository)
 
     def pull(self) -> None:
-        """Make the head safe to build on. A writer that died may have moved the ref without syncing it."""
+        """Bring the repository level with the log, under either lock."""
+
+    def sync(self) -> None:
+        """A writer that died may have moved the ref without making that durable."""
         self._ref.sync()
 
     @contextmanager
-    def append(self, tip: str, write_packs: Callable[[], object]) -> Iterator[None]:
-        """Make `tip` the head, under `lock`. Inside the block it is durable, and `is_publishing` holds."""
-        with self._ref.claim(tip) as claim:
-            write_packs()
-            with locked(self._ref.folder):
-                # The ref moves last: a crash before this line leaves only unreachable objects.
-                self._ref.advance_to(claim)
-                yield
+    def append(self, tip: str, packs: NewPacks, meanwhile: Callable[[], object]) -> Iterator[None]:
+        """Make `tip` the head, under `lock`. Inside the block it is durable, and `is_publishing` holds.
+
+        `meanwhile` is called while the disk is at work. If it raises, nothing is appended.
+        """
+        with self._moved_to(tip, lambda: packs.write(str(self._packs), meanwhile)):
+            yield
+        self.on_packs(1)
 
     def set_head(self, tip: str) -> None:
         """For a repository that is still being built, and already has the objects of `tip`."""
-        with self.append(tip, lambda: None):
+        with self._moved_to(tip, lambda: None):
             pass
 
     def point_at(self, tip: str) -> None:
         """For a private copy that need not survive a crash."""
         (self._repository / BRANCH).write_text(f"{tip}\n")
+
+    def pack_files(self) -> list[Path]:
+        return sorted(self._packs.glob("*.pack"))
+
+    def prepare_replacement(self, new: "Log") -> None:
+        """Do as much of `replace` as can be done before the lock is taken."""
 
     @contextmanager
     def replace(self, new: "Log") -> Iterator[None]:
@@ -61,7 +100,7 @@ class Log:
         _remove(objects.glob("info/**/*"), self._packs.glob("multi-pack-index*"))
         files = sorted(new._packs.iterdir(), key=lambda file: file.suffix == ".idx")
         arrived = {file.replace(self._packs / file.name) for file in files}
-        with self.append(new.head(), lambda: sync_folder(self._packs)):
+        with self._moved_to(new.head(), lambda: sync_folder(self._packs)):
             yield
         _remove(file for file in objects.rglob("*") if file not in arrived)
 
@@ -80,6 +119,15 @@ class Log:
             with suppress(FileNotFoundError):
                 size += 0 if file.name.startswith("tmp_") else file.stat().st_size
         return size
+
+    @contextmanager
+    def _moved_to(self, tip: str, write_packs: Callable[[], object]) -> Iterator[None]:
+        with self._ref.claim(tip) as claim:
+            write_packs()
+            with locked(self._ref.folder):
+                # The ref moves last: a crash before this line leaves only unreachable objects.
+                self._ref.advance_to(claim)
+                yield
 
 
 def _remove(*lists: Iterable[Path]) -> None:

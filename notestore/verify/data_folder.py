@@ -10,22 +10,24 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+from notestore.control.database import ControlFile
+from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import RECOVERY_HINT, Corrupt
 from notestore.git.repository import Repository
 from notestore.index.database import IndexFile
 from notestore.index.rows import State, read_state
 from notestore.index.times import mending_hint
-from notestore.pinning import pin
+from notestore.pinning import pin_workspace
 from notestore.progress import Progress, unwatched
-from notestore.sqlite import is_damage
+from notestore.sqlite import copy_database, is_damage
 from notestore.storage.log import BRANCH
 from notestore.store import Store
 from notestore.times import format_time
-from notestore.verify.databases import check_control, copy_database, damage, disagreements
+from notestore.verify.databases import check_control, damage, disagreements
 from notestore.verify.finding import Finding
 from notestore.verify.history import HistoryCheck
 from notestore.verify.objects import check_objects
-from notestore.workspace.workspace import index_path, repository_path
+from notestore.workspace.workspace import index_path
 
 MAX_PROBLEMS = 50
 """For one workspace. One lost pack can mean a million missing objects."""
@@ -36,13 +38,14 @@ _COMMITS_A_STEP = 500
 def verify(store: Store, progress: Progress = unwatched) -> list[Finding]:
     """Empty if all is well."""
     try:
-        check_control(store.control.connection)
+        if isinstance(store.control, ControlFile):
+            check_control(store.control.connection)
     except Corrupt as error:
         return [Finding.of(error)]
     problems = []
     for record in store.workspaces.all():
         with store.scratch() as scratch:
-            found = list(islice(_check_workspace(store, record.name, scratch, progress), MAX_PROBLEMS))
+            found = list(islice(_check_workspace(store, record, scratch, progress), MAX_PROBLEMS))
         # The files of a workspace that was deleted meanwhile are meant to be missing.
         if found and record.id in {each.id for each in store.workspaces.all()}:
             problems += [problem.model_copy(update={"workspace": record.name}) for problem in found]
@@ -74,7 +77,10 @@ def check_repository(repository: Repository, progress: Progress, now: int | None
         yield Finding.of(error)
 
 
-def _check_workspace(store: Store, name: str, scratch: Path, progress: Progress) -> Iterator[Finding]:
+def _check_workspace(
+    store: Store, record: WorkspaceRecord, scratch: Path, progress: Progress
+) -> Iterator[Finding]:
+    name = record.name
     index, copy = index_path(store.data, name), scratch / "found.sqlite"
     # The index is copied before the ref is read, so that the copy can only be behind.
     state = _copy_index(index, copy)
@@ -84,7 +90,7 @@ def _check_workspace(store: Store, name: str, scratch: Path, progress: Progress)
     if isinstance(state, str):
         yield _index_problem(index, f"is damaged: {state}")
     try:
-        repository = pin(repository_path(store.data, name), scratch)
+        repository = pin_workspace(store, record, scratch, from_copy=False)
     except Corrupt as error:
         yield Finding.of(error)
         return

@@ -10,17 +10,7 @@ from notestore.git.repository import Repository
 from notestore.index.catch_up import catch_up
 from notestore.index.database import IndexFile
 from notestore.index.rows import settle
-from notestore.sqlite import Connection, connect, is_damage
-
-
-def copy_database(source: Connection, to: Path) -> Connection:
-    """One moment of a database that others are writing to. They do not wait."""
-    to.touch(mode=0o600)
-    copy = connect(to)
-    copy.execute("PRAGMA synchronous = OFF")
-    source.backup(copy)
-    copy.execute("PRAGMA journal_mode = DELETE")
-    return copy
+from notestore.sqlite import Connection, is_damage
 
 
 def damage(connection: Connection) -> str | None:

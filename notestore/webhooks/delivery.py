@@ -60,7 +60,7 @@ def _due(store: Store, working: Collection[str]) -> list[WebhookRecord]:
 def _is_settled(store: Store, hook: WebhookRecord) -> bool:
     """Whether nothing is left to send. This does not open the workspace."""
     try:
-        return store.log(hook.workspace_name).head() == hook.settled
+        return store.log(store.workspaces.get(hook.workspace)).latest() == hook.settled
     except (NotestoreError, OSError):
         # Reading the log will fail too, and that is recorded where the operator looks.
         return False

@@ -28,9 +28,12 @@ class Pool:
             self._open.move_to_end(record.id)
             return self._open[record.id]
 
-    def forget(self, record: WorkspaceRecord) -> None:
+    def __contains__(self, workspace: str) -> bool:
+        return workspace in self._open
+
+    def forget(self, workspace: str) -> None:
         with self._guard:
-            self._open.pop(record.id, None)
+            self._open.pop(workspace, None)
 
     def close(self) -> None:
         while self._open:

@@ -12,12 +12,14 @@ from typing import TypeVar
 from notestore.control.workspaces import WorkspaceRecord, Workspaces
 from notestore.errors import Corrupt, busy
 from notestore.git.repository import Repository
+from notestore.index.catch_up import catch_up_copy
 from notestore.index.database import IndexFile
 from notestore.index.rows import read_state
 from notestore.index.snapshot import Snapshot
 from notestore.monitor import Monitor
 from notestore.settings import Settings
 from notestore.sqlite import Connection, is_damage
+from notestore.storage.log import Log
 from notestore.times import Clock
 from notestore.workspace.caller import Caller
 from notestore.workspace.draft import Draft
@@ -28,7 +30,7 @@ T = TypeVar("T")
 
 _ATTEMPTS = 3
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def repository_path(data: Path, name: str) -> Path:
@@ -49,9 +51,10 @@ class Workspace:
         clock: Clock,
         background: Executor,
         monitor: Monitor | None = None,
+        log: Log | None = None,
     ) -> None:
         monitor = monitor or Monitor()
-        self.repository = Repository(repository_path(data, record.name))
+        self.repository = Repository(repository_path(data, record.name), log)
         self.index = IndexFile(index_path(data, record.name))
         self.catching_up: Future[None] | None = None
         """Until this is done, a read would only wait for it."""
@@ -72,9 +75,16 @@ class Workspace:
                 self._discard(unusable.connection)
         raise busy()
 
-    def glance(self, record: WorkspaceRecord, caller: Caller, look: Callable[[View], T]) -> T:
-        """Like `read`, but raises NotQuick instead of opening, waiting for or reading anything large."""
-        objects = self.repository.objects
+    def glance(
+        self, record: WorkspaceRecord, caller: Caller, look: Callable[[View], T], latest: str | None
+    ) -> T:
+        """Like `read`, but raises NotQuick instead of opening, waiting for or reading anything large.
+
+        A shared log cannot be asked from here, so the caller gives its `latest`.
+        """
+        objects, log = self.repository.objects, self.repository.log
+        if log.is_shared and not (latest and objects.is_checked() and latest == log.head()):
+            raise NotQuick
         with suppress(_Unusable):
             if objects.is_checked() and (snapshot := self._snapshot(may_connect=False)):
                 objects.check()
@@ -101,6 +111,8 @@ class Workspace:
         self.index.close_idle()
 
     def _read(self, record: WorkspaceRecord, caller: Caller, look: Callable[[View], T]) -> T:
+        if not self.repository.log.is_level():
+            self._catch_up(caller)
         self.repository.objects.check()
         while (snapshot := self._snapshot() or self._snapshot()) is None:
             self._catch_up(caller)
@@ -153,6 +165,13 @@ class Workspace:
         return None
 
     def _catch_up(self, caller: Caller) -> None:
+        if self.repository.log.is_shared:
+            # The writer may be waiting for another node.
+            done = self.catching_up = Future()
+            try:
+                return catch_up_copy(self.index, self.repository)
+            finally:
+                done.set_result(None)
         caught_up = self.catching_up = self._writer.submit(caller, lambda draft: None)
         try:
             caught_up.result(self._settings.busy_seconds)
@@ -160,9 +179,9 @@ class Workspace:
             raise busy() from None
 
     def _discard(self, connection: Connection) -> None:
-        with self.repository.log.lock():
+        with self.repository.log.lock_copy():
             if self.index.is_current(connection):
-                log.warning("%s is damaged, and will be rebuilt", self.index.path.name)
+                logger.warning("%s is damaged, and will be rebuilt", self.index.path.name)
                 self.index.remove()
         self.index.close_idle()
 

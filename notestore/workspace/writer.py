@@ -19,7 +19,7 @@ from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import NotestoreError, storage_failure
 from notestore.git.packing import Packer
 from notestore.git.repository import Line, Repository
-from notestore.index.catch_up import catch_up
+from notestore.index.catch_up import catch_up, catch_up_copy
 from notestore.index.database import IndexFile
 from notestore.index.ledger import Ledger
 from notestore.monitor import Monitor
@@ -70,7 +70,7 @@ class Writer:
         self._clock = clock
         self._monitor = monitor
         self._record = record
-        self._packer = Packer(repository.path, background, monitor)
+        repository.log.on_packs = Packer(repository.path, background, monitor).count_packs
         self._line = Line(repository)
         self._ledger: Ledger | None = None
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
@@ -120,6 +120,9 @@ class Writer:
     def _write_group(self, first: _Job) -> None:
         group = [first]
         try:
+            if self._repository.log.is_shared and self._ledger is None:
+                # The first download and index can take long, and need not hold up the other nodes.
+                catch_up_copy(self._index, self._repository)
             with self._repository.log.lock():
                 # Up to here a caller that has waited too long can still withdraw.
                 if not first.future.set_running_or_notify_cancel():
@@ -145,6 +148,7 @@ class Writer:
 
     def _write(self, group: list[_Job]) -> None:
         record = self._record()
+        self._repository.log.pull()
         self._repository.objects.check()
         started = time.perf_counter()
         ledger = self._ledger
@@ -184,11 +188,10 @@ class Writer:
     def _publish(self, tip: str, ledger: Ledger, changes: int) -> None:
         started = time.perf_counter()
         # If the rows meet damage during the flush, the group can still be planned again on a new index.
-        with self._repository.log.append(tip, lambda: self._line.flush(meanwhile=ledger.flush)):
+        with self._repository.log.append(tip, self._line.take_pack(), ledger.flush):
             durable = time.perf_counter()
             self._commit_index(ledger)
         self._monitor.published(changes, durable - started, time.perf_counter() - durable)
-        self._packer.count_pack()
 
     def _commit_index(self, ledger: Ledger) -> None:
         try:

@@ -1,6 +1,6 @@
 import pytest
 
-from notestore.backup.destination import open_destination
+from notestore.storage.blobs import open_destination
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ import signal
 import sys
 from pathlib import Path
 
-from notestore.backup.destination import open_destination
 from notestore.backup.recovery import recover
 from notestore.backup.saving import back_up
 from notestore.settings import Settings
+from notestore.storage.blobs import open_destination
 from notestore.store import Store
 
 

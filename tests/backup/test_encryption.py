@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pyrage
 import pytest
+from notestore.storage.blobs import open_destination
 
 from notestore.backup.checking import verify_backup
-from notestore.backup.destination import open_destination
-from notestore.backup.encryption import Encryption
+from notestore.storage.encryption import Encryption
 from notestore.backup.listing import list_snapshots
 from notestore.backup.saving import back_up
 from notestore.errors import InvalidRequest

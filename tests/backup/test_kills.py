@@ -5,10 +5,10 @@ import sys
 import pytest
 
 from notestore.backup.checking import verify_backup
-from notestore.backup.destination import open_destination
 from notestore.backup.saving import back_up
 from notestore.operations.workspaces import create_workspace, delete_workspace
 from notestore.settings import Settings
+from notestore.storage.blobs import open_destination
 from notestore.store import Store
 from tests.backup.scenarios import recovered_notes, redact
 

@@ -11,13 +11,13 @@ import httpx2
 import pytest
 
 from notestore.backup.checking import verify_backup
-from notestore.backup.destination import open_destination
 from notestore.backup.listing import list_snapshots
 from notestore.backup.recovery import recover
-from notestore.backup.s3 import check_environment
 from notestore.backup.saving import back_up
 from notestore.errors import Busy, Corrupt, Exists, InvalidRequest, NotFound
 from notestore.settings import MIB, Settings
+from notestore.storage.blobs import open_destination
+from notestore.storage.s3 import check_environment
 from notestore.store import Store
 from tests.backup.scenarios import opened, recovered_notes, redact
 from tests.support import ok

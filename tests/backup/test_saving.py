@@ -10,7 +10,7 @@ import pytest
 
 from notestore.backup.chains import MAX_BUNDLES
 from notestore.backup.checking import verify_backup
-from notestore.backup.destination import open_destination
+from notestore.storage.blobs import open_destination
 from notestore.backup.last_backup import last_backup
 from notestore.backup.listing import list_snapshots
 from notestore.backup.recovery import recover
@@ -21,6 +21,7 @@ from notestore.git.packing import repack
 from notestore.git.program import git_environment
 from notestore.operations.workspaces import create_workspace
 from notestore.settings import Settings
+from notestore.storage.blobs import open_destination
 from notestore.store import Store
 from notestore.times import parse_time
 from tests.backup.scenarios import (
@@ -232,10 +233,10 @@ def test_a_damaged_workspace_keeps_its_last_backup_and_stops_no_other(
 
 
 def test_the_last_backup_is_the_last_that_saved_every_workspace(store, key, clock, destination):
-    assert last_backup(store.data) is None
+    assert last_backup(store) is None
     whole = parse_time(back_up(store, destination).at)
     create_workspace(store, workspace="damaged")
     (store.data / "workspaces/damaged.git/refs/heads/main").write_bytes(bytes(41))
     clock.advance(days=1)
     assert back_up(store, destination).problems
-    assert last_backup(store.data) == whole
+    assert last_backup(store) == whole

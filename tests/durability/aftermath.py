@@ -1,7 +1,6 @@
 """What must be true of whatever a crash leaves."""
 
 from notestore.backup.checking import verify_backup
-from notestore.backup.folder import FolderDestination
 from notestore.backup.recovery import recover
 from notestore.backup.saving import back_up
 from notestore.backup.snapshots import snapshot_names
@@ -14,6 +13,7 @@ from notestore.operations.reading import read
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import write
 from notestore.settings import Settings
+from notestore.storage.blob_folder import FolderDestination
 from notestore.store import Store
 from notestore.verify.data_folder import verify
 from tests.durability.stories import DATA, FILM, SECRET

@@ -14,7 +14,6 @@ import traceback
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from notestore.backup.folder import FolderDestination
 from notestore.backup.saving import back_up
 from notestore.errors import Busy
 from notestore.git.packing import repack
@@ -27,6 +26,7 @@ from notestore.operations.workspaces import create_workspace, delete_workspace, 
 from notestore.operations.writing import write
 from notestore.rewrite.redaction import redact
 from notestore.settings import Settings
+from notestore.storage.blob_folder import FolderDestination
 from notestore.store import Store
 from tests.support import Clock, git
 

@@ -6,7 +6,6 @@ import time
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from notestore.backup.destination import open_destination
 from notestore.backup.recovery import recover
 from notestore.backup.saving import back_up
 from notestore.jobs.loops import running
@@ -14,6 +13,7 @@ from notestore.jobs.maintenance import maintain
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import write
 from notestore.settings import Settings
+from notestore.storage.blobs import open_destination
 from notestore.store import Store
 from notestore.times import parse_time
 from notestore.webhooks.delivery import deliver

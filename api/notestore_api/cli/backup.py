@@ -16,7 +16,7 @@ from notestore_api.cli.progress import progress_bar
 from notestore_api.cli.times import TIME_HELP, instant
 
 if TYPE_CHECKING:
-    from notestore.backup.destination import Destination
+    from notestore.storage.blobs import Destination
     from notestore.backup.recovery import Recovered
     from notestore.backup.saving import Saved
 
@@ -61,6 +61,7 @@ def backup(
 ) -> None:
     """Add a snapshot to a backup. It holds every workspace, key and setting. Writes may go on."""
     from notestore.backup.saving import back_up
+    from notestore.storage.blobs import open_destination
 
     if list_ and (full or prune or recipient or keep_days is not None):
         raise InvalidRequest("--list only lists.", hint="Leave out --list, or the other options.")
@@ -163,14 +164,15 @@ def verify(
 def _open(
     address: str, identities: list[Path] | None = None, recipients: list[str] | None = None
 ) -> "Destination":
-    from notestore.backup.destination import open_destination
-    from notestore.backup.encryption import Encryption
+    from notestore.storage.blobs import open_destination
+    from notestore.storage.encryption import Encryption
 
     return open_destination(address, Encryption(recipients or (), identities or ()))
 
 
 def _list(source: str, as_json: bool) -> None:
     from notestore.backup.listing import list_snapshots
+    from notestore.storage.blobs import open_destination
 
     listing = list_snapshots(_open(source))
     if as_json:

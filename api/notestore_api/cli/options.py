@@ -73,7 +73,7 @@ def open_store(data: Path | None) -> Store:
 def open_existing_store(data: Path | None) -> Store:
     """For the commands to which a mistyped --data would pass for a store with nothing to do or to fear."""
     settings = settings_for(data)
-    if not (settings.data.expanduser() / "control.sqlite").exists():
+    if not settings.database_url and not (settings.data.expanduser() / "control.sqlite").exists():
         raise NotFound(
             f"{settings.data} has no control.sqlite, so it is not a data folder, or no longer a whole one.",
             hint="Check --data or NOTESTORE_DATA.",

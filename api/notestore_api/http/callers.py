@@ -32,7 +32,9 @@ def context_of(request: Request) -> Context:
 
 
 async def authenticate(request: Request, secret: str, workspace: str | None) -> Access:
-    return await metered(store_of(request).authenticate(secret, workspace, context_of(request)))
+    return await metered(
+        await store_of(request).authenticate_from_loop(secret, workspace, context_of(request))
+    )
 
 
 async def metered(access: Access) -> Access:

@@ -4,7 +4,7 @@ A stream reads the index at its own pace. Writers know nothing of it, whichever 
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 
 from sse_starlette import EventSourceResponse, ServerSentEvent
@@ -15,6 +15,7 @@ from notestore.errors import NotestoreError
 from notestore.operations.activity import Events, Follow, follow
 from notestore.operations.entries import Event
 from notestore.store import Access
+from notestore.threads import in_thread
 from notestore_api.http.callers import bearer
 from notestore_api.running import run
 
@@ -31,23 +32,28 @@ async def stream_events(request: Request, access: Access, fields: dict[str, obje
 
     async def messages() -> AsyncIterator[ServerSentEvent]:
         yield ServerSentEvent(comment="open")
-        async for event in events_after(first, lambda: access.store.authenticate(secret)):
+        async for event in events_after(first, lambda: access.store.authenticate_from_loop(secret)):
             yield ServerSentEvent(event.model_dump_json(), id=str(event.id))
 
     return EventSourceResponse(messages(), sep="\n", send_timeout=_STALLED_SECONDS)
 
 
-async def events_after(page: Events, authenticate: Callable[[], Access]) -> AsyncIterator[Event]:
+async def events_after(page: Events, authenticate: Callable[[], Awaitable[Access]]) -> AsyncIterator[Event]:
     """The page's events and all later ones. It ends on a refusal, which a reconnecting client hears."""
     with suppress(NotestoreError):
         while True:
             # After the page was read, so that it holds nothing written since a revocation.
-            access = authenticate()
+            access = await authenticate()
             for event in page.items:
                 yield event
             while not page.more:
                 await asyncio.sleep(_POLL_SECONDS)
-                access = authenticate()
-                if access.workspace.repository.log.head() != page.commit:
+                access = await authenticate()
+                if await _latest(access) != page.commit:
                     break
             page = (await run(follow, access, Follow(after=page.after))).reply
+
+
+async def _latest(access: Access) -> str:
+    log = access.workspace.repository.log
+    return access.latest or (await in_thread(log.latest) if log.is_shared else log.head())

@@ -21,11 +21,13 @@ from notestore.operations import (
     retention,
     search,
     settings,
+    trash,
     workspaces,
     writing,
 )
 from notestore.operations.rollback.plan import rollback
 from notestore.rewrite.redaction import redact
+from notestore.webhooks import receivers
 from notestore_api.rest import export, files, sources, view_links
 from notestore_api.rest.endpoint import Endpoint, always
 from notestore_api.rest.events import stream_events
@@ -49,11 +51,17 @@ ENDPOINTS = [
     Endpoint(activity.entry),
     Endpoint(activity.follow, handler=stream_events, gives=("text/event-stream",)),
     Endpoint(rollback),
+    Endpoint(trash.trash),
+    Endpoint(trash.restore_folder),
     Endpoint(search.search),
     *files.ENDPOINTS,
     *export.ENDPOINTS,
     *sources.ENDPOINTS,
     *view_links.ENDPOINTS,
+    Endpoint(receivers.list_webhooks),
+    Endpoint(receivers.add_webhook, creates=always),
+    Endpoint(receivers.remove_webhook),
+    Endpoint(receivers.retry_webhook),
     Endpoint(keys.list_keys),
     Endpoint(keys.create_key, creates=always),
     Endpoint(keys.revoke_key),

@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from notestore.backup.destination import open_destination
 from notestore.backup.recovery import recover
 from notestore.backup.saving import back_up
 from notestore.control.idleness import Idleness
 from notestore.settings import Settings
+from notestore.storage.blobs import open_destination
 from tests.api.git.clones import Clone, attempt, url_of
 from tests.support import Command, Server, fsck
 

@@ -165,7 +165,8 @@ def test_a_picture_is_uploaded_and_seen_through_a_link_to_its_note(page, api):
 
 
 def test_a_black_drawing_can_be_seen_in_dark_mode(page, api):
-    svg = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="40"><circle r="9" fill="currentColor"/></svg>'
+    svg = '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="40">'
+    svg += '<circle r="9" fill="currentColor"/></svg>'
     ok(api.put("/files/dot.svg", content=svg, reason="test"))
     ok(api.put("/files/none.svg", content=svg.replace('r="9"', 'r="0"'), reason="test"))
     api.write("n", "![[dot.svg]]\n\n![[none.svg]]")

@@ -14,6 +14,7 @@ from notestore.operations.browsing import MOST_IN_A_DAY, per_day
 from notestore.operations.change_summary import change_summary
 from notestore.operations.entries import Entry, FieldChange
 from notestore.operations.keys import list_keys
+from notestore.threads import in_thread
 from notestore.times import format_time, parse_time
 from notestore_api.rest.events import events_after
 from notestore_api.running import run
@@ -103,7 +104,7 @@ async def _live(visit: Visit) -> Response:
 
     async def messages() -> AsyncIterator[ServerSentEvent]:
         yield ServerSentEvent(comment="open")
-        async for event in events_after(first, visit.signed_in):
+        async for event in events_after(first, lambda: in_thread(visit.signed_in)):
             yield ServerSentEvent("new", id=str(event.id))
 
     return EventSourceResponse(messages(), sep="\n", send_timeout=_STALLED_SECONDS)

@@ -1,11 +1,11 @@
-"""Where a backup is kept: named files that appear whole or not at all."""
+"""A place for backups or for a cluster's packs: named files that appear whole or not at all."""
 
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from notestore.backup.encryption import Encryption
+from notestore.storage.encryption import Encryption
 from notestore.errors import InvalidRequest
 
 
@@ -40,7 +40,7 @@ class Destination(Protocol):
 
 def open_destination(address: str, encryption: Encryption | None = None) -> Destination:
     if address.lower().startswith("s3://"):
-        from notestore.backup.s3 import Bucket
+        from notestore.storage.s3 import Bucket
 
         return Bucket(address, encryption)
     if not address or re.match(r"[A-Za-z][\w+.-]*://", address):
@@ -48,6 +48,6 @@ def open_destination(address: str, encryption: Encryption | None = None) -> Dest
             f"{address!r} is neither a folder nor an S3 address.",
             hint="Give a folder's path, or s3://BUCKET/PREFIX.",
         )
-    from notestore.backup.folder import FolderDestination
+    from notestore.storage.blob_folder import FolderDestination
 
     return FolderDestination(Path(address), encryption)

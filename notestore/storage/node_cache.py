@@ -1,0 +1,154 @@
+"""A node's data folder: which workspaces it has a copy of, and removing copies that nobody is using."""
+
+import os
+import shutil
+import socket
+import time
+import weakref
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from notestore.scratch import scratch_folder
+from notestore.storage.file_locks import locked
+from notestore.storage.postgres import Database
+
+POSITION = "position"
+"""The file in a copy that says how far it has come."""
+
+_OUTDATED = """
+FROM cached c LEFT JOIN heads h USING (workspace) WHERE (h.generation IS NULL OR h.generation > c.generation)
+"""
+_REMEASURE_SECONDS = 30
+
+
+class Outdated(NamedTuple):
+    """A copy that may hold what a rewrite or a deletion has removed."""
+
+    workspace: str
+    name: str
+    generation: int | None
+    """Today's; None once the workspace is deleted."""
+
+
+class Use:
+    """Keeps a copy from being removed, from `begin` until this object is gone."""
+
+    def __init__(self, repository: Path, make: Callable[[Path], None]) -> None:
+        self._repository = repository
+        self._make = make
+        self._descriptor: int | None = None
+
+    def begin(self) -> None:
+        """Make an empty copy if there is none."""
+        # It may be removed between being opened and being locked.
+        while self._descriptor is None or not os.fstat(self._descriptor).st_nlink:
+            with suppress(FileNotFoundError), ExitStack() as held:
+                if not self._repository.exists():
+                    self._make(self._repository)
+                file = self._repository / POSITION
+                descriptor = held.enter_context(locked(file, shared=True))
+                if os.fstat(descriptor).st_ino == file.stat().st_ino:
+                    os.utime(descriptor)
+                    self._descriptor = descriptor
+                    weakref.finalize(self, held.pop_all().close)
+
+
+class NodeCache:
+    def __init__(self, data: Path, database: Database, empty_repository: Callable[[Path], object]) -> None:
+        self.node = f"{socket.gethostname()}:{data}"
+        self._data = data
+        self._database = database
+        self._empty_repository = empty_repository
+        self._sizes: dict[str, tuple[float, float, int]] = {}
+
+    def use(self, repository: Path) -> Use:
+        return Use(repository, self._make)
+
+    def has(self, name: str) -> bool:
+        return self._repository(name).exists()
+
+    def register(self, workspace: str, repository: Path) -> None:
+        """Before the first download, so that no redaction can miss this node."""
+        self._database.execute_apart(
+            "INSERT INTO cached SELECT %s, workspace, %s, generation FROM heads WHERE workspace = %s"
+            " ON CONFLICT DO NOTHING",
+            (self.node, repository.stem, workspace),
+        )
+
+    def outdated(self) -> list[Outdated]:
+        query = f"SELECT workspace, name, h.generation {_OUTDATED} AND node = %s"
+        return [Outdated(*row) for row in self._database.execute(query, (self.node,))]
+
+    def nodes_behind(self, workspace: str | None = None) -> list[str]:
+        """Those that have an outdated copy of a workspace, or of any."""
+        query = f"SELECT DISTINCT node {_OUTDATED} AND workspace = coalesce(%s, workspace) ORDER BY node"
+        return [node for (node,) in self._database.execute(query, (workspace,))]
+
+    def confirm(self, copy: Outdated) -> None:
+        """Record that nothing older than the copy's generation is left here."""
+        where, values = "WHERE node = %s AND workspace = %s", (self.node, copy.workspace)
+        if copy.generation is None:
+            self._database.execute(f"DELETE FROM cached {where}", values)
+        else:
+            self._database.execute(f"UPDATE cached SET generation = %s {where}", (copy.generation, *values))
+
+    def remove(self, name: str) -> bool:
+        """Remove a copy with all that was derived from it. False if it is in use."""
+        repository = self._repository(name)
+        with suppress(BlockingIOError), ExitStack() as held:
+            discarded = held.enter_context(scratch_folder(self._data / "scratch"))
+            # No copy of this name can be made meanwhile, so its row and its files go together.
+            held.enter_context(locked(self._folder()))
+            with suppress(FileNotFoundError):
+                held.enter_context(locked(repository / POSITION, wait=False))
+            for path in (*self._data.glob(f"index/{name}.*"), repository):
+                with suppress(FileNotFoundError):
+                    path.rename(discarded / path.name)
+            shutil.rmtree(discarded)
+            self._database.execute("DELETE FROM cached WHERE node = %s AND name = %s", (self.node, name))
+            return True
+        return False
+
+    def trim(self, limit: int) -> None:
+        """Remove the copies that were used longest ago, until the rest fit."""
+        self._sizes = dict(filter(None, map(self._measured, self._folder().glob("*.git"))))
+        total = sum(size for _, _, size in self._sizes.values())
+        for name, (_, _, size) in sorted(self._sizes.items(), key=lambda each: each[1]):
+            if total <= limit:
+                return
+            total -= size * self.remove(name)
+
+    def _measured(self, repository: Path) -> tuple[str, tuple[float, float, int]] | None:
+        """When it was last used, when it was measured, and its size."""
+        with suppress(FileNotFoundError):
+            name, used = repository.stem, (repository / POSITION).stat().st_mtime
+            known = self._sizes.get(name)
+            # Its search tables go on growing for a while after its last change.
+            if known and known[1] > used + _REMEASURE_SECONDS:
+                return name, known
+            files = [*repository.rglob("*"), *self._data.glob(f"index/{name}.*")]
+            return name, (used, time.time(), sum(map(_size, files)))
+        return None
+
+    def _make(self, repository: Path) -> None:
+        with locked(self._folder()):
+            if not repository.exists():
+                shutil.rmtree(partial := repository.with_suffix(".new"), ignore_errors=True)
+                self._empty_repository(partial)
+                (partial / POSITION).touch(mode=0o600)
+                partial.rename(repository)
+
+    def _folder(self) -> Path:
+        (folder := self._data / "workspaces").mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder
+
+    def _repository(self, name: str) -> Path:
+        return self._data / "workspaces" / f"{name}.git"
+
+
+def _size(file: Path) -> int:
+    with suppress(FileNotFoundError):
+        return file.stat().st_blocks * 512
+    return 0
