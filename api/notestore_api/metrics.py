@@ -1,5 +1,10 @@
 """/metrics, in Prometheus form. Labels never hold a workspace, a path or a key."""
 
+import math
+from typing import TYPE_CHECKING
+from notestore.store import Store
+from notestore.backup.last_backup import last_backup
+from notestore.control.webhooks import Webhooks
 import os
 import time
 from contextlib import suppress
@@ -13,6 +18,9 @@ from notestore.monitor import Monitor
 from notestore.threads import in_thread
 from notestore_api.http.callers import authenticate_operator
 from notestore_api.http.errors import OPERATION
+
+if TYPE_CHECKING:
+    from prometheus_client import Metric
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 """Where this variable names a folder, each worker counts in a file there, and any of them adds all up."""
@@ -61,7 +69,7 @@ class Metrics(Monitor):
     def job_ran(self, job: str, *, ok: bool) -> None:
         self._jobs.labels(job, "ok" if ok else "failed").inc()
 
-    def exposition(self) -> Response:
+    def exposition(self, store: Store) -> Response:
         from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
         from prometheus_client.multiprocess import MultiProcessCollector
 
@@ -69,7 +77,28 @@ class Metrics(Monitor):
         if SHARED_FOLDER in os.environ:
             registry = CollectorRegistry()
             MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-        return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        gauges, begun = CollectorRegistry(), last_backup(store)
+        values = {
+            "failing_webhooks": ("Webhooks whose last delivery failed.", Webhooks(store.control).count_failing()),
+            "backup_age_seconds": (
+                "Since the last whole backup began.",
+                math.inf if begun is None else (store.clock() - begun) / 1000,
+            ),
+        }
+        gauges.register(_Gauges(values))
+        return Response(generate_latest(registry) + generate_latest(gauges), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+class _Gauges:
+    """Values that are read from the store when they are asked for, so every worker gives the same."""
+
+    def __init__(self, values: dict[str, tuple[str, float]]) -> None:
+        self._values = values
+
+    def collect(self) -> "list[Metric]":
+        from prometheus_client.core import GaugeMetricFamily
+
+        return [GaugeMetricFamily(f"notestore_{name}", *each) for name, each in self._values.items()]
 
 
 def _reserve(folder: str) -> None:
@@ -110,5 +139,5 @@ def _operation(scope: Scope) -> str:
 
 
 async def serve_metrics(request: Request) -> Response:
-    monitor = authenticate_operator(request).monitor
-    return await in_thread(monitor.exposition) if isinstance(monitor, Metrics) else Response()
+    store = authenticate_operator(request)
+    return await in_thread(store.monitor.exposition, store) if isinstance(store.monitor, Metrics) else Response()

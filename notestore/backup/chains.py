@@ -16,7 +16,6 @@ from notestore.progress import Progress
 from notestore.storage.blobs import Destination
 from notestore.storage.log import BRANCH
 from notestore.store import Store
-from notestore.workspace.workspace import repository_path
 
 MAX_BUNDLES = 24
 """In one snapshot of one workspace. It bounds both the snapshot's size and the steps of a recovery."""

@@ -7,14 +7,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 
-from notestore.storage.blobs import Destination
-from notestore.storage.encryption import SUFFIX
-from notestore.storage.blob_folder import chunks_of
 from notestore.backup.snapshots import Piece, lost
 from notestore.control.database import ControlFile
 from notestore.progress import Progress
 from notestore.storage.blob_folder import chunks_of
 from notestore.storage.blobs import Destination
+from notestore.storage.encryption import SUFFIX
 
 
 def send(destination: Destination, file: Path, start: str, end: str, progress: Progress) -> Piece:

@@ -1,5 +1,7 @@
 """Removing old snapshots, and taking out of the others each workspace that holds redacted content."""
 
+from notestore.storage.blobs import Destination
+from notestore.storage.blob_folder import PARTIAL
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -7,7 +7,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from notestore.storage.blobs import Destination
 from notestore.backup.loading import load_control, unbundle
 from notestore.backup.snapshots import History, Snapshot
 from notestore.control.database import ControlFile
@@ -18,6 +17,7 @@ from notestore.git.program import run_git
 from notestore.git.repository import Repository, empty_repository
 from notestore.git.trailers import parse_message
 from notestore.progress import Progress
+from notestore.storage.blobs import Destination
 from notestore.workspace.sealing import unseal
 
 CHECKED = "pruning/checked"

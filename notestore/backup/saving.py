@@ -5,7 +5,6 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from notestore.backup.chains import extend_chain
-from notestore.storage.blobs import Destination
 from notestore.backup.last_backup import record_backup
 from notestore.backup.lease import announced, backup_lease
 from notestore.backup.ownership import claim
@@ -27,7 +26,6 @@ from notestore.control.workspaces import Workspaces
 from notestore.errors import Busy, Corrupt, InvalidRequest
 from notestore.model import Model
 from notestore.progress import Progress, unwatched
-from notestore.sqlite import copy_database
 from notestore.storage.blobs import Destination
 from notestore.store import Store
 from notestore.times import format_time

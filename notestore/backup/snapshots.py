@@ -9,7 +9,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, ValidationError
 
-from notestore.storage.blobs import Destination
 from notestore.clocks import TOLERANCE, in_order
 from notestore.control.workspaces import NAME
 from notestore.errors import Corrupt, NotFound

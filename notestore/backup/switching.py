@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from notestore.control.database import ControlFile
 from notestore.durable import sync_folder
 from notestore.errors import Busy, Corrupt, Exists
 from notestore.git.repository import Repository

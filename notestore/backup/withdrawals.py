@@ -4,7 +4,6 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from notestore.storage.blobs import Destination
 from notestore.backup.loading import load_control
 from notestore.backup.redacted import find_redacted
 from notestore.backup.snapshots import read_snapshot, snapshot_names
@@ -19,6 +18,7 @@ from notestore.errors import Corrupt, InvalidRequest, WorkspaceExpired
 from notestore.model import Model
 from notestore.progress import Progress
 from notestore.rewrite.redaction import MOST_NOTES, redact
+from notestore.storage.blobs import Destination
 from notestore.store import Store
 
 _REASON = "redacted after the snapshot that was recovered"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -98,10 +98,15 @@ class SharedControl(Control):
         """Those of the workspaces in a SQLite file, inside a transaction. Their tables refer to others."""
         self._database.execute("SET CONSTRAINTS ALL DEFERRED")
         # An org's retention must not come to apply to workspaces that are here already.
-        orgs = source.execute("SELECT name, retention_days FROM orgs WHERE name IN (SELECT org FROM workspaces)")
+        orgs = source.execute(
+            "SELECT name, retention_days FROM orgs WHERE name IN (SELECT org FROM workspaces)"
+        )
         for org, days in orgs:
             if not self.execute("SELECT 1 FROM workspaces WHERE org = ?", (org,)).fetchone():
-                self.execute("INSERT INTO orgs (name, retention_days) VALUES (?, ?) ON CONFLICT DO NOTHING", (org, days))
+                self.execute(
+                    "INSERT INTO orgs (name, retention_days) VALUES (?, ?) ON CONFLICT DO NOTHING",
+                    (org, days),
+                )
         for table, columns in _tables(source):
             if table == "workspaces" or source.execute(f"PRAGMA foreign_key_list({table})").fetchall():
                 self._copy(source, table, columns)

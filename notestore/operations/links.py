@@ -226,7 +226,7 @@ class Place(Model):
     """The heading or ^block that the link names. Null if it names none, or one that the note lacks."""
 
 
-@action("resolve", "read")
+@action("resolveLink", "read")
 def resolve(request: Resolve, access: Access) -> Place:
     """Find the note, attachment or folder that a link leads to."""
 

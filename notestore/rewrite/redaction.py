@@ -66,6 +66,8 @@ class Redacted(Model):
     elsewhere: bool
     """It is in none of those, but in commits that were pushed, or in what an interrupted write left."""
     warning: str
+    pending_nodes: list[str] = Field(default_factory=list)
+    """The nodes of a cluster whose caches may still hold it. Each removes it before it serves again."""
 
 
 @action("redact", "master")
@@ -95,7 +97,7 @@ def redact(request: Redact, access: Access) -> Redacted:
         if not (found or elsewhere or has_leftovers(repository)):
             # A backup or a clone may still hold what retention has removed here.
             fingerprints.add(access.record.id, edit.fingerprints())
-            return preview
+            return _on_every_node(access, preview)
 
         def log(draft: Draft) -> Redacted:
             notes = _found(draft, edit)
@@ -105,7 +107,18 @@ def redact(request: Redact, access: Access) -> Redacted:
             done = {"applied": True, "change_id": draft.change_id}
             return preview.model_copy(update=done | {"notes": notes, "changes": list(edit.changes)})
 
-        return rewrite(replace(access, caller=edit.clean_caller(access.caller)), edit, log)
+        return _on_every_node(
+            access, rewrite(replace(access, caller=edit.clean_caller(access.caller)), edit, log)
+        )
+
+
+def _on_every_node(access: Access, reply: Redacted) -> Redacted:
+    if (cluster := access.store.cluster) is None:
+        return reply
+    # The node that made an earlier rewrite may have died before this.
+    cluster.packs.collect(access.record.id, older_than=0)
+    pending = cluster.await_nodes(access.record, access.store.settings.lock_seconds)
+    return reply.model_copy(update={"pending_nodes": pending})
 
 
 def _edit_for(request: Redact, access: Access, view: View) -> Redaction:

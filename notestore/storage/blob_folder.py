@@ -6,12 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from notestore.storage.blobs import Stored
-from notestore.storage.encryption import Encryption
 from notestore.durable import sync_folder, write_synced
 from notestore.errors import InvalidRequest
 from notestore.settings import MIB
 from notestore.storage.blobs import Stored
+from notestore.storage.encryption import Encryption
 
 PARTIAL = r"\.[0-9a-f]{16}\.partial"
 """Follows the name of a file that is being written, or was when its writer was killed."""

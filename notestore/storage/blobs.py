@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from notestore.storage.encryption import Encryption
 from notestore.errors import InvalidRequest
+from notestore.storage.encryption import Encryption
 
 
 class Stored(NamedTuple):

@@ -10,11 +10,10 @@ from datetime import timedelta
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from notestore.storage.blobs import Stored
-from notestore.storage.encryption import Encryption
 from notestore.errors import Busy, InvalidRequest
 from notestore.settings import MIB
 from notestore.storage.blobs import Stored
+from notestore.storage.encryption import Encryption
 
 _PART = 8 * MIB
 _RETRY_SECONDS = 60

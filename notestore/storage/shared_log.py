@@ -236,7 +236,9 @@ class SharedLog(Log):
 
 def _new_generation(connection: Connection) -> int:
     """Higher than any before, even for a workspace that was deleted and recovered."""
-    return int(connection.execute("UPDATE cluster SET version = version + 1 RETURNING version").fetchall()[0][0])
+    return int(
+        connection.execute("UPDATE cluster SET version = version + 1 RETURNING version").fetchall()[0][0]
+    )
 
 
 def _head(row: tuple[int, int, str] | None) -> Head:

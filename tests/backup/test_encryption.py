@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pyrage
 import pytest
-from notestore.storage.blobs import open_destination
 
 from notestore.backup.checking import verify_backup
-from notestore.storage.encryption import Encryption
 from notestore.backup.listing import list_snapshots
 from notestore.backup.saving import back_up
 from notestore.errors import InvalidRequest
 from notestore.git.program import git_environment
 from notestore.operations.workspaces import create_workspace
+from notestore.storage.blobs import open_destination
+from notestore.storage.encryption import Encryption
 from tests.backup.scenarios import contents, flip_a_byte, opened, recovered_notes, redact
 
 

@@ -10,7 +10,6 @@ import pytest
 
 from notestore.backup.chains import MAX_BUNDLES
 from notestore.backup.checking import verify_backup
-from notestore.storage.blobs import open_destination
 from notestore.backup.last_backup import last_backup
 from notestore.backup.listing import list_snapshots
 from notestore.backup.recovery import recover

@@ -16,9 +16,9 @@ from notestore_api.cli.progress import progress_bar
 from notestore_api.cli.times import TIME_HELP, instant
 
 if TYPE_CHECKING:
-    from notestore.storage.blobs import Destination
     from notestore.backup.recovery import Recovered
     from notestore.backup.saving import Saved
+    from notestore.storage.blobs import Destination
 
 app = typer.Typer()
 
@@ -61,7 +61,6 @@ def backup(
 ) -> None:
     """Add a snapshot to a backup. It holds every workspace, key and setting. Writes may go on."""
     from notestore.backup.saving import back_up
-    from notestore.storage.blobs import open_destination
 
     if list_ and (full or prune or recipient or keep_days is not None):
         raise InvalidRequest("--list only lists.", hint="Leave out --list, or the other options.")
@@ -172,7 +171,6 @@ def _open(
 
 def _list(source: str, as_json: bool) -> None:
     from notestore.backup.listing import list_snapshots
-    from notestore.storage.blobs import open_destination
 
     listing = list_snapshots(_open(source))
     if as_json:

@@ -27,6 +27,8 @@ MODULES = {
     "workspaces": ("workspace",),
     "keys": ("key",),
     "orgs": ("org",),
+    "trash": ("trash", "restore-folder"),
+    "sync": ("sync",),
     "mcp": ("mcp",),
     "importing": ("import",),
     "export": ("export",),

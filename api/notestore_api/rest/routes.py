@@ -1,5 +1,6 @@
 """Every REST route."""
 
+from notestore.operations import links, syncing
 from collections import defaultdict
 
 from starlette.requests import Request
@@ -13,6 +14,7 @@ from notestore.operations import (
     corrections,
     history,
     keys,
+    links,
     listing,
     moving,
     orgs,
@@ -51,6 +53,12 @@ ENDPOINTS = [
     Endpoint(activity.entry),
     Endpoint(activity.follow, handler=stream_events, gives=("text/event-stream",)),
     Endpoint(rollback),
+    Endpoint(links.backlinks),
+    Endpoint(links.outlinks),
+    Endpoint(links.resolve),
+    Endpoint(syncing.list_changes),
+    Endpoint(syncing.read_contents),
+    Endpoint(syncing.apply_steps),
     Endpoint(trash.trash),
     Endpoint(trash.restore_folder),
     Endpoint(search.search),
