@@ -1,20 +1,20 @@
 """/metrics, in Prometheus form. Labels never hold a workspace, a path or a key."""
 
 import math
-from typing import TYPE_CHECKING
-from notestore.store import Store
-from notestore.backup.last_backup import last_backup
-from notestore.control.webhooks import Webhooks
 import os
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from notestore.backup.last_backup import last_backup
+from notestore.control.webhooks import Webhooks
 from notestore.durable import write_synced
 from notestore.monitor import Monitor
+from notestore.store import Store
 from notestore.threads import in_thread
 from notestore_api.http.callers import authenticate_operator
 from notestore_api.http.errors import OPERATION
@@ -79,14 +79,19 @@ class Metrics(Monitor):
             MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
         gauges, begun = CollectorRegistry(), last_backup(store)
         values = {
-            "failing_webhooks": ("Webhooks whose last delivery failed.", Webhooks(store.control).count_failing()),
+            "failing_webhooks": (
+                "Webhooks whose last delivery failed.",
+                Webhooks(store.control).count_failing(),
+            ),
             "backup_age_seconds": (
                 "Since the last whole backup began.",
                 math.inf if begun is None else (store.clock() - begun) / 1000,
             ),
         }
         gauges.register(_Gauges(values))
-        return Response(generate_latest(registry) + generate_latest(gauges), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return Response(
+            generate_latest(registry) + generate_latest(gauges), media_type=CONTENT_TYPE_PLAIN_0_0_4
+        )
 
 
 class _Gauges:
@@ -140,4 +145,6 @@ def _operation(scope: Scope) -> str:
 
 async def serve_metrics(request: Request) -> Response:
     store = authenticate_operator(request)
-    return await in_thread(store.monitor.exposition, store) if isinstance(store.monitor, Metrics) else Response()
+    return (
+        await in_thread(store.monitor.exposition, store) if isinstance(store.monitor, Metrics) else Response()
+    )

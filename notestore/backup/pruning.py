@@ -1,7 +1,5 @@
 """Removing old snapshots, and taking out of the others each workspace that holds redacted content."""
 
-from notestore.storage.blobs import Destination
-from notestore.storage.blob_folder import PARTIAL
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,6 +27,8 @@ from notestore.errors import Corrupt
 from notestore.model import Model
 from notestore.progress import Progress
 from notestore.settings import DAY
+from notestore.storage.blob_folder import PARTIAL
+from notestore.storage.blobs import Destination
 from notestore.times import format_time
 
 _OURS = re.compile(rf"(?:{PIECE_FILE}|{SNAPSHOT_FILE})(?:{PARTIAL})?|{CHECKED}{PARTIAL}")

@@ -1,12 +1,12 @@
 """Filling a data folder from a snapshot. All is built and checked in scratch before any of it counts."""
 
-from notestore.backup.cluster_switching import publish
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from notestore.backup.cluster_switching import publish
 from notestore.backup.loading import load_control, load_repository
 from notestore.backup.pieces import keep_workspaces
 from notestore.backup.snapshots import History, Snapshot, choose_snapshot, read_snapshot

@@ -5,7 +5,6 @@ Instead the incoming names are first marked as being deleted: whoever opens the 
 clears them away, as after any deletion that was cut short. One transaction then makes them all real.
 """
 
-from notestore.control.database import ControlFile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path

@@ -1,3 +1,5 @@
+import math
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
@@ -37,3 +39,19 @@ def test_metrics_add_up_over_all_workers_and_name_no_note(serve, key):
 
 def test_without_an_operator_key_there_are_no_metrics(client):
     refused(client.get("/metrics"), 401, "unauthorized")
+
+
+def test_the_age_of_the_last_backup_and_the_failing_webhooks_are_reported(serve, key, command, tmp_path):
+    server = serve(env={"NOTESTORE_OPERATOR_KEY": OPERATOR})
+    values = samples(server)[1]
+    assert (values["notestore_backup_age_seconds",], values["notestore_failing_webhooks",]) == (math.inf, 0)
+    before = time.time()
+    command("backup", tmp_path / "backup")
+    assert 0 < samples(server)[1]["notestore_backup_age_seconds",] <= time.time() - before
+    # The server has no such route, so it refuses every delivery.
+    command("webhook", "add", f"{server.url}/nowhere")
+    server.api(key).write("a", "text")
+    deadline = time.monotonic() + 60
+    while samples(server)[1]["notestore_failing_webhooks",] != 1:
+        assert time.monotonic() < deadline
+        time.sleep(0.1)

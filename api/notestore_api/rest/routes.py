@@ -1,6 +1,5 @@
 """Every REST route."""
 
-from notestore.operations import links, syncing
 from collections import defaultdict
 
 from starlette.requests import Request
@@ -23,6 +22,7 @@ from notestore.operations import (
     retention,
     search,
     settings,
+    syncing,
     trash,
     workspaces,
     writing,

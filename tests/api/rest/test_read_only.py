@@ -55,7 +55,7 @@ def test_a_correction_comes_with_every_read_until_it_is_resolved(api, writer):
     assert (made["revision"], api.read("policy")["revision"], api.text("policy")) == (1, 1, "x")
     entry = api.activity()[0]
     assert (entry["op"], entry["path"], len(api.history("policy")["revisions"])) == ("correct", "policy", 1)
-    api.move("policy", "moved", 1)
+    api.move("policy", "moved", 1, force=True)
     assert api.read("moved")["corrections"] == [
         {"id": made["correctionId"], "text": "It is y.", "label": "writer", "prefix": writer.prefix}
         | {"at": entry["createdAt"], "revision": 1}
