@@ -82,7 +82,7 @@ def _pin(live: Path, to: Path, place: _Place) -> Repository:
 
 
 def _still_reaches(repository: Repository, commit: str | None) -> bool:
-    """False once a rewrite has replaced it."""
+    """Whether a commit is still on main. A rewrite replaces it."""
     return repository.line(repository.log.head(), after=commit) is not None
 
 

@@ -15,7 +15,7 @@ from notestore.store import Access
 
 
 class Archive:
-    """Making one settles `contents`, or refuses. Then iterate, and `close` however that ends."""
+    """An export's bytes. Creating it fixes `contents`, or raises. Iterate over it, and always `close` it."""
 
     def __init__(self, access: Access, request: Export, progress: Progress = unwatched) -> None:
         with ExitStack() as held:

@@ -47,7 +47,7 @@ class Contents(Model):
     size: int
     """Of all those files, in bytes."""
     as_of: int
-    """The entry that the export is true of. Events continue from it."""
+    """The last entry that the export includes. Events continue from it."""
     commit: str | None
     """Where a bundle ends."""
     thinned: int

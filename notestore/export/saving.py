@@ -20,7 +20,7 @@ _OTHER_ARCHIVES = (".7z", ".bz2", ".gz", ".rar", ".tar", ".tgz", ".xz", ".zst")
 def save_export(
     access: Access, destination: Path, progress: Progress = unwatched, **fields: object
 ) -> Contents:
-    """To a .zip, a .bundle, or else a folder. `fields` are those of `Export`, less its format."""
+    """Write a .zip, a .bundle, or else a folder. `fields` are those of `Export`, less its format."""
     suffix = destination.suffix.lower()
     request = export.parse(fields | {"format": "bundle" if suffix == ".bundle" else "zip"}, python_names=True)
     if suffix in _OTHER_ARCHIVES:

@@ -67,7 +67,7 @@ class ZipWriter:
         self._count += 1
 
     def finish(self) -> Iterator[bytes]:
-        """The directory, without which no tool takes the zip for a whole one."""
+        """The central directory, which ends the zip and shows that it is whole."""
         count, size, start = self._count, self._directory.tell(), self._offset
         self._directory.seek(0)
         while piece := self._directory.read(PIECE_BYTES):
@@ -82,7 +82,7 @@ class ZipWriter:
 
 
 def gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Fewer and larger pieces, since each costs its reader a turn."""
+    """Join small pieces into large ones, since each piece costs a switch of thread."""
     waiting = bytearray()
     for piece in pieces:
         waiting += piece

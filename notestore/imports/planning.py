@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from notestore.change import Blob, Header, Op, Revision
 from notestore.control.fingerprints import Recogniser
 from notestore.errors import Exists, InvalidRequest, ReadOnly
-from notestore.imports.content import Content, without_redacted
+from notestore.imports.content import Content, cleaned, without_redacted
 from notestore.imports.report import Skipped
 from notestore.index.rows import THINNED
 from notestore.paths import kind_of
@@ -94,13 +94,15 @@ class BatchWriter:
     def _screened(self, arrival: Incoming) -> Incoming:
         """Keep out what was redacted. This is done under the lock, so that no redaction can slip between."""
         file, content, origin = arrival
+        if (shown := cleaned(self._redacted, file)) != file:
+            cause = InvalidRequest("Its name holds text that was redacted here.", hint="Rename it.")
+            self._tally.refused[file] = Skipped.of(shown, cause)
+            return Incoming(file, None)
         try:
-            if self._redacted.is_in(file.encode()):
-                raise InvalidRequest("Its name holds text that was redacted here.", hint="Rename it.")
             clean = content and without_redacted(file, content, self._redacted)
         except InvalidRequest as error:
             self._tally.refused[file] = Skipped.of(file, error)
-            return Incoming(file, None, None if self._redacted.is_in(file.encode()) else origin)
+            return Incoming(file, None, origin)
         if clean is not content:
             self._tally.cleaned.add(file)
         return Incoming(file, clean, origin)

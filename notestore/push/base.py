@@ -1,10 +1,12 @@
 """Where a pushed branch parted from main, and telling a clone what main has, so that it sends little."""
 
+import subprocess
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import pygit2
 
+from notestore.change import Revision
 from notestore.errors import Conflict
 from notestore.git.repository import Repository
 from notestore.index.rows import THINNED
@@ -26,6 +28,8 @@ class Base(NamedTuple):
     """The same commit, unless that had to be made here from two."""
     entry: int
     """The last entry of main that the clone has seen."""
+    placed: dict[str, str]
+    """The id of each note that the clone's own pushes since that entry have added or moved, by its file."""
 
 
 def landmarks(view: View) -> Iterator[str]:
@@ -44,20 +48,40 @@ def landmarks(view: View) -> Iterator[str]:
 
 
 def find_base(quarantine: Quarantine, repository: Repository, pushed: str, tip: str) -> Base:
-    rows = quarantine.git("rev-list", "--boundary", pushed, f"^{tip}").decode().split()
-    shared = [row[1:] for row in rows if row.startswith("-")]
-    bases = quarantine.git("merge-base", "--all", pushed, tip).decode().split() if shared else []
-    if not bases:
+    try:
+        bases = quarantine.git("merge-base", "--all", pushed, tip).decode().split()
+    except subprocess.CalledProcessError as error:
+        if error.returncode != 1:
+            raise
         raise Conflict(
             "The pushed commits share no history with this workspace.",
             hint="Clone it and copy your files in, or bring the history in with notestore import.",
-        )
+        ) from None
     if len(bases) > 2:
         message = "The pushed commits merge several lines that main has merged too."
         raise Conflict(message, hint="Bring main in first:", commands=PULL_AND_PUSH)
-    unseen = quarantine.git("rev-list", "--first-parent", "--reverse", tip, f"^{pushed}").decode().split()
-    entries = (entry.entry - 1 for _, change in repository.changes(unseen) for entry in change.entries)
-    return Base(_joined(quarantine, *bases) if len(bases) == 2 else bases[0], bases[0], next(entries, NEWEST))
+    rows = quarantine.git("rev-list", "--first-parent", "--parents", "--reverse", tip, f"^{pushed}")
+    unseen = {oid: parents for oid, *parents in map(str.split, rows.decode().splitlines())}
+    entries = (entry.entry - 1 for _, change in repository.changes(list(unseen)) for entry in change.entries)
+    commit = _joined(quarantine, *bases) if len(bases) == 2 else bases[0]
+    return Base(commit, bases[0], next(entries, NEWEST), _placed(quarantine, repository, pushed, unseen))
+
+
+def _placed(
+    quarantine: Quarantine, repository: Repository, pushed: str, unseen: dict[str, list[str]]
+) -> dict[str, str]:
+    """`unseen` has the parents of each commit of main that the clone lacks, oldest first."""
+    if not unseen:
+        return {}
+    last_seen = next(iter(unseen.values()))[0]
+    own = set(quarantine.git("rev-list", pushed, f"^{last_seen}").decode().split())
+    pushes = [oid for oid, parents in unseen.items() if own.intersection(parents[1:])]
+    return {
+        entry.file: entry.note
+        for _, change in repository.changes(pushes)
+        for entry in change.entries
+        if isinstance(entry, Revision) and entry.op in ("add", "move")
+    }
 
 
 def _joined(quarantine: Quarantine, first: str, second: str) -> str:

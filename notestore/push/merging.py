@@ -6,7 +6,6 @@ from itertools import takewhile
 from typing import Any
 
 from notestore.change import Blob, Revision
-from notestore.git.tree import Tree
 from notestore.push import refusals
 from notestore.push.base import Base
 from notestore.push.difference import Difference
@@ -30,9 +29,7 @@ class PushMerge:
         """The notes whose text both sides changed."""
         self._draft = draft
         self._read = quarantine.objects.read
-        self._seen = base.entry
-        self._base = Tree()
-        self._base.load(quarantine.commit(base.commit).tree, self._read)
+        self._seen, self._placed = base.entry, base.placed
         self._edits, self._origins, _ = difference
         self._contents = contents
         self._conflicts: dict[str, str] = {}
@@ -111,18 +108,14 @@ class PushMerge:
     def _head(self, file: str) -> Revision | None:
         """The head of the note that the clone has at a file, wherever it has been moved since."""
         index = self._draft.index
-        now = index.at_file(file)
-        if now and now.entry <= self._seen and now.blob:
-            return now
         then = index.at_file(file, self._seen)
-        if not (then and then.blob):
-            # An earlier push of this clone added it.
-            then = now or index.revision_at(file, index.highest_seq(file))
-        head = then and index.head(then.note)
-        # If the clone has the new path too, it made that move itself, and this is another note.
-        if head and head.blob and head.file != file and not self._base.find(head.file, self._read):
+        note = self._placed.get(file) or (then.note if then and then.blob else None)
+        head = index.head(note) if note else None
+        if head and head.blob:
             return head
-        return now
+        # A new note in the place of a deleted one is the same file to the clone only if it reads the same.
+        now = self._live(file)
+        return now if head is None or _oid(now) == self._edits[file].before else head
 
     def _live(self, file: str) -> Revision | None:
         head = self._draft.index.at_file(file)

@@ -75,7 +75,7 @@ def test_redacted_text_stays_out_whatever_the_source_does_with_it(api, bring, up
     assert api.text("b") == "edited, key [redacted]\n"
     assert "b.md" in [notice.path for notice in report.notices]
     assert [problem.path for problem in report.problems] == [
-        "hunter2.md",
+        "[redacted].md",
         "large.bin",
         "other.md",
         "small.txt",

@@ -50,7 +50,7 @@ def test_a_sync_beside_a_redaction_keeps_its_rename_and_brings_no_secret_back(
 def test_a_source_that_brings_redacted_text_again_has_it_replaced(api, source, upstream, data):
     api.write("leak", "hunter2")
     ok(api.post("/redact", {"text": "hunter2", "reason": "test"}))
-    upstream.commit({"b.md": "key hunter2"}, "add hunter2")
+    upstream.commit({"b.md": "key hunter2", "hunter2.md": "x"}, "add hunter2")
     ok(api.post("/sources/docs/sync"))
     assert (api.text("docs/b"), holders(data, "hunter2")) == ("key [redacted]", [])
 

@@ -3,6 +3,7 @@
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from random import Random
 
 import pytest
 
@@ -200,3 +201,49 @@ def test_a_key_with_a_folder_sees_only_the_subjects_of_its_folder(api, clone):
     assert {item["reason"] for item in public.activity()} == {"announce the party; tidy both"}
     assert "Bob" not in str(public.history("pub/a")) + str(public.history("pub/a", view="blame"))
     assert api.activity()[0]["reason"] == "dismiss Bob; tell nobody; announce the party; tidy both"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_every_line_ends_up_once_in_the_note_that_it_was_added_to(api, merging, repository, long, seed):
+    """Both sides add notes, lines and new names at random, and the server also reuses the names it frees."""
+    random, lines, mine = Random(seed), {}, merging()
+
+    def start(title):
+        lines[title] = [f"{title} opening {number}" for number in range(12)]
+        return f"{title}\n" + "".join(f"{line}\n" for line in lines[title])
+
+    def line_for(text, step):
+        lines[text.partition("\n")[0]].append(line := f"line{step}")
+        return f"{line}\n"
+
+    for step in range(400 if long else 50):
+        action = random.choice(["add", "append", "append", "append", "rename", "rename"])
+        if random.random() < 0.5:
+            path = random.choice(api.paths() or [None])
+            note = path and api.read(path)
+            if action == "add" or not note:
+                api.write(f"agent{step}", start(f"movable{step}"))
+            elif action == "append":
+                api.edit(path, append=line_for(note["content"], step))
+            elif note["content"].startswith("movable"):
+                api.move(path, f"moved{step}", note["revision"])
+                api.write(path, start(f"movable{step}"))
+            continue
+        file, text = random.choice(list(mine.files().items()) or [(None, None)])
+        if action == "add" or not file:
+            files = {f"person{step}.md": start(f"{random.choice(['movable', 'own'])}{step}")}
+        elif action == "rename" and text.startswith("own"):
+            files = {file: None, f"renamed{step}.md": text}
+        else:
+            files = {file: text + line_for(text, step)}
+        mine.commit("mine", files)
+        if random.random() < 0.7:
+            mine.push()
+            if random.random() < 0.2:
+                mine.pull()
+    mine.push()
+    notes = (text.splitlines() for text in api.notes().values())
+    assert sorted((title, sorted(rest)) for title, *rest in notes) == sorted(
+        (title, sorted(each)) for title, each in lines.items()
+    )
+    check_pulls_cleanly(mine, api, repository)
