@@ -11,7 +11,6 @@ from notestore.operations.restoring import restore
 from notestore.operations.timeline import Located, locate, timeline
 from notestore.text.lines import split_lines, without_end
 from notestore_api.web import diffs
-from notestore_api.web.pages import trash
 from notestore_api.web.pages.browsing import text_of
 from notestore_api.web.prose.unlinked import PICTURE
 from notestore_api.web.visit import Visit, page
@@ -107,5 +106,4 @@ ROUTES = [
     page("/compare/{id}", _compare),
     page("/blame/{id}", _blame),
     page("/restore", post=_restore, role="write"),
-    *trash.ROUTES,
 ]

@@ -53,7 +53,7 @@ def _restore_folder(visit: Visit) -> Response:
         return _trash(visit, error)
     if done.unrestorable:
         return _trash(visit, partly=done)
-    return visit.redirect(visit.to.folder(visit["folder"]), "restored", done.change_id)
+    return visit.redirect(visit.to.folder(visit["folder"]), "folder", done.change_id)
 
 
 ROUTES = [page("/trash", _trash), page("/trash/restore", post=_restore_folder, role="write")]
