@@ -48,7 +48,7 @@ def extend_chain(
 
 
 def _built_on(bundles: tuple[Bundle, ...]) -> tuple[Bundle, ...]:
-    """In a full chain the new bundle also stands for the last ones, back to one that outweighs them.
+    """The bundles that the next one builds on. In a full chain it replaces the small ones at the end.
 
     So a large bundle is sent again only once as much again has been added after it.
     """

@@ -1,4 +1,4 @@
-"""A destination belongs to one data folder and those recovered from it, so that no other can bury it."""
+"""A destination belongs to one data folder and those recovered from it, and any other is refused."""
 
 import re
 from contextlib import suppress

@@ -1,6 +1,5 @@
 """Filling a data folder from a snapshot. All is built and checked in scratch before any of it counts."""
 
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -25,9 +24,6 @@ from notestore.storage.blobs import Destination
 from notestore.store import Store
 from notestore.times import Clock, system_clock
 from notestore.workspace.workspace import index_path
-
-_ENTRIES_A_MILLISECOND = 1000
-_LEAP = 10**12
 
 
 class Recovered(Model):
@@ -102,26 +98,13 @@ def _stage(
     with closing(control.connection), control.transaction():
         keep_workspaces(control, {history.id for history in histories})
         Webhooks(control).unsettle_all()
-        records = Workspaces(control)
         for history in histories:
             repository = load_repository(source, history, staged / "workspaces", progress)
             progress(f"Indexing {history.name}", 0, None)
-            record = records.get(history.id)
             with closing(catch_up(IndexFile(index_path(staged, history.name)), repository)) as index:
-                highest = max(record.entry_floor, read_state(index).entry)
-            records.save(record._replace(entry_floor=_floor(highest, snapshot.reading, clock())))
-
-
-def _floor(highest: int, taken: int, now: int) -> int:
-    """Entry ids and revision numbers go on from the time in microseconds, exact in JSON until 2255.
-
-    No workspace takes a million entries a second. So that is above all that the lost machine issued, and
-    above all that any earlier recovery issued, of which this snapshot can know nothing.
-    """
-    if now >= taken and now * _ENTRIES_A_MILLISECOND > highest:
-        return now * _ENTRIES_A_MILLISECOND
-    # Some clock is wrong. Only chance can then keep two recoveries apart.
-    return max(highest, taken * _ENTRIES_A_MILLISECOND) + _LEAP + secrets.randbelow(_LEAP)
+                Workspaces(control).raise_floor(
+                    history.id, read_state(index).entry, snapshot.reading, clock()
+                )
 
 
 @contextmanager

@@ -19,13 +19,14 @@ class Idleness(NamedTuple):
     ran: int = 0
     """How long the stage has been seen to last."""
     seen: int = 0
+    """When `ran` was last brought up to date."""
 
-    def is_news(self, now: int) -> bool:
-        """Whether a use at this time is worth a write. It does not wake a workspace that has expired."""
-        return self.stage == "warned" or (self.stage == "active" and now - self.used > _USE_RESOLUTION)
+    def is_worth_recording(self, now: int) -> bool:
+        """Whether a use at this time changes enough to be worth a write."""
+        return self.stage == "warned" or now - self.used > _USE_RESOLUTION
 
     def later(self, now: int) -> "Idleness | None":
-        """One look of the periodic job. None means that the time has come to delete.
+        """The state after a run of the periodic job. None means that the time has come to delete.
 
         A stage is timed by adding up short steps, so days in which no one could have seen the warning,
         because the server was off or the clock jumped, do not count.
@@ -33,7 +34,7 @@ class Idleness(NamedTuple):
         if self.stage == "active":
             return Idleness(self.used, "warned", 0, now) if now - self.used >= UNUSED_DAYS * DAY else self
         ran = self.ran + min(max(now - self.seen, 0), _LONGEST_STEP)
-        days = UNUSED_DAYS + STAGE_DAYS * (1 if self.stage == "warned" else 2)
+        days = STAGE_DAYS + (UNUSED_DAYS if self.stage == "warned" else 0)
         if ran < STAGE_DAYS * DAY or now - self.used < days * DAY:
             return Idleness(self.used, self.stage, ran, now)
         return Idleness(self.used, "expired", 0, now) if self.stage == "warned" else None

@@ -17,6 +17,7 @@ Plan = Literal["pro", "free"]
 
 NAME = "[a-z0-9][a-z0-9-]{0,62}"
 
+_LEAP = 10**12
 _STORED = (
     "plan, org, entry_floor, storage_cap, maintained, clock_trusted, clock_doubted,"
     " used, stage, stage_ran, stage_seen, synced, settings"
@@ -82,6 +83,18 @@ def _record(row: Any) -> WorkspaceRecord:
     )
 
 
+def _floor(highest: int, then: int, now: int) -> int:
+    """The time in microseconds, which is exact in JSON until the year 2255.
+
+    No workspace takes a million entries a second. So that is above all that a lost machine issued, and
+    above all that any earlier recovery issued, of which a snapshot can know nothing.
+    """
+    if now >= then and now * 1000 > highest:
+        return now * 1000
+    # Some clock is wrong. Only chance can then keep two recoveries apart.
+    return max(highest, then * 1000) + _LEAP + secrets.randbelow(_LEAP)
+
+
 class Workspaces:
     def __init__(self, control: Control) -> None:
         self._control = control
@@ -139,12 +152,25 @@ class Workspaces:
         )
 
     def note_use(self, record: WorkspaceRecord, now: int) -> None:
-        """Costs a write once an hour at most, and only on the plan that expires."""
-        if record.plan == "free" and record.idleness.is_news(now):
+        """Costs a write once an hour at most, and only on the plan that expires.
+
+        A workspace that has expired stays read-only, but its days until deletion start again.
+        """
+        if record.plan == "free" and record.idleness.is_worth_recording(now):
             self._control.connection.execute(
-                "UPDATE workspaces SET used = ?, stage = 'active' WHERE id = ? AND stage != 'expired'",
-                (now, record.id),
+                "UPDATE workspaces SET used = ?, stage_seen = ?, stage_ran = 0,"
+                " stage = CASE stage WHEN 'expired' THEN stage ELSE 'active' END WHERE id = ?",
+                (now, now, record.id),
             )
+
+    def raise_floor(self, id_: str, highest: int, then: int, now: int) -> None:
+        """After writes were lost, keep their entry ids and revision numbers from being given again.
+
+        `highest` is the last entry that is known, and `then` a time at which it had been given.
+        """
+        with self._control.transaction():
+            record = self.get(id_)
+            self.save(record._replace(entry_floor=_floor(max(highest, record.entry_floor), then, now)))
 
     def mark_deleting(self, id_: str) -> None:
         self._control.connection.execute("UPDATE workspaces SET deleting = 1 WHERE id = ?", (id_,))

@@ -55,7 +55,7 @@ class Audit:
     def _check_tree(self, old_tip: str, new_tip: str) -> None:
         expected = {old.file: new.blob.oid if new.blob else "0" * 40 for old, new in self._heads.values()}
         listed = run_git(
-            self._replay.workshop.path, "diff-tree", "-r", "-z", "--no-renames", old_tip, new_tip
+            self._replay.combined.path, "diff-tree", "-r", "-z", "--no-renames", old_tip, new_tip
         )
         fields = listed.decode().split("\0")
         found = {

@@ -25,7 +25,7 @@ MOST_NOTES = 1000
 
 _WARNING = (
     "Clones and backups that were made earlier still hold the text. Replace the secret, clone again,"
-    " and run notestore backup with --prune."
+    " and run notestore backup with --prune and your usual --keep-days."
 )
 
 
@@ -143,7 +143,7 @@ def _heads(view: View, edit: Redaction) -> list[Revision]:
     return sorted(heads, key=lambda head: (head.path, head.note))
 
 
-def _changes(head: Revision, edit: Redaction) -> bool:
+def _alters_head(head: Revision, edit: Redaction) -> bool:
     """Whether what the note says now is affected."""
     return not head.tombstone and (edit.thins(head) or head.seq in edit.revisions.get(head.note, ()))
 
@@ -151,7 +151,7 @@ def _changes(head: Revision, edit: Redaction) -> bool:
 def _found(view: View, edit: Redaction) -> list[Found]:
     found = []
     for head in _heads(view, edit):
-        if _changes(head, edit) and any(is_inside(head.file, folder) for folder in view.workspace.synced):
+        if _alters_head(head, edit) and any(is_inside(head.file, folder) for folder in view.workspace.synced):
             hint = "Remove it from that repository and sync, or remove the source. Then redact again."
             raise would_remain(f"the source that {head.path} comes from", hint, path=head.path, id=head.note)
         revisions, corrections = edit.revisions.get(head.note, ()), edit.corrections.get(head.note, ())
@@ -174,7 +174,7 @@ def _log(request: Redact, draft: Draft, edit: Redaction) -> None:
     for head in heads:
         if edit.thins(head):
             draft.remark("redact", draft.revise(Step(head, head.file, None, replacing="redact")))
-        elif _changes(head, edit):
+        elif _alters_head(head, edit):
             draft.revise(Step(head, head.file, head.blob, replacing="redact"))
         else:
             draft.remark("redact", head)

@@ -20,12 +20,12 @@ _FLUSH_BYTES = 16 * MIB
 class Replay:
     """`new` comes to hold every object of the edited history, and no other."""
 
-    def __init__(self, old: Repository, edit: Edit, new: Path, workshop: Path) -> None:
+    def __init__(self, old: Repository, edit: Edit, new: Path, combined: Path) -> None:
         self.old = old
         self.new = empty_repository(new)
-        self.workshop = empty_repository(workshop)
-        """Borrows the objects of both."""
-        (workshop / "objects" / "info" / "alternates").write_text(
+        self.combined = empty_repository(combined)
+        """A scratch repository that sees the objects of both the old and the new."""
+        (combined / "objects" / "info" / "alternates").write_text(
             f"{old.path / 'objects'}\n{new / 'objects'}\n"
         )
         self.edit = edit
@@ -35,9 +35,9 @@ class Replay:
         self._line = Line(self.new)
 
     def copy(self) -> None:
-        """The bulk is written in the workshop, from which git then picks the objects that are still used."""
-        tip = self._replay(self._unseen(), Line(self.workshop), copy_blobs=False)
-        repack(self.workshop.path)
+        """The bulk is written in `combined`, from which git then picks the objects that are still used."""
+        tip = self._replay(self._unseen(), Line(self.combined), copy_blobs=False)
+        repack(self.combined.path)
         arguments = [
             "pack-objects",
             "--revs",
@@ -45,7 +45,7 @@ class Replay:
             "--quiet",
             str(self.new.path / "objects/pack/pack"),
         ]
-        run_git(self.workshop.path, *arguments, stdin=f"{tip}\n".encode())
+        run_git(self.combined.path, *arguments, stdin=f"{tip}\n".encode())
         self.new.log.set_head(tip)
         run_git(self.new.path, "fsck", "--connectivity-only", "--no-dangling", "--no-progress")
         self._line.start_at(tip)

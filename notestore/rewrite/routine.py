@@ -54,13 +54,13 @@ def has_leftovers(repository: Repository) -> bool:
         )
 
 
-def rewrite(access: Access, edit: Edit, last_word: Callable[[Draft], T]) -> T:
-    """`last_word` runs on the new history while writers wait. It may add a change, or raise to stop."""
+def rewrite(access: Access, edit: Edit, finish: Callable[[Draft], T]) -> T:
+    """`finish` runs on the new history while writers wait. It may add a change, or raise to stop."""
     store, record, live = access.store, access.record, access.workspace
     with _git_explained(), store.scratch() as scratch, ThreadPoolExecutor(1) as idle:
         (scratch / "workspaces").mkdir()
         replay = Replay(
-            live.repository, edit, repository_path(scratch, record.name), scratch / "workshop.git"
+            live.repository, edit, repository_path(scratch, record.name), scratch / "combined.git"
         )
         audit = Audit(replay)
         staged = Workspace(scratch, record, store.workspaces, store.settings, store.clock, idle)
@@ -77,7 +77,7 @@ def rewrite(access: Access, edit: Edit, last_word: Callable[[Draft], T]) -> T:
                 live.repository.log.pull()
                 replay.catch_up()
                 audit.check()
-                said = staged.submit(access.caller, last_word).result()
+                result = staged.submit(access.caller, finish).result()
                 staged.close()
                 _switch(live, staged)
     erase_derived(access)
@@ -87,7 +87,7 @@ def rewrite(access: Access, edit: Edit, last_word: Callable[[Draft], T]) -> T:
     if store.cluster:
         store.cluster.after_rewrite(record)
     (live.repository.path / _MARKER).unlink()
-    return said
+    return result
 
 
 def erase_derived(access: Access) -> None:

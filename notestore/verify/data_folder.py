@@ -19,7 +19,7 @@ from notestore.index.rows import State, read_state
 from notestore.index.times import mending_hint
 from notestore.pinning import pin_workspace
 from notestore.progress import Progress, unwatched
-from notestore.sqlite import copy_database, is_damage
+from notestore.sqlite import Connection, copy_database, is_damage
 from notestore.storage.log import BRANCH
 from notestore.store import Store
 from notestore.times import format_time
@@ -89,6 +89,10 @@ def _check_workspace(
         state = _copy_index(index, copy := scratch / "again.sqlite")
     if isinstance(state, str):
         yield _index_problem(index, f"is damaged: {state}")
+    for tables in sorted(index.parent.glob(f"{name}.*.sqlite")):
+        # One that is being replaced can look damaged for a moment.
+        if _derived_damage(tables, scratch) and (cause := _derived_damage(tables, scratch)):
+            yield _index_problem(tables, f"is damaged: {cause}")
     try:
         repository = pin_workspace(store, record, scratch, from_copy=False)
     except Corrupt as error:
@@ -126,6 +130,24 @@ def _copy_index(index: Path, to: Path) -> State | str | None:
         if error.sqlite_errorcode == sqlite3.SQLITE_CANTOPEN and not to.exists():
             return None
         raise
+
+
+def _derived_damage(file: Path, scratch: Path) -> str | None:
+    """For the search and link tables. They are copied first, so that filling them waits only for that."""
+    copied = scratch / file.name
+    try:
+        with (
+            closing(
+                sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True, timeout=10, factory=Connection)
+            ) as live,
+            closing(copy_database(live, copied)) as copy,
+        ):
+            return damage(copy)
+    except sqlite3.Error as error:
+        # It may also be gone, or wait for its owner to roll back what a crash left.
+        return str(error) if is_damage(error) else None
+    finally:
+        copied.unlink(missing_ok=True)
 
 
 def _last_entry(repository: Repository) -> int:

@@ -1,4 +1,4 @@
-"""What a check finds."""
+"""A problem that verifying a data folder or a backup reports."""
 
 from typing import Self
 

@@ -38,10 +38,17 @@ def test_an_unused_workspace_is_warned_then_frozen_then_deleted(free, days, stor
     refused(free.put("/notes/b", {"content": "", "reason": "r"}), 403, "workspace_expired")
     refused(free.delete("/notes/a", baseRevision=1, reason="r"), 403, "workspace_expired")
     assert days(29) == "expired"
-    assert free.text("a") == "text"
     assert days(1) == "deleted"
     refused(free.get("/notes/a"), 401, "unauthorized")
     assert list((data / "workspaces").iterdir()) == list((data / "index").iterdir()) == []
+
+
+def test_an_expired_workspace_that_is_still_read_stays_read_only_and_is_not_deleted(free, days):
+    assert days(119) == "expired"
+    assert free.text("a") == "text"
+    refused(free.put("/notes/b", {"content": "", "reason": "r"}), 403, "workspace_expired")
+    assert days(29) == "expired"
+    assert days(1) == "deleted"
 
 
 def test_a_pro_workspace_never_expires(api, days):

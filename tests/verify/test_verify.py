@@ -101,6 +101,16 @@ def test_an_index_that_is_no_database_is_named(store, key, data):
     assert "is damaged" in only(verify(store)).message
 
 
+def test_damaged_search_tables_are_named(store, api, data):
+    api.write("a", "some text")
+    assert api.get("/search", q="text").is_success
+    assert verify(store) == []
+    with (data / "index/default.search.sqlite").open("r+b") as file:
+        file.seek(4096)
+        file.write(b"x" * 8192)
+    assert [problem.file for problem in verify(store)] == ["index/default.search.sqlite"]
+
+
 def test_a_branch_that_went_back_is_named_with_where_it_was(store, api, repository):
     api.write("a", "first")
     tip = git(repository, "rev-parse", "main").strip()
