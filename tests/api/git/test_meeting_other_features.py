@@ -74,3 +74,22 @@ def test_a_clone_that_is_ahead_of_a_recovery_pushes_its_notes_back(store, key, s
         fsck(tmp_path / "fresh/workspaces/default.git")
     finally:
         server.kill()
+
+
+def test_one_merging_push_brings_back_what_a_recovery_lost(store, key, serve, tmp_path):
+    lost = serve().api(key)
+    lost.write("log", "saved\n")
+    back_up(store, backup := open_destination(str(tmp_path / "backup")))
+    lost.edit("log", append="lost\n")
+    mine = Clone(tmp_path / "clone", lost)
+    recover(backup, Settings(data=tmp_path / "fresh"))
+    server = Server(Command(tmp_path / "fresh"))
+    try:
+        api = server.api(key)
+        api.write("log", "since\nsaved\n", base=api.read("log")["revision"])
+        mine.git("remote", "set-url", "origin", url_of(api))
+        mine.push("origin", "HEAD:refs/for/main")
+        mine.pull()
+        assert mine.files() == {"log.md": "since\nsaved\nlost\n"}
+    finally:
+        server.kill()
