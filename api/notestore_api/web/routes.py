@@ -12,6 +12,7 @@ from notestore_api.web.pages import (
     browsing,
     editing,
     history,
+    links,
     organising,
     reference,
     settings,
@@ -43,6 +44,7 @@ _NOT_FOUND = page("/{address:any}", _not_found, role=None)
 ROUTES: list[BaseRoute] = [
     *browsing.ROUTES,
     *history.ROUTES,
+    *links.ROUTES,
     *editing.ROUTES,
     *organising.ROUTES,
     *activity.ROUTES,

@@ -147,3 +147,13 @@ def test_front_matter_that_does_not_parse_is_shown_with_the_line_and_the_cause(a
     assert "so this note has no fields. Line 3: " in page.text
     assert page.inside("pre") == ["status: open\ntitle: Fwd: <hints>"]
     assert article(page) == "Body"
+
+
+def test_a_picture_is_found_by_its_name_in_another_folder(api, owner, attach):
+    attach("Attachments/pic.png", b"png")
+    api.write("notes/a", "![A cat|120](pic.png) ![[pic.png|80]]")
+    images = [each for tag, each in owner.note("notes/a").tags if tag == "img"][1:]
+    assert [(each["src"], each["alt"], each["width"]) for each in images] == [
+        ("/files/Attachments/pic.png", "A cat", "120"),
+        ("/files/Attachments/pic.png", "pic.png", "80"),
+    ]

@@ -48,3 +48,46 @@ def test_the_limit_on_files_is_named_before_and_after_an_upload(api, owner):
     files = [(f"{number}.txt", b"x") for number in range(101)]
     assert "at most 100 files" in form.submit("/upload", files=files, reason="r", status=400).text
     assert ok(api.get("/"))["attachments"] == 0
+
+
+def test_other_spellings_of_the_ending_are_uploaded_as_notes(api, owner):
+    files = [("A.MD", b"one"), ("b.markdown", b"two"), ("wide.md", "no mark".encode("utf-16le"))]
+    page = owner.open("/upload").submit("/upload", files=files, reason="r", status=400)
+    assert "Uploaded as: A, b" in page.text
+    assert "wide.md was not uploaded. It is not UTF-8" in page.text
+    assert api.notes() == {"A": "one", "b": "two"}
+
+
+def test_a_move_says_what_was_relinked_and_what_could_not_be(api, client):
+    for path, text in {"idea": "", "free": "[[idea]]", "locked": "[[idea]]"}.items():
+        api.write(path, text)
+    ok(api.patch("/settings", {"readOnlyPaths": ["locked"]}))
+    form = Visitor(client).sign_in(api.with_key("writer").key).note("idea").follow("Move or rename")
+    for _ in ("sent", "reloaded"):
+        page = form.submit("/move", to="plan", reason="r")
+        assert "could not be updated, and no longer lead where they did.locked" in page.text.replace(
+            ". l", ".l"
+        )
+        assert "were updated, in the same change. free" in page.text
+    assert api.notes() == {"plan": "", "free": "[[plan]]", "locked": "[[idea]]"}
+    assert page.follow("Open it").path == "/notes/plan"
+
+
+def test_a_move_can_leave_links_alone(api, owner):
+    api.write("idea", "")
+    api.write("a", "[[idea]]")
+    owner.note("idea").follow("Move or rename").submit("/move", to="plan", reason="r", update_links="false")
+    assert api.notes() == {"plan": "", "a": "[[idea]]"}
+
+
+def test_renaming_a_folder_that_has_a_rule_a_key_and_a_link_names_all_three_and_asks_first(api, owner):
+    api.write("hr/pay", "")
+    ok(api.patch("/settings", {"readOnlyPaths": ["hr"]}))
+    key = api.with_key("clerk", folder="hr")
+    link = ok(api.post("/links", {"folder": "hr"}), 201)
+    asked = owner.open("/move?folder=hr").submit("/move", to="people", reason="r", status=409)
+    assert list(api.notes()) == ["hr/pay"]
+    assert "force" in asked.values("input", "name")
+    for page in (asked, asked.submit("/move", force="1")):
+        assert all(each in page.text for each in ("read-only rule for hr", key.prefix, link["id"]))
+    assert list(api.notes()) == ["people/pay"]

@@ -1,14 +1,17 @@
 """Folders, notes, attachments and search."""
 
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from starlette.responses import PlainTextResponse, Response
 
 from notestore.change import Revision
-from notestore.errors import NotFound
+from notestore.errors import Busy, NotFound
+from notestore.links.tables import catch_up
 from notestore.operations.browsing import Contents, children, holds_read_only
 from notestore.operations.history import OldRevision, history
+from notestore.operations.links import Backlinks, backlinks
 from notestore.operations.old_paths import moved_file, moved_folder
 from notestore.operations.reading import read
 from notestore.operations.search import search
@@ -21,6 +24,7 @@ from notestore_api.web.visit import Visit, page
 from notestore_api.web.word_diff import Piece
 
 _IN_TREE = 200
+_BACKLINKS = 30
 _MATCHES = 50
 
 
@@ -76,7 +80,16 @@ def _note(visit: Visit) -> Response:
         of=locate(visit.access, id=note.id, seq=note.revision),
         document=visit.document(note.content, note.path),
         tree=tree(visit, note.path, parent_of(note.path)),
+        backlinks=_backlinks(visit, note.path),
     )
+
+
+def _backlinks(visit: Visit, path: str) -> Backlinks | None:
+    """None while the link tables are being filled, since the note must not wait for that."""
+    with suppress(Busy):
+        if catch_up(visit.access, wait=False):
+            return backlinks(visit.access, path=path, limit=_BACKLINKS)
+    return None
 
 
 def text_of(visit: Visit, note: str, seq: int | None) -> str:

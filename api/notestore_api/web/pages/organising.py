@@ -7,8 +7,9 @@ from typing import BinaryIO
 import webencodings
 from starlette.responses import Response
 
-from notestore.errors import Conflict, Exists, InvalidRequest, NotestoreError
+from notestore.errors import Conflict, Exists, Guardrail, InvalidRequest, NotestoreError
 from notestore.git.streaming import PIECE_BYTES
+from notestore.imports.entries import note_name
 from notestore.operations.attachments import store_attachment
 from notestore.operations.browsing import children
 from notestore.operations.corrections import correct, resolve
@@ -24,27 +25,42 @@ from notestore_api.web.visit import Visit, page
 _REPLACE = "To put this file in its place, tick the box below."
 
 
-def _form(template: str, visit: Visit, error: NotestoreError | None = None) -> Response:
-    """It is about the note or attachment `id` as that is now, or else about `folder`."""
+def _form(template: str, visit: Visit, error: NotestoreError | None = None, **values: object) -> Response:
+    """The form for the note or attachment `id` as that is now, or else for `folder`."""
     if isinstance(error, Conflict):
         hint = "Look at its history. If you still mean it, send this again."
         error = Conflict("It changed after you opened this page, so nothing was done.", hint=hint)
     of = locate(visit.access, id=visit["id"]) if visit["id"] else None
-    return visit.page(template, error, of=of, path=of.head.path if of else visit["folder"] or visit.to.top)
+    return visit.page(
+        template, error, of=of, path=of.head.path if of else visit["folder"] or visit.to.top, **values
+    )
 
 
 def _subject(visit: Visit) -> dict[str, object]:
     return {"reason": visit["reason"]} | visit.given("folder", "path", "id", "kind", "base_revision")
 
 
+def _move_form(visit: Visit, error: NotestoreError | None = None) -> Response:
+    if not isinstance(error, Guardrail):
+        return _form("move", visit, error, lifts_rules=bool(visit["force"]), warnings=[])
+    hint = "Add the new path to the read-only rules first, or tick the box below."
+    warnings = error.details.get("warnings", [])
+    return _form("move", visit, Guardrail(error.message, hint=hint), lifts_rules=True, warnings=warnings)
+
+
 def _move(visit: Visit) -> Response:
+    to, options = visit["to"].strip(), visit.given("force", "update_links", "idempotency_key")
     try:
-        moved = move(visit.access, to=visit["to"].strip(), **_subject(visit))
+        moved = move(visit.access, to=to, **_subject(visit), **options)
     except NotestoreError as error:
-        return _form("move", visit, error)
-    if not isinstance(moved, Written):
-        return visit.redirect(visit.to.folder(visit["to"].strip().rstrip("/")), "moved", moved.change_id)
-    target = f"/history/{moved.id}" if visit["kind"] == "attachment" else visit.to.note(moved.path)
+        return _move_form(visit, error)
+    if isinstance(moved, Written):
+        path = moved.path
+        target = f"/history/{moved.id}" if visit["kind"] == "attachment" else visit.to.note(path)
+    else:
+        target = visit.to.folder(path := to.rstrip("/"))
+    if moved.relinked or moved.broken or moved.warnings:
+        return visit.page("moved", moved=moved, path=path, target=target)
     return visit.redirect(target, "moved", moved.change_id)
 
 
@@ -83,15 +99,17 @@ def _upload(visit: Visit) -> Response:
     refused: list[tuple[str, NotestoreError]] = []
     for name, file in visit.uploads:
         try:
-            stored.append(_store(visit, f"{folder}/{name}" if folder else name, file))
+            stored.append(_store(visit, note_name(f"{folder}/{name}" if folder else name), file))
         except Exists as error:
             replaceable = "head" in error.details
             refused.append((name, Exists(error.message, hint=_REPLACE) if replaceable else error))
         except NotestoreError as error:
             refused.append((name, error))
-    if refused:
+    if refused or any(note_name(name) != name for name, _ in visit.uploads):
         worded = [(name, for_page(why)) for name, why in refused]
-        return visit.page("upload", refused[0][1], path=folder, stored=stored, refused=worded)
+        return visit.page(
+            "upload", refused[0][1] if refused else None, path=folder, stored=stored, refused=worded
+        )
     change = stored[0].change_id if len(stored) == 1 else None
     return visit.redirect(visit.to.folder(folder), "uploaded", change)
 
@@ -118,14 +136,19 @@ def _note_text(visit: Visit, file: BinaryIO) -> str:
     if (size := file.seek(0, SEEK_END)) > len(data):
         visit.access.read(lambda view: view.check_size(size, "note"))
     try:
-        return str(webencodings.decode(data, "utf-8", errors="strict")[0])
+        text = str(webencodings.decode(data, "utf-8", errors="strict")[0])
     except UnicodeDecodeError:
-        hint = "Save it as UTF-8, or use notestore import --encoding."
-        raise InvalidRequest("It is not UTF-8 text.", hint=hint) from None
+        text = None
+    # UTF-16 without its mark can pass for UTF-8 that is full of NULs.
+    if text is None or "\0" in text:
+        raise InvalidRequest(
+            "It is not UTF-8 text.", hint="Save it as UTF-8, or use notestore import --encoding."
+        )
+    return text
 
 
 ROUTES = [
-    page("/move", partial(_form, "move"), _move, role="write"),
+    page("/move", _move_form, _move, role="write"),
     page("/delete", partial(_form, "delete"), _delete, role="write"),
     page("/correct", partial(_form, "correct"), _correct, role="write"),
     page("/resolve", post=_resolve, role="write"),

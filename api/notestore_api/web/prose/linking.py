@@ -49,7 +49,7 @@ def find_targets(gaps: set[Gap], path: str, access: Access) -> dict[Gap, Target 
     inside = [gap for gap in gaps if gap.kind not in ("tag", "id") and gap.name and not gap.external]
     if not inside:
         return {}
-    mentions = [Mention(name=gap.name, wiki=gap.wiki) for gap in inside]
+    mentions = [Mention(name=gap.name, wiki=gap.wiki, embed=gap.kind != "link") for gap in inside]
     return dict(zip(inside, targets(access, folder=parent_of(path), mentions=mentions).items, strict=True))
 
 
