@@ -27,7 +27,7 @@ class _Line(NamedTuple):
     old: int
     new: int
     text: str = ""
-    """With its end."""
+    """With its line end."""
     hidden: int = 0
 
 
@@ -37,7 +37,7 @@ class Row(NamedTuple):
     new: int
     pieces: list[Piece]
     ending: str = ""
-    """Named, unless it is a line feed, where the lines of one change do not all end alike."""
+    """The line end in words, such as CRLF. Set only where the lines of one change end differently."""
     hidden: int = 0
     """How many unchanged lines a gap stands for."""
 
@@ -63,13 +63,13 @@ def require_few_lines(*texts: str | None) -> None:
 def compare(old: str, new: str, max_cells: int, *, skip: int = 0, whole: bool = False) -> Table:
     require_few_lines(old, new)
     diff = unified_diff(old, new, old_file="note", new_file="note", max_cells=max_cells)
-    return table(diff, skip=skip, filling=new if whole else None)
+    return table(diff, skip=skip, whole_text=new if whole else None)
 
 
-def table(diff: str, *, skip: int = 0, filling: str | None = None, rows: int = PAGE_ROWS) -> Table:
-    """`filling` is the whole new text, to show in place of gaps."""
+def table(diff: str, *, skip: int = 0, whole_text: str | None = None, rows: int = PAGE_ROWS) -> Table:
+    """One page of a diff's rows. With the new `whole_text`, unchanged lines are shown instead of gaps."""
     hunks = diff[start:] if (start := diff.find("\n@@ ")) >= 0 else ""
-    lines = islice(_lines(hunks[1:], None if filling is None else split_lines(filling)), skip, None)
+    lines = islice(_lines(hunks[1:], None if whole_text is None else split_lines(whole_text)), skip, None)
     page: list[_Line] = []
     chars = 0
     while len(page) < rows and chars < PAGE_CHARS and (line := next(lines, None)):
@@ -88,27 +88,29 @@ def table(diff: str, *, skip: int = 0, filling: str | None = None, rows: int = P
     return Table(shown, pairs, hunks.count("\n+"), hunks.count("\n-"), next_skip)
 
 
-def _lines(hunks: str, filling: list[str] | None) -> Iterator[_Line]:
+def _lines(hunks: str, whole_text: list[str] | None) -> Iterator[_Line]:
     old = new = 1
     for line, following in zip_longest(lines := split_lines(hunks), islice(lines, 1, None), fillvalue=""):
         text = line[1:-1] if following.startswith("\\") else line[1:]
         if header := _HUNK.match(line):
             # An empty range names the line before it.
             count = int(header[3]) + bool(header[4]) - new
-            yield from _unchanged(old, new, count, filling)
+            yield from _unchanged(old, new, count, whole_text)
             old, new = old + count, new + count
         elif line[0] != "\\":
             yield _Line(
                 "removed" if line[0] == "-" else "added" if line[0] == "+" else "same", old, new, text
             )
             old, new = old + (line[0] != "+"), new + (line[0] != "-")
-    if filling:
-        yield from _unchanged(old, new, len(filling) + 1 - new, filling)
+    if whole_text:
+        yield from _unchanged(old, new, len(whole_text) + 1 - new, whole_text)
 
 
-def _unchanged(old: int, new: int, count: int, filling: list[str] | None) -> Iterator[_Line]:
-    if filling is not None:
-        yield from (_Line("same", old + each, new + each, filling[new + each - 1]) for each in range(count))
+def _unchanged(old: int, new: int, count: int, whole_text: list[str] | None) -> Iterator[_Line]:
+    if whole_text is not None:
+        yield from (
+            _Line("same", old + each, new + each, whole_text[new + each - 1]) for each in range(count)
+        )
     elif count:
         yield _Line("gap", old, new, hidden=count)
 

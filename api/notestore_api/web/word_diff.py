@@ -1,4 +1,4 @@
-"""Which words differ between some lines and those that replaced them."""
+"""Marking the words that differ between removed lines and the lines that replaced them."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ Ranges = list[tuple[int, int]]
 
 
 def marked(old: list[str], new: list[str]) -> tuple[list[list[Piece]], list[list[Piece]]]:
-    """The pieces of each line. Words are followed across lines, so that rewrapping marks none."""
+    """Split each line into changed and unchanged pieces. Words are matched across line ends."""
     before, after = "\n".join(old), "\n".join(new)
     removed, added = _changed(before, after) if old and new else ([], [])
     return list(_lines(old, removed)), list(_lines(new, added))
@@ -97,7 +97,7 @@ def _offsets(words: list[str], first: int) -> list[int]:
 
 
 def _lines(lines: list[str], ranges: Ranges) -> Iterator[list[Piece]]:
-    """The ranges are offsets in the lines joined by line feeds."""
+    """Cut lines into pieces at the changed ranges, which are offsets in the lines joined by line feeds."""
     waiting = [each for each in reversed(ranges) if each[0] < each[1]]
     start = 0
     for line in lines:
@@ -119,7 +119,7 @@ def clipped(line: str) -> list[Piece]:
 
 
 def _shortened(pieces: list[Piece]) -> list[Piece]:
-    """Keep the ends of each long piece."""
+    """Replace the middle of each long piece with a count of what is left out."""
     shown = []
     for piece in pieces:
         kept = _AROUND_CHARS if piece.kind == "same" and len(pieces) > 1 else LINE_CHARS // 2

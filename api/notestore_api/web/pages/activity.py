@@ -98,7 +98,7 @@ def _feed(visit: Visit) -> Response:
 
 
 async def _live(visit: Visit) -> Response:
-    """Says only that there is something new. The script then asks for the page again."""
+    """Stream an event for each new entry, on which the page's script reloads the feed."""
     after = visit.request.headers.get("last-event-id") or visit["after"] or None
     first = (await run(follow, visit.access, follow.parse({"after": after}))).reply
 
