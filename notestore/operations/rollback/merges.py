@@ -5,7 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple, overload
 
 from notestore.change import Revision
+from notestore.git.pack import blob_of
 from notestore.text.undo import Undone, undo_edits
+from notestore.text.work_budget import spend_on_bytes
 from notestore.workspace.view import View
 
 _TEXTS_HELD = 4
@@ -43,8 +45,20 @@ class _Texts(Sequence[str]):
     """The texts of revisions, read when they are asked for."""
 
     def __init__(self, view: View, versions: list[Revision]) -> None:
+        self._view = view
         self._versions = versions
-        self._read = lru_cache(_TEXTS_HELD)(lambda revision: view.data(revision.blob, keep=False).decode())
+        self._newest = view.text(versions[-1]).encode()
+        self._read = lru_cache(_TEXTS_HELD)(self._text)
+
+    def _text(self, revision: Revision) -> str:
+        assert revision.blob
+        # In a note that is only appended to, each text is the start of the newest. Proving that by its id
+        # is several times quicker than unpacking it.
+        data = self._newest[: revision.blob.size]
+        if blob_of(data) == revision.blob:
+            spend_on_bytes(len(data))
+            return data.decode()
+        return self._view.data(revision.blob, keep=False).decode()
 
     def __len__(self) -> int:
         return len(self._versions)

@@ -115,3 +115,27 @@ def test_a_wide_rollback_needs_force(api, command, clock):
     assert "add --force" in command("rollback", "--at", then, "--yes", status=1).stderr
     assert "Rolled back 21 notes." in command("rollback", "--at", then, "--yes", "--force").stdout
     assert api.notes() == {}
+
+
+def test_the_activity_goes_on_after_an_entry_and_rollback_goes_back_to_one(api, job, command):
+    done = command("activity", "--after", 1, "-n", 2)
+    assert [line.split("\t")[-2:] for line in done.stdout.splitlines()] == [["2", "+1 -0"], ["3", "+1 -0"]]
+    assert "--after 3" in done.stderr
+    command("rollback", "--entry", 2, "--yes")
+    assert api.notes() == {"plan": "one\nbad\n"}
+
+
+def test_rollback_tells_nothing_matched_from_already_undone(api, job, command):
+    api.rollback(run="job")
+    assert "none\tplan\t1 change already undone\n" in command("rollback", "--run", "job").stdout
+    assert command("rollback", "--run", "jbo").stdout.startswith("Nothing matched.")
+
+
+def test_the_trash_is_searched_and_a_folder_that_comes_back_in_part_says_so(api, command):
+    for path in ("f/a", "f/b"):
+        api.write(path, f"text of {path[-1] * 3}")
+        api.remove(path, 1)
+    assert [line.split("\t")[1] for line in command("trash", "AAA").stdout.splitlines()] == ["f/a"]
+    api.write("f/b", "new")
+    assert "f/b stays in the trash" in command("restore-folder", "f", status=1).stderr
+    assert api.notes() == {"f/a": "text of aaa", "f/b": "new"}
