@@ -56,6 +56,7 @@ def _wiki_link(state: StateInline, silent: bool) -> bool:
         elif PICTURE.search(link.name):
             image = state.push("image", "img", 0)
             image.attrs = {"src": state.env["gaps"].mark(Gap.of("image", link)), "alt": ""}
+            label = (found["text"] or "").strip() or link.name
             label = f"{link.name}|{label}" if (size := _SIZE.fullmatch(label)) and not size["alt"] else label
             image.content, image.children = label, [Token("text", "", 0, content=label)]
         else:
