@@ -32,7 +32,7 @@ def align(old: list[str], new: list[str], changes: list[Hunk]) -> Alignment:
         removed, added = old[hunk.old_start : hunk.old_end], new[hunk.new_start : hunk.new_end]
         if 0 < (cells := len(removed) * len(added)) <= budget:
             budget -= cells
-            pairs = list(_similar_pairs(removed, added))
+            pairs = list(similar_pairs(removed, added))
         else:
             pairs = [(index, index) for index in range(min(len(removed), len(added)))]
         became[hunk.old_start : hunk.old_end] = [""] * len(removed)
@@ -58,7 +58,7 @@ def _across_blank_lines(changes: list[Hunk], old: list[str]) -> list[Hunk]:
     return joined
 
 
-def _similar_pairs(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
+def similar_pairs(old: list[str], new: list[str]) -> Iterator[tuple[int, int]]:
     """The pairs of lines, in order, that are most alike in total."""
     spend(len(old) * len(new) // 2 + sum(min(len(line), _COMPARED_CHARS) for line in (*old, *new)) // 8)
     old_prints, new_prints = [_fingerprint(line) for line in old], [_fingerprint(line) for line in new]

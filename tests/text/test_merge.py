@@ -1,152 +1,284 @@
+import textwrap
 from collections import Counter
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from notestore.text import alignment, merge
-from notestore.text.edit import append
-from notestore.text.merge import Clash, Undone
+from notestore.text.merge import MergeConflict, folding, merge
+from notestore.text.work_budget import spent
+from tests.text.histories import History
 
 
-def undo(before, written, current):
-    return merge.undo(before, written, current, max_cells=1_000_000)
+def note(row):
+    """A note from its lines, written in a row with slashes between them."""
+    return row.replace("/", "\n") + "\n"
 
 
-def lines(row):
-    """A note from its lines, written in a row with bars between them."""
-    return row.replace("|", "\n") + "\n"
+KEEP, DROP = "## Keep/- billing", "## Drop/- fax/- pager/- telex"
+ALICE, BOB = "## Alice/role: admin/team: ops/phone: 111", "## Bob/role: admin/team: ops/phone: 222"
+TRIP = "We leave on {}. The hotel is booked. Bring a {}."
+TABLE = "| item | count |/|---|---|"
 
-
-CLEAN = {
-    "nobody else wrote": ("a", "b", "b", "a"),
-    "it is already undone": ("a", "b", "a", "a"),
-    "the next line was edited": ("a|b", "A|b", "A|B", "a|B"),
-    "both neighbours were edited": ("a|c", "a|b|c", "A|b|C", "A|C"),
-    "a line was put inside the block": ("a|z", "a|b|c|z", "a|b|new|c|z", "a|new|z"),
-    "a line was put inside a rewrite": ("a|b", "A|B", "A|new|B", "a|new|b"),
-    "a line was added where one was deleted": ("a|b|c", "a|c", "a|new|c", "a|b|new|c"),
-    "the line was already deleted": ("a|c", "a|b|c", "a|C", "a|C"),
-    "part of the block was already deleted": ("a", "a|b|c", "a|c|d", "a|d"),
-    "the line was already put back": ("a|b|c", "a|c", "A|b|C", "A|b|C"),
-    "part of the block was already put back": ("a|b|c|z", "a|z", "a|b|new|z", "a|b|c|new|z"),
-    "a rewrite was undone among other edits": ("a|b|c", "a|x", "q|r|b|c", "q|r|b|c"),
-    "paragraphs were appended": ("a", "a||p", "a||p||q", "a||q"),
-    "paragraphs were inserted": ("a||z", "a||p||z", "a||q||p||r||z", "a||q||r||z"),
-    "the same bullet was added again": ("- x", "- x|- x", "- x|- x|- x", "- x|- x"),
-    "one of the same bullets was deleted": ("h|x|x", "h|x|x|x", "H|x|x", "H|x|x"),
-    "the paragraph was already deleted": ("h|a||z", "h|a||p||z", "H|a||z", "H|a||z"),
-    "the paragraph was already put back": ("h|a||p||z", "h|a||z", "H|a||p||z", "H|a||p||z"),
-    "two code blocks meet": ("a|```|x|```", "a", "a|```|y|```", "a|```|x|```|```|y|```"),
-    "two fenced scripts meet": ("a|```sh|ls|```", "a", "a|```sh|pwd|```", "a|```sh|ls|```|```sh|pwd|```"),
-    "other characters end no line": ("a\rb|c", "a\x0cb|c", "a\x0cb|c\u2028d", "a\rb|c\u2028d"),
+# Each has the base, our side, their side and the result.
+MERGES = {
+    "a list was sorted, and an item removed": (
+        "- Ann/- Bob/- Eve/- Mia",
+        "- Mia/- Eve/- Bob/- Ann",
+        "- Ann/- Eve/- Mia",
+        "- Mia/- Eve/- Ann",
+    ),
+    "sections were swapped, and a line added": (
+        f"{DROP}/{KEEP}",
+        f"{KEEP}/{DROP}",
+        f"{DROP}/{KEEP}/- payroll",
+        f"{KEEP}/- payroll/{DROP}",
+    ),
+    "a line was removed, and its section moved": (
+        f"{KEEP}/- junk//{DROP}",
+        f"{KEEP}//{DROP}",
+        f"{DROP}//{KEEP}/- junk",
+        f"{DROP}//{KEEP}",
+    ),
+    "a line was edited, and moved": (
+        "Venue: TBD/Budget: 900/Band: none",
+        "Venue: the old boathouse/Budget: 900/Band: none",
+        "Budget: 900/Band: none/Venue: TBD",
+        "Budget: 900/Band: none/Venue: the old boathouse",
+    ),
+    "a line was edited, and moved to another section": (
+        "## Open/Venue: TBD/Band: none/## Done/Budget: 900",
+        "## Open/Venue: boathouse/Band: none/## Done/Budget: 900",
+        "## Open/Band: none/## Done/Budget: 900/Venue: TBD",
+        "## Open/Band: none/## Done/Budget: 900/Venue: boathouse",
+    ),
+    "a line was moved away, and another added after it": (
+        f"{KEEP}/- rent/{DROP}",
+        f"{KEEP}/{DROP}/- rent",
+        f"{KEEP}/- rent/- payroll/{DROP}",
+        f"{KEEP}/- payroll/{DROP}/- rent",
+    ),
+    "alike records were added at one place": (
+        "# Staff",
+        f"# Staff/{ALICE}",
+        f"# Staff/{BOB}",
+        f"# Staff/{ALICE}/{BOB}",
+    ),
+    "alike task lists were appended": (
+        "Plan",
+        "Plan//## Ann/- pack/- call/- pay",
+        "Plan//## Bob/- pack/- call/- drive",
+        "Plan//## Ann/- pack/- call/- pay//## Bob/- pack/- call/- drive",
+    ),
+    "a section was appended, and a line": (
+        "# A/one",
+        "# A/one/# B/two",
+        "# A/one/more",
+        "# A/one/more/# B/two",
+    ),
+    "two sentences of a line were edited": (
+        TRIP.format("Monday", "coat"),
+        TRIP.format("Friday", "coat"),
+        TRIP.format("Monday", "hat"),
+        TRIP.format("Friday", "hat"),
+    ),
+    "a line without spaces was edited twice": (
+        "我们星期一出发。请带外套。",
+        "我们星期五出发。请带外套。",
+        "我们星期一出发。请带帽子。",
+        "我们星期五出发。请带帽子。",
+    ),
+    "a paragraph was wrapped anew, and a word removed": (
+        "The ferry leaves the old/harbour at noon and it/returns by dusk.",
+        "On Sundays the ferry leaves/the old harbour at noon/and it returns by dusk.",
+        "The ferry leaves the/harbour at noon and it/returns by night.",
+        "On Sundays the ferry leaves/the harbour at noon/and it returns by night.",
+    ),
+    "front matter was removed, and a key added": (
+        "---/status: draft/---/Text",
+        "Text",
+        "---/status: draft/owner: Ann/---/Text",
+        "---/owner: Ann/---/Text",
+    ),
+    "front matter was added twice": (
+        "Text",
+        "---/a: 1/---/Text",
+        "---/b: 2/---/Text",
+        "---/a: 1/b: 2/---/Text",
+    ),
+    "two cells of a row were edited": (
+        f"{TABLE}/| tea | 1 |",
+        f"{TABLE}/| coffee | 1 |",
+        f"{TABLE}/| tea | 2 |",
+        f"{TABLE}/| coffee | 2 |",
+    ),
+    "a fence was moved, and a line added to it": (
+        "Intro//```sh/ls/# all/```//Outro",
+        "Intro//Outro//```sh/ls/# all/```",
+        "Intro//```sh/ls/# all/pwd/```//Outro",
+        "Intro//Outro//```sh/ls/# all/pwd/```",
+    ),
+    "a nested list was sorted, and extended": (
+        "- pears/  - red/- apples/  - green",
+        "- apples/  - green/- pears/  - red",
+        "- pears/  - red/  - ripe/- apples/  - green",
+        "- apples/  - green/- pears/  - red/  - ripe",
+    ),
+    "a heading was renamed, and a line added": (
+        f"{KEEP}/{DROP}",
+        f"{KEEP}/## Cancel/- fax/- pager/- telex",
+        f"{KEEP}/{DROP}/- modem",
+        f"{KEEP}/## Cancel/- fax/- pager/- telex/- modem",
+    ),
+    "underlined sections were swapped": (
+        "One/---/first//Two/---/second",
+        "Two/---/second//One/---/first",
+        "One/---/first//more//Two/---/second",
+        "Two/---/second//One/---/first//more",
+    ),
+    "a task was ticked, and reworded": (
+        "- [ ] call Bob",
+        "- [x] call Bob",
+        "- [ ] phone Bob",
+        "- [x] phone Bob",
+    ),
+    "both made the same change": ("a/b/c", "A/b/new/c", "a/b/new/c", "A/b/new/c"),
 }
 
 
-@pytest.mark.parametrize("rows", CLEAN.values(), ids=CLEAN.keys())
-def test_an_undo_keeps_what_others_did_when(rows):
-    *versions, result = map(lines, rows)
-    assert undo(*versions) == Undone(result, [])
+@pytest.mark.parametrize("rows", MERGES.values(), ids=MERGES.keys())
+def test_two_edits_merge_when(rows):
+    *versions, result = map(note, rows)
+    merged = merge(*versions)
+    assert (merged.text, merged.conflicts) == (result, [])
 
 
-@pytest.mark.parametrize("start", ["", "a", "a\n", "a\r\n", "a\r\nb", "a\nb", "a\r\nb\nc"])
-@pytest.mark.parametrize("first", ["one", "one\n"])
-@pytest.mark.parametrize("second", ["two", "two\n"])
-def test_undoing_an_append_leaves_the_next_as_if_it_had_come_alone(start, first, second):
-    written = append(start, first)
-    assert undo(start, written, append(written, second)) == Undone(append(start, second), [])
-
-
+@pytest.mark.parametrize("rows", MERGES.values(), ids=MERGES.keys())
 @pytest.mark.parametrize(
-    ("before", "written", "current", "result"),
-    [
-        ("a\nb", "a\nb\nc\n", "A\nb\nc\n", "A\nb"),
-        ("a\nb\n", "a\nb\nc", "A\nb\nc", "A\nb\n"),
-        ("a\nb", "A\nb", "A\nb\n", "a\nb\n"),
-        ("a\r\nb", "a\r\nB", "a\r\nB\r\nc", "a\r\nb\r\nc"),
-        ("a", "a\n", "a\nb\n", "a\nb\n"),
-        ("a\nb\r", "a\nb\r\nc", "A\nb\r\nc", "A\nb\r"),
-    ],
+    "saved",
+    [lambda text: text.replace("\n", "\r\n"), lambda text: "\ufeff" + text, lambda text: text[:-1]],
+    ids=["CRLF", "BOM", "no final newline"],
 )
-def test_the_final_newline_is_merged_too(before, written, current, result):
-    assert undo(before, written, current) == Undone(result, [])
+def test_a_file_merges_however_it_was_saved(rows, saved):
+    *versions, result = (saved(note(row)) for row in rows)
+    merged = merge(*versions)
+    assert (merged.text, merged.conflicts) == (result, [])
 
 
-CLASHING = {
-    "both edited it": (("a|b|c", "a|x|c", "a|y|c"), "a|b|c", ("b\n", "x\n", "y\n")),
-    "it was deleted since": (("a|b|c", "a|x|c", "a|c"), "a|b|c", ("b\n", "x\n", "")),
-    "an added line was edited": (("a", "a|x", "a|y|more"), "a|more", ("", "x\n", "y\n")),
-    "its neighbours were edited too": (("a|b|c", "a|x|c", "A|y|C"), "A|b|C", ("b\n", "x\n", "y\n")),
-    "two lines in a row clash": (("a|b", "c|d", "e|f"), "a|b", ("a\nb\n", "c\nd\n", "e\nf\n")),
-    "lines were added around it": (
-        ("due: May", "due: June", "owner: Ann|due: June 3|room 4"),
-        "owner: Ann|due: May|room 4",
-        ("due: May\n", "due: June\n", "due: June 3\n"),
-    ),
-    "a paragraph was added above it": (
-        ("a||due: May||y|z", "a||due: June||y|z", "a||intro||due: June 3||y|Z"),
-        "a||intro||due: May||y|Z",
-        ("due: May\n", "due: June\n", "due: June 3\n"),
+def test_a_change_of_line_ends_is_an_edit_like_another():
+    assert merge("a\nb\n", "a\r\nb\r\n", "a\nb\nc\n").text == "a\r\nb\r\nc\r\n"
+
+
+CONFLICTS = {
+    "the same word": ("we meet on Monday", "we meet on Friday", "we meet on Sunday"),
+    "touching words": ("a small red car here", "a big red car here", "a small blue car here"),
+    "one date": ("due 2024-01-05 now", "due 2024-02-05 now", "due 2024-01-30 now"),
+    "one line of code": ("```/f(a, b, c)/```", "```/f(x, b, c)/```", "```/f(a, b, z)/```"),
+    "one cell": tuple(f"{TABLE}/| {cell} | 1 |" for cell in ("a b c", "x b c", "a b z")),
+    "one key": tuple(f"---/title: {title}/---" for title in ("a b c", "x b c", "a b z")),
+    "one key of several lines": tuple(f"---/tags:/{tags}/---" for tags in ("- a", "- x/- a", "- a/- z")),
+    "one new key": ("---/a: 1/---", "---/b: 2/a: 1/---", "---/a: 1/b: 3/---"),
+    "a removed section": (f"{KEEP}/{DROP}", KEEP, f"{KEEP}/{DROP}/- modem"),
+    "a removed fence": ("a/```/ls/```", "a", "a/```/ls/pwd/```"),
+    "a table's columns": (f"{TABLE}/| a | 1 |", "| item |/|---|/| a |", f"{TABLE}/| a | 1 |/| b | 2 |"),
+    "one more of equal lines": ("tea 2/tea 2", "tea 2/tea 2/tea 2", "tea 2/tea 2/tea 2"),
+    "one less of equal lines": ("h/x/x/x", "h/x/x", "H/x/x"),
+    "a record that was replaced": (ALICE, ALICE.replace("admin", "guest"), BOB),
+    "the order": ("- a/- b/- c", "- b/- a/- c", "- a/- c/- b"),
+    "two items, each put under the other": ("- a/- b", "- a/  - b", "- b/  - a"),
+    "a sentence that was split off": (
+        "Keep this. Remove that sentence.",
+        "Keep this.",
+        "Keep this.//Remove that sentence.",
     ),
 }
 
 
-@pytest.mark.parametrize(("versions", "result", "clash"), CLASHING.values(), ids=CLASHING.keys())
-def test_only_the_clashing_line_is_overwritten_when(versions, result, clash):
-    assert undo(*map(lines, versions)) == Undone(lines(result), [Clash(*clash)])
+@pytest.mark.parametrize("rows", CONFLICTS.values(), ids=CONFLICTS.keys())
+def test_two_edits_conflict_over(rows):
+    base, ours, theirs = map(note, rows)
+    assert merge(base, ours, theirs).conflicts
+    assert merge(base, theirs, ours).conflicts
 
 
-def test_blocks_too_large_to_weigh_are_paired_from_the_top(monkeypatch):
-    monkeypatch.setattr(alignment, "MAX_COMPARISONS", 0)
-    undone = undo(lines("a|b|c"), lines("a|x|c"), lines("A|y|C|d"))
-    assert undone == Undone(lines("A|b|C|d"), [Clash("b\n", "x\n", "y\n")])
-
-
-WORDS = ["harbour", "inspection", "quickly", "meadow", "fjord", "zeppelin", "gymnast", "bivouac"]
-fates = st.sampled_from(["keep", "keep", "edit", "delete"])
-
-
-@settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.lists(st.tuples(fates, fates, st.booleans(), st.booleans()), max_size=len(WORDS)))
-def test_an_undo_agrees_with_a_model_that_knows_each_lines_fate(plan):
-    # Text cannot tell a deletion beside an insertion from an edit, so each side does only one of the two.
-    we_delete, they_delete = (any(row[side] == "delete" for row in plan) for side in (0, 1))
-    before = written = current = result = ""
-    clashes = []
-    for n, (ours, theirs, restores, adds) in enumerate(plan):
-        base = f"{WORDS[n]}\n"
-        old = {"keep": base, "edit": f"{WORDS[n]}?\n", "delete": ""}[ours]
-        now = {"keep": base, "edit": f"{WORDS[n]}!\n", "delete": ""}[theirs]
-        restored = f"{n}\n" if restores and not we_delete else ""
-        added = f"{n + 1}000\n" if adds and not they_delete else ""
-        before, written, current = before + restored + old, written + base, current + added + now
-        result += restored + added + (now if ours == "keep" else old)
-        if "keep" not in (ours, theirs) and old != now:
-            clashes.append(base)
-    undone = undo(before, written, current)
-    assert undone.text == result
-    assert "".join(clash.written for clash in undone.conflicts) == "".join(clashes)
-
-
-repetitive = st.lists(st.sampled_from(["\n", "- x\n", "- y\n", "a\n", "b\n"]), max_size=8)
-
-
-@settings(derandomize=True, deadline=None, max_examples=300)
-@given(repetitive, repetitive, repetitive)
-def test_lines_that_others_added_are_lost_only_to_a_reported_conflict(before, written, current):
-    undone = undo("".join(before), "".join(written), "".join(current))
-    overwritten = "".join(clash.current for clash in undone.conflicts)
-    accounted = Counter((undone.text + overwritten).splitlines(keepends=True))
-    assert accounted >= Counter(current) - Counter(written)
-    assert set(accounted) <= {*before, *current}
-
-
-@settings(derandomize=True, deadline=None, max_examples=200)
-@given(repetitive, repetitive, repetitive, repetitive)
-def test_edits_on_either_side_of_an_untouched_passage_never_interfere(old, ours, base, theirs):
-    passage = [f"passage {n}\n" for n in range(20)]
-    before, written, current, result = (
-        "".join([*top, *passage, *bottom])
-        for top, bottom in ((old, base), (ours, base), (ours, theirs), (old, theirs))
+def test_preferring_a_side_replaces_only_the_words_in_conflict():
+    base, ours, theirs = (
+        TRIP.format(*words) for words in [("Monday", "coat"), ("Friday", "coat"), ("Sunday", "hat")]
     )
-    assert undo(before, written, current) == Undone(result, [])
+    assert merge(base, ours, theirs).text == TRIP.format("Friday", "hat")
+    assert merge(base, ours, theirs, prefer="theirs").text == TRIP.format("Sunday", "hat")
+
+
+def test_each_conflict_has_its_lines_and_its_own_choice():
+    versions = [note(row) for row in ("day: 1/x/room: 1", "day: 2/x/room: 2", "new/day: 3/x/room: 3")]
+    merged = merge(*versions, prefer=["theirs", "ours"])
+    assert merged.text == note("new/day: 3/x/room: 2")
+    assert merged.conflicts == [
+        MergeConflict("day: 1\n", "day: 2\n", "day: 3\n", 1, 1, 2),
+        MergeConflict("room: 1\n", "room: 2\n", "room: 3\n", 3, 3, 4),
+    ]
+
+
+def test_a_merge_of_a_long_note_works_only_on_what_changed():
+    base = "".join(f"line {number}\n" for number in range(21_000))
+    ours, theirs = base.replace("line 9000\n", "line 9000 edited\n"), f"first\n{base}last\n"
+    start = spent()
+    merged = merge(base, ours, theirs)
+    assert (merged.text, merged.conflicts) == (f"first\n{ours}last\n", [])
+    assert spent() - start < 21_000
+
+
+def test_folding_shared_passages_changes_no_result(monkeypatch):
+    histories = [each for each in map(History, range(500)) if each.apart and 1 in each.chosen]
+    triples = [(each.versions[1], each.versions[0], each.versions[2]) for each in histories]
+    monkeypatch.setattr(folding, "_SHORTEST_FOLD", 10**9)
+    unfolded = [merge(*each) for each in triples]
+    monkeypatch.setattr(folding, "_SHORTEST_FOLD", 40)
+    monkeypatch.setattr(folding, "_PROBE_CHARS", 40)
+    assert (
+        sum(any(isinstance(line, folding.Folded) for line in folding.fold(*each)[0]) for each in triples) > 50
+    )
+    for versions, expected in zip(triples, unfolded, strict=True):
+        merged = merge(*versions)
+        assert merged.text == expected.text or merged.conflicts or expected.conflicts
+
+
+@pytest.mark.parametrize("at", range(0, 60, 7))
+def test_a_word_removed_from_a_wrapped_paragraph_stays_out(at):
+    words = [f"word{number}" for number in range(60)]
+    without = [*words[:at], *words[at + 1 :]]
+    base, ours = (textwrap.fill(" ".join(each), 40) + "\n" for each in (words, without))
+    merged = merge(base, ours, textwrap.fill(" ".join([*words, "end"]), 55) + "\n")
+    assert (merged.text.split(), merged.conflicts) == ([*without, "end"], [])
+
+
+LINES = [
+    "",
+    "",
+    "# A",
+    "## B",
+    "- x",
+    "  - y",
+    "- x y z",
+    "a b c",
+    "a b",
+    "```",
+    "---",
+    "k: v",
+    "| a | b |",
+    "|-|-|",
+]
+texts = st.lists(st.sampled_from([*LINES, "===", "    code", "c\r", " "]), max_size=9).map("\n".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=1000)
+@given(texts, texts, texts, st.sampled_from(["ours", "theirs", ["theirs", "ours"]]))
+def test_any_three_texts_merge_without_losing_or_inventing_a_word(base, ours, theirs, prefer):
+    merged = merge(base, ours, theirs, prefer=prefer)
+    old, one, other, result = (
+        Counter(filter(str.isalnum, text.split())) for text in (base, ours, theirs, merged.text)
+    )
+    assert set(result) <= {*one, *other}
+    if not merged.conflicts:
+        assert all(result[word] >= count for word, count in (one | other).items() if word not in old)
+        assert result <= one + other

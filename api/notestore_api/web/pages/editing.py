@@ -10,7 +10,7 @@ from notestore.errors import Conflict, NotestoreError, NotFound, Thinned, TooLar
 from notestore.operations.reading import read
 from notestore.operations.timeline import Moment, locate
 from notestore.operations.writing import write
-from notestore.text.merge import undo
+from notestore.text.merge import merge
 from notestore.workspace.rules import Step, check_step
 from notestore_api.web import diffs
 from notestore_api.web.pages.browsing import text_of
@@ -124,10 +124,7 @@ def _merge(visit: Visit, form: Form) -> Response:
     """Bring the others' edits into the typed text, for the writer to look at. Nothing is saved."""
     started, current = text_of(visit, form.id, form.started), _original(visit, form)
     diffs.require_few_lines(current)
-    # Taking the edit from the typed text to its start out of the head is putting the typed edit in.
-    merged = undo(
-        _text(visit, form, started), started, current, max_cells=visit.access.store.settings.max_diff_cells
-    )
+    merged = merge(started, _text(visit, form, started), current)
     form = form._replace(content=merged.text, started=0)
     return _editor(visit, form, table=_table(visit, current, merged.text), clashes=len(merged.conflicts))
 
