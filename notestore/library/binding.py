@@ -1,6 +1,7 @@
 """Turning an operation into a method, whose parameters are the fields of its request."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date, datetime
 from functools import cached_property
@@ -66,6 +67,8 @@ class Paging(Method):
         fields |= self.fixed
         while True:
             page = client(self.operation, **fields)
+            if notice := getattr(page, "notice", None):
+                warnings.warn(notice, stacklevel=2)
             yield from getattr(page, self.items)
             if not (following := _next_page(page, fields)):
                 return

@@ -11,6 +11,7 @@ from notestore.operations import (
     corrections,
     history,
     keys,
+    links,
     listing,
     moving,
     reading,
@@ -20,11 +21,13 @@ from notestore.operations import (
     settings,
     sources,
     syncing,
+    trash,
     view_links,
     writing,
 )
 from notestore.operations.rollback import plan
 from notestore.rewrite import redaction
+from notestore.webhooks import receivers
 
 
 class Methods:
@@ -42,12 +45,21 @@ class Methods:
     search = Method(search.search, "q")
     iter_search = Paging(search)
 
+    backlinks = Method(links.backlinks, "path")
+    iter_backlinks = Paging(backlinks)
+    outlinks = Method(links.outlinks, "path")
+    iter_outlinks = Paging(outlinks)
+    resolve_link = Method(links.resolve, "link")
+
     history = Method(history.history, "path")
     iter_history = Paging(history, "revisions", view="list")
     entry = Method(activity.entry, "id")
     activity = Method(activity.activity)
     iter_activity = Paging(activity)
     restore = Method(restoring.restore, "path")
+    restore_folder = Method(trash.restore_folder, "folder")
+    trash = Method(trash.trash)
+    iter_trash = Paging(trash)
     rollback = Method(plan.rollback)
 
     correct = Method(corrections.correct, "path", "text")
@@ -69,3 +81,7 @@ class Methods:
     create_view_link = Method(view_links.create_link)
     list_view_links = Method(view_links.list_links)
     revoke_view_link = Method(view_links.revoke_link, "id")
+    add_webhook = Method(receivers.add_webhook, "url")
+    list_webhooks = Method(receivers.list_webhooks)
+    retry_webhook = Method(receivers.retry_webhook, "id")
+    remove_webhook = Method(receivers.remove_webhook, "id")

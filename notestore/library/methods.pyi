@@ -10,6 +10,7 @@ import notestore.operations.corrections
 import notestore.operations.entries
 import notestore.operations.history
 import notestore.operations.keys
+import notestore.operations.links
 import notestore.operations.listing
 import notestore.operations.models
 import notestore.operations.moving
@@ -19,10 +20,12 @@ import notestore.operations.rollback.models
 import notestore.operations.search
 import notestore.operations.settings
 import notestore.operations.syncing
+import notestore.operations.trash
 import notestore.operations.view_links
 import notestore.operations.writing
 import notestore.rewrite.redaction
 import notestore.sources.syncing
+import notestore.webhooks.receivers
 
 class Methods:
     def read(
@@ -169,6 +172,46 @@ class Methods:
         self, q: str, *, folder: str | None = None, limit: int = 20
     ) -> Iterator[notestore.operations.search.Match]:
         """The items of all pages of `search`. `limit` is a page's size."""
+    def backlinks(
+        self,
+        path: str,
+        *,
+        limit: int = 100,
+        cursor: str | None = None,
+        kind: Literal["note", "attachment"] = "note",
+    ) -> notestore.operations.links.Backlinks:
+        """List the lines that link to a note or an attachment, in path order."""
+    def iter_backlinks(
+        self,
+        path: str,
+        *,
+        limit: int = 100,
+        cursor: str | None = None,
+        kind: Literal["note", "attachment"] = "note",
+    ) -> Iterator[notestore.operations.links.Backlink]:
+        """The items of all pages of `backlinks`. `limit` is a page's size."""
+    def outlinks(
+        self,
+        path: str | None = None,
+        *,
+        limit: int = 100,
+        cursor: str | None = None,
+        folder: str | None = None,
+        broken: bool = False,
+    ) -> notestore.operations.links.Outlinks:
+        """List the links of a note or a folder and where each leads, or only those that are broken."""
+    def iter_outlinks(
+        self,
+        path: str | None = None,
+        *,
+        limit: int = 100,
+        cursor: str | None = None,
+        folder: str | None = None,
+        broken: bool = False,
+    ) -> Iterator[notestore.operations.links.Outlink]:
+        """The items of all pages of `outlinks`. `limit` is a page's size."""
+    def resolve_link(self, link: str, *, from_: str | None = None) -> notestore.operations.links.Place:
+        """Find the note, attachment or folder that a link leads to."""
     @overload
     def history(
         self,
@@ -298,6 +341,24 @@ class Methods:
         run: str | None = None,
     ) -> notestore.operations.models.Written:
         """Add a revision with the content of an earlier one. This also brings back a deleted note."""
+    def restore_folder(
+        self,
+        folder: str,
+        *,
+        idempotency_key: str | None = None,
+        reason: str,
+        run: str | None = None,
+        change_id: str | None = None,
+    ) -> notestore.operations.trash.RestoredFolder:
+        """Bring back a folder's deleted notes and attachments, as one change. Nothing is overwritten."""
+    def trash(
+        self, *, q: str | None = None, folder: str | None = None, before: int | None = None, limit: int = 50
+    ) -> notestore.operations.trash.Trashed:
+        """List or search what is deleted, most recently deleted first."""
+    def iter_trash(
+        self, *, q: str | None = None, folder: str | None = None, before: int | None = None, limit: int = 50
+    ) -> Iterator[notestore.operations.trash.Deleted]:
+        """The items of all pages of `trash`. `limit` is a page's size."""
     def rollback(
         self,
         *,
@@ -416,3 +477,13 @@ class Methods:
         """List the workspace's view links, revoked ones too, oldest first."""
     def revoke_view_link(self, id: str) -> notestore.operations.view_links.Link:
         """Stop a view link from working, at once and in every process."""
+    def add_webhook(
+        self, url: str, *, idempotency_key: str | None = None, folder: str | None = None
+    ) -> notestore.webhooks.receivers.NewWebhook:
+        """Send every later event to an address."""
+    def list_webhooks(self) -> notestore.webhooks.receivers.WebhookList:
+        """List the webhooks, and how each is doing."""
+    def retry_webhook(self, id: str) -> notestore.webhooks.receivers.Webhook:
+        """End a failing webhook's wait."""
+    def remove_webhook(self, id: str) -> notestore.webhooks.receivers.Webhook:
+        """Stop sending to a webhook, and forget its secret."""

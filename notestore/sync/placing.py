@@ -13,6 +13,7 @@ import stat
 import time
 import unicodedata
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import date
 from itertools import count
@@ -31,6 +32,7 @@ SET_ASIDE = ".notestore-set-aside"
 KEPT_SECONDS = 60
 
 _STAGED_AT_ONCE = 500
+_SYNCS_AT_ONCE = 16
 _NAME_BYTES = 255
 
 
@@ -86,6 +88,10 @@ class Placer:
         try:
             with new.open("xb") as stream:
                 written = write(stream)
+            # Any later write then changes the time, so the stamp is reliable from the start. Editors notice
+            # a new text by a time that is later than the one before.
+            moment = time.time() - (0.06 if over else 2)
+            os.utime(new, (moment, moment))
         except BaseException:
             new.unlink(missing_ok=True)
             raise
@@ -98,13 +104,10 @@ class Placer:
 
     def flush(self) -> None:
         staged, self._staged = self._staged, []
-        for swap, placement in staged:
-            with opened(self._paths(swap)[0]) as descriptor:
-                # Any later write then changes the time, so the stamp is reliable from the start. Editors
-                # notice a new text by a time that is later than the one before.
-                moment = time.time() - (0.06 if placement.over else 2)
-                os.utime(descriptor, (moment, moment))
-                sync(descriptor)
+        # Syncs that wait together share the disk's flushes.
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+            list(pool.map(_sync_file, [self._paths(swap)[0] for swap, _ in staged]))
+        for swap, _ in staged:
             self._state.swaps.put(swap)
         if staged:
             sync_folder(self._slots)
@@ -239,9 +242,15 @@ class Placer:
         name = self._tree.name_for(swap.file)
         if swap.secret:
             name = f"{SET_ASIDE}/{name}"
+        try:
+            self._made_room(name)
+        except (FileExistsError, NotADirectoryError):
+            # A file has taken the place of its folder.
+            name = f"{SET_ASIDE}/" * swap.secret + name.rpartition("/")[2]
+            self._made_room(name)
         for candidate in _names_beside(name, self.who):
             with suppress(FileExistsError):
-                rename_to_free(self._paths(swap)[1], self._made_room(candidate))
+                rename_to_free(self._paths(swap)[1], self._root / candidate)
                 break
         if not swap.secret and candidate != name:
             self._tally.conflicts.append(ConflictCopy(path=swap.file, copy_path=candidate))
@@ -314,6 +323,11 @@ class Placer:
             self._reader.problems[file] = Problem.of(
                 file, cause, "Check its name, and its folder's permissions."
             )
+
+
+def _sync_file(path: Path) -> None:
+    with opened(path) as descriptor:
+        sync(descriptor)
 
 
 def _hash_at(path: Path) -> str | None:

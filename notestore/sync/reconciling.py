@@ -88,8 +88,9 @@ class Round:
                 seen := self._look(base.file, base)
             ):
                 self._compare_note(base, seen)
-        new = {}
-        for file in sorted(files.keys() - tracked):
+        new, untracked = {}, sorted(files.keys() - tracked)
+        for done, file in enumerate(untracked):
+            self._sides.progress("Reading", done, len(untracked))
             if is_temporary(file) and file not in arrivals:
                 self.left_out.append(file)
             elif seen := self._look(file, None):

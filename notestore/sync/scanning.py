@@ -113,7 +113,7 @@ class Tree:
             listing = self._listings.get(name)
             return listing is not None and listing.stamp == Found.of(name, status).stamp
         found = self.files.get(file)
-        return found is not None and found.stamp == Found.of(name, status).stamp
+        return found is not None and found.stamp == Found.of(name, status).stamp and found.is_stamp_reliable()
 
     def is_hidden(self, file: str) -> bool:
         """Whether the scan could not tell what is at a file."""

@@ -75,6 +75,18 @@ def test_lists_iterate_across_pages(notes):
     assert [each.seq for each in notes.iter_history(paths[0], limit=1)] == [2, 1]
 
 
+def test_iterating_a_folder_that_never_held_anything_warns(notes):
+    with pytest.warns(UserWarning, match="nowhere"):
+        assert list(notes.iter_trash(folder="nowhere")) == []
+
+
+def test_links_are_followed_from_a_note(notes):
+    notes.write("a/plan", "text", reason="test")
+    notes.write("a/index", "[it](plan.md)", reason="test")
+    assert notes.resolve_link("./plan", from_="a/index").path == "a/plan"
+    assert [link.path for link in notes.iter_backlinks("a/plan")] == ["a/index"]
+
+
 def test_a_time_may_be_a_datetime(notes):
     notes.write("plan", "first", reason="test")
     assert notes.read("plan", at=datetime(2200, 1, 1, tzinfo=UTC)).content == "first"
