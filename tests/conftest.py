@@ -1,16 +1,18 @@
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 from starlette.testclient import TestClient
 
 from notestore.jobs.maintenance import maintain
+from notestore.jobs.node import keep_cache
 from notestore.operations.workspaces import create_workspace
 from notestore.settings import Settings
 from notestore.store import Store
 from notestore.verify.data_folder import verify
 from notestore_api.app import create_app
+from tests.cluster.services import InTurn, Postgres, postgres_programs
 from tests.support import Api, Clock, Command, Server
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -31,10 +33,38 @@ def clock():
 
 
 @pytest.fixture
-def settings(request, data):
+def settings(request, data, on_cluster):
     """Change any with `@pytest.mark.settings(max_note_bytes=10)`."""
     marker = request.node.get_closest_marker("settings")
-    return Settings(data=data, **(marker.kwargs if marker else {}))
+    fields = marker.kwargs if marker else {}
+    if on_cluster:
+        where = {
+            "database_url": request.getfixturevalue("database"),
+            "objects_url": str(data.parent / "objects"),
+        }
+        fields = where | fields
+    return Settings(data=data, **fields)
+
+
+@pytest.fixture
+def on_cluster(request):
+    """Whether the store under test is a cluster of three nodes."""
+    return request.config.getoption("--cluster")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if postgres_programs() is None and "CI" not in os.environ:
+        pytest.skip("needs PostgreSQL")
+    with closing(Postgres()) as started:
+        yield started
+
+
+@pytest.fixture
+def database(postgres):
+    """The URL of an empty one."""
+    yield postgres.url("postgres")
+    postgres.clear()
 
 
 @pytest.fixture
@@ -61,8 +91,19 @@ def repository(data, key):
 
 @pytest.fixture
 def client(store):
-    with TestClient(create_app(store), base_url="http://127.0.0.1") as opened:
-        yield opened
+    """In a cluster, each request goes to another node."""
+    with ExitStack() as held:
+        stores = [store]
+        for number in (2, 3) if store.cluster else ():
+            stores.append(
+                Store(
+                    store.settings.model_copy(update={"data": store.data.with_name(f"node{number}")}),
+                    store.clock,
+                )
+            )
+        apps = [create_app(each, [keep_cache] if each.cluster else []) for each in stores]
+        clients = [held.enter_context(TestClient(app, base_url="http://127.0.0.1")) for app in apps]
+        yield InTurn(clients) if store.cluster else clients[0]
 
 
 @pytest.fixture
@@ -102,6 +143,7 @@ def run_jobs(store):
 
 
 def pytest_addoption(parser):
+    parser.addoption("--cluster", action="store_true", help="Make the store of each test a cluster.")
     parser.addoption(
         "--long", action="store_true", help="Run the seeded crash and property tests far longer."
     )

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -33,7 +34,6 @@ from notestore.storage.shared_log import Shared, SharedLog
 _MIGRATIONS = Path(postgres.__file__).with_name("migrations")
 _OWNER = "cluster"
 """The object that holds the id of the cluster that the objects beside it belong to."""
-_COMPACT_EVERY = 64
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,9 @@ class ClusterBackend(Backend):
         self.leases = SharedLeases(self.database)
         self.packs = Packs(self.database, blobs)
         self.cache = NodeCache(data, self.database, empty_repository)
-        self._shared = Shared(self.database, self.packs, self.cache, self._appended)
+        self._shared = Shared(
+            self.database, self.packs, self.cache, partial(self.compact, wait=False), self._compact_later
+        )
         self._background = background
         self._heads: WeakKeyDictionary[asyncio.AbstractEventLoop, SharedHeads] = WeakKeyDictionary()
         with ExitStack() as on_failure:
@@ -98,14 +100,14 @@ class ClusterBackend(Backend):
             heads = self._heads[loop] = SharedHeads(self.database)
         return heads
 
-    def compact(self, shared_log: SharedLog) -> None:
-        """Unless another node is at it."""
+    def compact(self, shared_log: SharedLog, *, wait: bool = True) -> None:
+        """Unless another node is at it. Without `wait`, also unless this node is packing its copy."""
         with (
             suppress(BlockingIOError),
             self.leases.hold("compact", shared_log.workspace, wait=False),
             scratch_folder(self.data / "scratch") as scratch,
         ):
-            compact(shared_log, self.database, self.packs, scratch)
+            compact(shared_log, self.database, self.packs, scratch, wait=wait)
 
     def after_rewrite(self, record: WorkspaceRecord) -> None:
         """Once this node is rid of the old history: remove it from the object store."""
@@ -124,19 +126,16 @@ class ClusterBackend(Backend):
             heads.close()
         self.database.close()
 
-    def _appended(self, shared_log: SharedLog, seq: int) -> None:
-        """The node that writes compacts, since its copy is level."""
-
+    def _compact_later(self, shared_log: SharedLog) -> None:
         def try_to_compact() -> None:
             try:
                 self.compact(shared_log)
             except (NotestoreError, OSError, subprocess.CalledProcessError) as error:
                 log.warning("%s could not be compacted: %s", shared_log.repository.stem, error)
 
-        if seq % _COMPACT_EVERY == 0:
-            # Once the process is shutting down, it is left to the next time.
-            with suppress(RuntimeError):
-                self._background.submit(try_to_compact)
+        # Once the process is shutting down, it is left to the next time.
+        with suppress(RuntimeError):
+            self._background.submit(try_to_compact)
 
 
 class _SharedRates(RateLimit):

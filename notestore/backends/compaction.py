@@ -17,7 +17,7 @@ FROM heads JOIN packs p USING (workspace) WHERE workspace = %s GROUP BY 1, 2, 3,
 """
 
 
-def compact(log: SharedLog, database: Database, packs: Packs, scratch: Path) -> None:
+def compact(log: SharedLog, database: Database, packs: Packs, scratch: Path, *, wait: bool) -> None:
     """Each pack that is left is at least twice the size of all later ones, so a log has few."""
     rows = database.execute(_APPENDS, (log.workspace,)).fetchall()
     start, later = len(rows), 0
@@ -29,10 +29,12 @@ def compact(log: SharedLog, database: Database, packs: Packs, scratch: Path) -> 
         return
     generation, first_seq, _, base, *_ = rows[start]
     span = Span(first_seq, rows[-1][2], base, rows[-1][4])
-    with log.lock_copy():
-        log.pull()
+    # A writer that asks for this holds the lock, and its copy is level.
+    if not log.is_level():
+        with log.lock_copy():
+            log.pull()
     revisions = f"{span.tip}\n" + (f"^{base}\n" if base else "")
-    with packing_lock(log.repository):
+    with packing_lock(log.repository, wait=wait):
         arguments = ["pack-objects", "--revs", "--delta-base-offset", "--quiet", "--window=4"]
         made = run_git(log.repository, *arguments, str(scratch / "rough"), stdin=revisions.encode())
     file = scratch / f"rough-{made.decode().strip()}.pack"

@@ -112,6 +112,9 @@ class Log:
         except BlockingIOError:
             return True
 
+    def compact(self) -> None:
+        """Compress what is kept outside the repository, without waiting for anyone else who is at it."""
+
     def size(self) -> int:
         """The bytes that the log takes on disk."""
         size = 0

@@ -21,6 +21,7 @@ EXPECTED = " AND generation = %(generation)s AND seq = %(seq)s"
 """With LOCK, the fence: a node that has lost its lock, or has planned on an old head, appends nothing."""
 
 _ATTEMPTS = 5
+_COMPACT_EVERY = 64
 _SINCE = """
 SELECT h.generation, h.seq, h.tip, p.id, p.first_seq, p.base, p.name, p.size, p.object,
     CASE WHEN p.size < 65536 THEN p.body END, CASE WHEN p.size < 65536 THEN p.idx END
@@ -46,8 +47,8 @@ class Shared:
     database: Database
     packs: Packs
     cache: NodeCache
-    appended: Callable[["SharedLog", int], None]
-    """Is told the log and its new seq."""
+    compact: Callable[["SharedLog"], object]
+    compact_later: Callable[["SharedLog"], object]
 
 
 class SharedLog(Log):
@@ -66,7 +67,12 @@ class SharedLog(Log):
     def latest(self) -> str:
         return _head(self._database.execute(HEAD, (self.workspace,)).fetchone()).tip
 
+    def keep_copy(self) -> None:
+        """Keep the copy in the cache for as long as this object lives."""
+        self._use.begin()
+
     def is_level(self) -> bool:
+        self.keep_copy()
         return self._position() == _head(self._database.execute(HEAD, (self.workspace,)).fetchone())
 
     @contextmanager
@@ -83,7 +89,7 @@ class SharedLog(Log):
 
     @contextmanager
     def lock_copy(self) -> Iterator[None]:
-        self._use.begin()
+        self.keep_copy()
         with super().lock_copy():
             yield
 
@@ -116,7 +122,9 @@ class SharedLog(Log):
                 self.on_packs(len(packs))
                 return head
         hint = "Check NOTESTORE_OBJECTS_URL. If the object is lost, recover the workspace from a backup."
-        raise Corrupt(f"A pack of {self.repository.stem} is missing from the object store.", hint=hint)
+        raise Corrupt(
+            f"A pack of {self.repository.stem} is missing from the object store.", hint=hint, file="objects"
+        )
 
     @contextmanager
     def append(self, tip: str, packs: NewPacks, meanwhile: Callable[[], object]) -> Iterator[None]:
@@ -131,7 +139,9 @@ class SharedLog(Log):
         with super().append(tip, packs, lambda: None):
             yield
         self._save(reached)
-        self._shared.appended(self, reached.seq)
+        # The node that writes compacts, since its copy is level.
+        if reached.seq % _COMPACT_EVERY == 0:
+            self._shared.compact_later(self)
 
     def prepare_replacement(self, new: Log) -> None:
         for file in new.pack_files():
@@ -169,6 +179,9 @@ class SharedLog(Log):
     def generation(self) -> int:
         """The copy's."""
         return self._position().generation
+
+    def compact(self) -> None:
+        self._shared.compact(self)
 
     def size(self) -> int:
         query = "SELECT coalesce(sum(size), 0) FROM packs WHERE workspace = %s"

@@ -40,6 +40,7 @@ def require_space(repository: Repository, cap: int, adding: int) -> None:
         return
     # Recent writes are not compressed yet, and no one should be refused for that.
     try_repack(repository.path)
+    repository.log.compact()
     if (used := repository.log.size()) + adding > cap:
         raise StorageFull(
             f"The workspace holds {used:,} bytes, and this change would take it past its cap of {cap:,}.",

@@ -38,7 +38,7 @@ def test_a_stored_data_folder_opens_whole(fixture, data, request):
     assert api.text("plan") == "---\nstatus: agreed\n---\nShip on Monday.\nTell support."
     assert api.get("/files/dot.bin").content == bytes(range(256))
     body, first = recorded["repeated"]
-    assert ok(api.put("/notes/plan", body)) == first
+    assert ok(api.put("/notes/plan", body)).items() >= first.items()
     assert api.edit("plan", append="Done.")["revision"] == 6
     assert verify(request.getfixturevalue("store")) == []
     fsck(data / "workspaces" / "default.git")

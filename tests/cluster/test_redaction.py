@@ -1,0 +1,58 @@
+"""Redaction reaches every node, the database and the object store, and says when it has."""
+
+import os
+import subprocess
+
+import pytest
+
+from notestore.git.program import git_environment
+from notestore.operations.reading import read
+from tests.cluster.services import sql
+from tests.support import git, holders, ok
+
+SECRET = "sk-live-4f9a1c77e2"
+
+
+def in_the_log(database, tmp_path):
+    """Whether any pack in the database or the object store holds it, whether a log needs that pack or not."""
+    git(tmp_path, "init", "--bare", gathered := tmp_path.parent / f"{tmp_path.name}-{os.urandom(4).hex()}")
+    packs = [body for (body,) in sql(database, "SELECT body FROM packs WHERE body IS NOT NULL")]
+    for pack in packs + [file.read_bytes() for file in tmp_path.glob("objects/packs/*/*.pack")]:
+        git(gathered, "index-pack", "--stdin", stdin=pack)
+    dump = ["git", "-C", gathered, "cat-file", "--batch-all-objects", "--batch"]
+    return SECRET.encode() in subprocess.run(dump, capture_output=True, env=git_environment()).stdout
+
+
+@pytest.fixture
+def leaked(api, store, database, tmp_path):
+    api.write("config", f"token {SECRET}\n")
+    store.cluster.compact(store.log(store.workspaces.named("default")))
+    api.edit("config", append=f"again {SECRET}\n")
+    for _ in range(3):
+        assert len(ok(api.get("/search", q="token"))["items"]) == 1
+    assert in_the_log(database, tmp_path)
+    assert {file.relative_to(tmp_path).parts[0] for file in holders(tmp_path, SECRET)} >= {
+        "data",
+        "node2",
+        "node3",
+    }
+
+
+def test_it_is_gone_everywhere_when_the_reply_names_no_node(leaked, api, database, tmp_path):
+    assert ok(api.post("/redact", {"text": SECRET, "reason": "leak"}))["pendingNodes"] == []
+    assert holders(tmp_path, SECRET) == []
+    assert not in_the_log(database, tmp_path)
+    assert {api.text("config") for _ in range(3)} == {"token [redacted]\nagain [redacted]\n"}
+
+
+@pytest.mark.settings(lock_seconds=2)
+def test_a_node_that_is_away_is_named_and_removes_it_before_it_serves(leaked, api, another):
+    away = another("away")
+    read(away.authenticate(api.key), path="config")
+    away.close()
+    (pending,) = ok(api.post("/redact", {"text": SECRET, "reason": "leak"}))["pendingNodes"]
+    assert pending.endswith(f":{away.data}")
+    assert holders(away.data, SECRET)
+    another("away")
+    assert holders(away.data, SECRET) == []
+    assert ok(api.post("/redact", {"text": SECRET, "reason": "leak"}))["pendingNodes"] == []
