@@ -1,13 +1,15 @@
 """Search on a folder of real notes, then on many notes made from their paragraphs.
 
-    python -m benchmarks.search FOLDER [--notes 100000] [--data KEEP]
+    python -m benchmarks.search FOLDER [--notes 100000] [--model NAME] [--data KEEP]
 
 Times are of the whole operation, snippets included. `x read` is the ratio to reading one note.
+With --model, it measures search with meaning instead, on the real notes and on many copies of them.
 """
 
 import argparse
 import random
 import re
+import resource
 import statistics
 import tempfile
 import time
@@ -16,122 +18,196 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from notestore.operations.batch import batch
-from notestore.operations.listing import list_notes
+from notestore.operations.listing import list_notes, list_tags
 from notestore.operations.reading import read
 from notestore.operations.search import search
-from notestore.search.database import SearchFile
 from notestore.search.indexing import index_batch
+from notestore.search.meaning.vectors import embed_batch
 from notestore.settings import Settings
 from notestore.store import Access, Store
 
 FOLDER = "all"
 REPEATS = 3
+STATUSES = ("open", "open", "done", "done", "done", "dropped")
+
+Notes = list[tuple[str, str]]
 
 
-def real_notes(folder: Path) -> list[tuple[str, str]]:
+def real_notes(folder: Path) -> Notes:
     files = sorted(file.relative_to(folder) for file in folder.rglob("*.md"))
     visible = [file for file in files if not any(part.startswith(".") for part in file.parts)]
+    paths = [re.sub(r"[^\w/]+", "-", str(file.with_suffix(""))) for file in visible]
     return [
-        (re.sub(r"[^\w/]+", "-", str(file.with_suffix(""))), (folder / file).read_text()) for file in visible
+        (f"{FOLDER}/{path}", (folder / file).read_text()) for path, file in zip(paths, visible, strict=True)
     ]
 
 
-def generated_notes(real: list[tuple[str, str]], count: int) -> Iterator[tuple[str, str]]:
-    """Each has a real note's title, and as many paragraphs as that note, drawn from all of them."""
+def generated_notes(real: Notes, count: int) -> Iterator[tuple[str, str]]:
+    """Each has a real note's title, its folder as a tag, two fields, and as many paragraphs from any."""
     chance = random.Random(1)
     paragraphs = [paragraph for _, text in real for paragraph in text.split("\n\n")[1:]]
     for number in range(count):
         path, text = chance.choice(real)
         title, *rest = text.split("\n\n")
+        *_, tag, name = path.split("/")
+        due = f"2027-{chance.randint(1, 12):02}-{chance.randint(1, 28):02}"
+        matter = f"---\ntags: [{tag}]\nstatus: {chance.choice(STATUSES)}\ndue: {due}\n---"
         body = chance.choices(paragraphs, k=min(len(rest), 30))
-        yield f"{number // 1000}/{path.rpartition('/')[2]}-{number}", "\n\n".join([title, *body])
+        yield f"{FOLDER}/{number // 1000}/{name}-{number}", "\n\n".join([matter, title, *body])
 
 
-def filled(store: Store, name: str, notes: Iterable[tuple[str, str]]) -> Access:
-    if name in [record.name for record in store.workspaces.all()]:
-        access = store.access(name)
-    else:
+def filled(store: Store, name: str, notes: Iterable[tuple[str, str]], language: str = "english") -> Access:
+    """A workspace with these notes, indexed. One that is there already is used as it is."""
+    if name not in [record.name for record in store.workspaces.all()]:
         store.create_workspace(name)
-        access = store.access(name)
-        steps = ({"op": "write", "path": f"{FOLDER}/{path}", "content": text} for path, text in notes)
+        steps = ({"op": "write", "path": path, "content": text} for path, text in notes)
         while operations := list(islice(steps, 1000)):
-            batch(access, operations=operations, reason="benchmark")
-    wall, cpu = time.perf_counter(), time.process_time()
+            batch(store.access(name), operations=operations, reason="benchmark")
+    with store.control.transaction():
+        record = store.workspaces.named(name)
+        store.workspaces.save(
+            record._replace(settings=record.settings.model_copy(update={"language": language}))
+        )
+    return store.access(name)
+
+
+def index(access: Access) -> None:
+    started = time.process_time()
     while index_batch(access) is None:
         pass
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    count = access.read(lambda view: view.index.count("note"))
-    size = SearchFile(store.data, name).path.stat().st_size / 1e6
-    print(f"\n{count:,} notes: indexed in {wall:.1f} s ({cpu:.1f} s of CPU), {size:.0f} MB")
-    return access
+    seconds = time.process_time() - started
+    heads = access.read(lambda view: list(view.index.listing("note")))
+    text = sum(head.blob.size for head in heads if head.blob) / 1e6
+    files = (access.store.data / "index").glob(f"{access.record.name}.*.sqlite")
+    sizes = ", ".join(f"{file.suffixes[-2][1:]} {file.stat().st_size / 1e6:.1f} MB" for file in sorted(files))
+    print(f"\n{len(heads):,} notes, {text:.1f} MB: indexed in {seconds:.1f} s of CPU; {sizes}")
 
 
-def queries(notes: list[tuple[str, str]]) -> dict[str, list[str]]:
+def titles(notes: Notes, count: int) -> Notes:
+    """Some notes' paths and first headings."""
+    titled = [(path, found[1]) for path, text in notes if (found := re.match(r"# (.+)", text))]
+    return random.Random(3).sample(titled, min(count, len(titled)))
+
+
+def lookups(access: Access, notes: Notes) -> None:
+    """How often a note comes first for words that someone who knows it would type."""
+    sample, chance = titles(notes, 300), random.Random(4)
+    longest = [sorted(re.findall(r"\w+", title), key=len)[-3:] for _, title in sample]
+    kinds = {
+        "its title": [title for _, title in sample],
+        "its title's three longest words": [" ".join(words) for words in longest],
+        "two of those": [" ".join(chance.sample(words, min(2, len(words)))) for words in longest],
+    }
+    for kind, texts in kinds.items():
+        found = [[item.path for item in search(access, q=q, limit=5).items] for q in texts]
+        pairs = list(zip(sample, found, strict=True))
+        first = statistics.fmean(paths[:1] == [path] for (path, _), paths in pairs)
+        near = statistics.fmean(path in paths for (path, _), paths in pairs)
+        print(f"a note by {kind:35} first {first:.3f}, in the first five {near:.3f}")
+
+
+def requests(notes: Notes) -> dict[str, list[tuple[Any, dict[str, Any]]]]:
     chance = random.Random(2)
     held = Counter(word for _, text in notes for word in sorted(set(re.findall("[a-z]+", text.lower()))))
     ranked = [word for word, _ in held.most_common()]
     usual = [word for word in ranked if 2 <= held[word] <= len(notes) / 10]
-    return {
-        "a word in at most a tenth": chance.sample(usual, 40),
-        "a word in nearly a tenth": usual[:10],
-        "two of those": [" ".join(chance.sample(usual[:100], 2)) for _ in range(10)],
+    tags = [tag for tag, _ in Counter(path.split("/")[-2] for path, _ in notes).most_common(5)]
+    queries = {
+        "a whole question": [f"How do I {title.lower()} when I need to?" for _, title in titles(notes, 40)],
+        "a word in at most a tenth": chance.sample(usual, 20),
+        "two words in nearly a tenth": [" ".join(chance.sample(usual[:100], 2)) for _ in range(10)],
         "the commonest words": ranked[:3],
-        "hard queries": [
-            *("s*", "th*", "con*", '"of the"', '"the t"*', " ".join(ranked[:4]), " ".join(ranked[:16])),
-            *(
-                "s* t* a* c* i* o*",
-                " ".join(f"{word}*" for word in ranked[:24]),
-                "the* con* com* pro* for* and*",
-                '"' + "the " * 16 + '"',
-            ),
-        ],
+        "hard queries": ["s*", "con*", '"of the"', '"the t"*', " ".join(ranked[:16]), "s* t* a* c* i* o*"],
     }
+    lists = {
+        "a tag": [{"tag": [tag]} for tag in tags],
+        "a field": [
+            {"where": [each]}
+            for each in ("status=open", "status=dropped", "due<2027-03", "status!=done", "due")
+        ],
+        "a tag and a field, sorted": [
+            {"tag": [tag], "where": ["status=open"], "sort": "due"} for tag in tags
+        ],
+        "all, sorted": [{"sort": "due"}, {"sort": "-at"}],
+    }
+    found = {kind: [(search, {"q": q}) for q in texts] for kind, texts in queries.items()}
+    listed = {kind: [(list_notes, fields) for fields in each] for kind, each in lists.items()}
+    return {**found, **listed, "the tags": [(list_tags, {})]}
 
 
 def timed(call: Callable[[], object]) -> tuple[float, float]:
-    """The least wall and CPU time of a few calls, in milliseconds."""
+    """The least CPU and wall time of a few calls, in milliseconds."""
     runs = []
     for _ in range(REPEATS):
         wall, cpu = time.perf_counter(), time.process_time()
         call()
-        runs.append((1000 * (time.perf_counter() - wall), 1000 * (time.process_time() - cpu)))
+        runs.append((1000 * (time.process_time() - cpu), 1000 * (time.perf_counter() - wall)))
     return min(runs)
 
 
-def report(access: Access, kinds: dict[str, list[str]]) -> None:
+def report(access: Access, kinds: dict[str, list[tuple[Any, dict[str, Any]]]]) -> None:
     paths = [item.path for item in list_notes(access).items]
     one_read = statistics.median(timed(partial(read, access, path=path))[0] for path in paths)
     limited = Access(access.store, access.record, access.caller._replace(role="read", folder=FOLDER))
-    print(f"{'ms':40} median    CPU  x read  slowest    CPU")
+    print(f"{'ms of CPU':42} median   wall  x read  slowest")
     for door, suffix in ((access, ""), (limited, ", folder key")):
-        for kind, texts in kinds.items():
-            runs = sorted((*timed(partial(search, door, q=q)), q) for q in texts)
-            (wall, cpu, _), (worst, worst_cpu, q) = runs[len(runs) // 2], runs[-1]
-            figures = f"{wall:6.1f} {cpu:6.1f} {wall / one_read:7.0f} {worst:8.1f} {worst_cpu:6.1f}"
-            print(f"{kind + suffix:40} {figures}  {q[:30]}")
+        for kind, calls in kinds.items():
+            runs = sorted((*timed(partial(call, door, **fields)), str(fields)) for call, fields in calls)
+            (cpu, wall, _), (worst, _, fields) = runs[len(runs) // 2], runs[-1]
+            print(
+                f"{kind + suffix:42} {cpu:6.1f} {wall:6.1f} {cpu / one_read:7.0f} {worst:8.1f}  {fields[:40]}"
+            )
+
+
+def with_meaning(data: Path, model: str, real: Notes, count: int) -> None:
+    """The many notes repeat the real ones, so that embedding takes minutes. A query still scans them all."""
+    single = [(path, text) for path, text in real if len(text) < 1000]
+    copies = (
+        (f"{FOLDER}/{number // 1000}/{number}", single[number % len(single)][1]) for number in range(count)
+    )
+    with Store(Settings(data=data, embedding_model=model)) as store:
+        for name, notes in (("real", real), (f"repeated-{count}", copies)):
+            index(access := filled(store, name, notes))
+            started = time.process_time()
+            while not embed_batch(access):
+                pass
+            print(f"embedded in {time.process_time() - started:.0f} s of CPU")
+            if name == "real":
+                lookups(access, real)
+            report(access, dict(islice(requests(real).items(), 1)))
+    print(f"peak memory of this process: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path, help="a folder of Markdown notes in English")
     parser.add_argument("--notes", type=int, default=100_000, help="how many notes to generate")
+    parser.add_argument("--model", help="measure search with this embedding model instead")
     parser.add_argument(
         "--data", type=Path, help="a data folder to keep, so that the next run starts at once"
     )
     options = parser.parse_args()
     if not (real := real_notes(options.folder)):
         parser.error(f"{options.folder} holds no .md files")
-    sample = list(generated_notes(real, 5000))
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        Store(Settings(data=options.data or Path(scratch))) as store,
-    ):
-        report(filled(store, "real", real), queries(real))
-        report(
-            filled(store, f"generated-{options.notes}", generated_notes(real, options.notes)), queries(sample)
-        )
+    with tempfile.TemporaryDirectory() as scratch:
+        data = options.data or Path(scratch)
+        if options.model:
+            with_meaning(data, options.model, real, options.notes)
+            return
+        with Store(Settings(data=data)) as store:
+            index(access := filled(store, "real", real))
+            lookups(access, real)
+            report(access, dict(islice(requests(real).items(), 5)))
+            if options.notes:
+                index(
+                    access := filled(
+                        store, f"generated-{options.notes}", generated_notes(real, options.notes)
+                    )
+                )
+                report(access, requests(real))
 
 
 if __name__ == "__main__":

@@ -70,10 +70,13 @@ class TableFile(DerivedFile):
     def renew(self) -> Connection:
         """Put empty tables in place of whatever is there, and open them."""
         self.create()
-        connection = connect(self.path)
+        self.seal(connection := connect(self.path))
+        return connection
+
+    def seal(self, connection: Connection) -> None:
+        """Mark the tables as usable, once they are created or vacuumed."""
         (schema,) = connection.execute("PRAGMA schema_version").fetchone()
         connection.execute("UPDATE progress SET variant = ?, schema = ?", (self._variant, schema))
-        return connection
 
     @contextmanager
     def lock(self, access: Access, *, shared: bool = False) -> Iterator[None]:

@@ -145,31 +145,59 @@ class Methods:
         folder: str | None = None,
         *,
         fresh: bool = False,
+        tag: Sequence[str] = [],
+        where: Sequence[str] = [],
         kind: Literal["note", "attachment"] = "note",
         deleted: bool = False,
         at: str | date | None = None,
+        depth: int | None = None,
+        sort: str | None = None,
+        fields: str | None = None,
         limit: int = 100,
         cursor: str | None = None,
     ) -> notestore.operations.listing.Listing:
-        """List notes in path order. All pages show the same moment."""
+        """List notes in path order, or chosen and sorted by their tags and fields."""
     def iter_list(
         self,
         folder: str | None = None,
         *,
         fresh: bool = False,
+        tag: Sequence[str] = [],
+        where: Sequence[str] = [],
         kind: Literal["note", "attachment"] = "note",
         deleted: bool = False,
         at: str | date | None = None,
+        depth: int | None = None,
+        sort: str | None = None,
+        fields: str | None = None,
         limit: int = 100,
         cursor: str | None = None,
     ) -> Iterator[notestore.operations.listing.Listed]:
         """The items of all pages of `list`. `limit` is a page's size."""
     def search(
-        self, q: str, *, folder: str | None = None, limit: int = 20
+        self,
+        q: str,
+        *,
+        folder: str | None = None,
+        tag: Sequence[str] = [],
+        where: Sequence[str] = [],
+        match: Literal["best", "all"] = "best",
+        removed: bool = False,
+        limit: int = 20,
+        offset: int = 0,
     ) -> notestore.operations.search.Matches:
-        """Find notes by the words in their path and text, best first. Case and accents do not matter."""
+        """Find notes by keywords or a question, best first. Case, accents and word forms do not matter."""
     def iter_search(
-        self, q: str, *, folder: str | None = None, limit: int = 20
+        self,
+        q: str,
+        *,
+        folder: str | None = None,
+        tag: Sequence[str] = [],
+        where: Sequence[str] = [],
+        match: Literal["best", "all"] = "best",
+        removed: bool = False,
+        limit: int = 20,
+        offset: int = 0,
     ) -> Iterator[notestore.operations.search.Match]:
         """The items of all pages of `search`. `limit` is a page's size."""
     def backlinks(

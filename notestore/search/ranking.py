@@ -1,112 +1,158 @@
-"""Which notes match, best first by BM25. Ties go to the note written last."""
+"""Which documents match, and how well: BM25, from the figures of the searched folder alone."""
 
 import heapq
-import json
 import math
-import sqlite3
-import statistics
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Set
+from typing import NamedTuple
 
-from notestore.change import Revision
-from notestore.search.database import folder_word
-from notestore.search.terms import Term
+from notestore.search import word_index
+from notestore.search.query import Query, Term, all_of
+from notestore.search.tables import Layout, layout_of
+from notestore.search.word_index import LENGTH_BITS, LENGTH_MASK, LENGTHS, NAME_MARK, OFFSET_BITS
 from notestore.sqlite import Connection
-from notestore.workspace.view import View
 
-SCORED_TERMS = 6
-MOST_SCORES = 30_000
-"""Matches times scored terms. Finding a match is twenty times cheaper than scoring it."""
+MOST_SCORED = 40_000
+"""Terms are scored from the rarest on, until they have this many documents between them."""
+SHORTLIST = 50
+"""How many of the best notes have their passages scored."""
 
-_NAME_WEIGHT = 8
-"""Of a word in the path or the title, where one in the body weighs 1."""
-_SHORTLIST = 200
-_RESCORED_CHARS = 4_000_000
-"""Shared among the shortlist and the terms."""
-# The constants of FTS5's bm25().
 _K1, _B = 1.2, 0.75
-
-_MATCHING = "FROM words WHERE words MATCH ?"
-_LISTED = "IN (SELECT value FROM json_each(?))"
-
-
-def best_matches(
-    connection: Connection, view: View, terms: Sequence[Term], folder: str, limit: int
-) -> list[Revision]:
-    # The longer a word, the rarer it tends to be, and the more it says of a note.
-    scored = sorted(terms, key=lambda term: -len("".join(term.words)))[:SCORED_TERMS]
-    scope = f'"{folder_word(folder)}"' if folder else ""
-    entries = _candidates(connection, f"{_joined(terms)} {scope}", scored)
-    if entries and view.caller.folder:
-        entries = _best_within(connection, scope, scored, entries, limit)
-    elif entries:
-        entries = _best(connection, scored, entries, limit)
-    return [_head(view, entry) for entry in entries]
+_PASSAGE_WORDS = 120
+_NAME = 0.5
+"""What a word in the path or title adds to the note, and again to its best passage. Mentions give under 1."""
+_WHOLE_NAME = 1.0
+"""The share by which a score grows when the query and the note's name have the same words."""
+_SIDE_BY_SIDE = 0.25
+"""What two words add when they stand in the note as they do in the query."""
+_COMPLETE = 1.25
+"""The factor for a note that has every word."""
 
 
-def _candidates(connection: Connection, expression: str, scored: Sequence[Term]) -> list[int]:
-    """All matches; or where they are too many, the newest, and the newest with a term in path or title."""
-    most = MOST_SCORES // len(scored)
-
-    def newest(expression: str) -> list[int]:
-        query = f"SELECT json_group_array(rowid) FROM (SELECT rowid {_MATCHING} ORDER BY rowid DESC LIMIT ?)"
-        return list(json.loads(connection.execute(query, (expression, most)).fetchone()[0]))
-
-    if len(entries := newest(expression)) < most:
-        return entries
-    return list({*entries, *newest(f"({expression}) AND {{path title}}: ({_joined(scored, ' OR ')})")})
+class _Scored(NamedTuple):
+    order: int
+    """The term's place in the query."""
+    rarity: float
+    positions: list[int]
 
 
-def _best(connection: Connection, scored: Sequence[Term], entries: Sequence[int], limit: int) -> list[int]:
-    # The + keeps this one scan: a look-up for each rowid would count the term's notes anew each time.
-    rows = connection.execute(
-        f"SELECT rowid {_MATCHING} AND rowid BETWEEN ? AND ? AND +rowid {_LISTED}"
-        f" ORDER BY bm25(words, {_NAME_WEIGHT}, {_NAME_WEIGHT}, 1, 0), rowid DESC LIMIT ?",
-        (_joined(scored), min(entries), max(entries), json.dumps(sorted(entries)), limit),
-    )
-    return [entry for (entry,) in rows]
+class Ranking:
+    """Documents are known by their entry. `among` limits which of them are found, and changes no score."""
 
+    def __init__(
+        self, connection: Connection, query: Query, folder: str, *, match_all: bool, among: Set[int] | None
+    ) -> None:
+        self._connection = connection
+        self._query = query
+        self._scope = word_index.in_folder(folder)
+        self._complete = self._matching(all_of(query.whole))
+        self._inside = self._matching("") if folder else None
+        required = (
+            self._complete if match_all else self._matching(all_of(query.phrases)) if query.phrases else None
+        )
+        limits = [set(each) for each in (required, among, self._inside) if each is not None]
+        self.admitted = set.intersection(*limits) if limits else None
+        """The entries in the folder that pass the filters and have what the query requires. None for all."""
+        self._scored: list[_Scored] = []
+        self._unscored: list[Term] = []
+        self._named: dict[Term, dict[int, int]] = {}
+        self.rarities: dict[Term, float] = {}
+        self.scores = self._score()
 
-def _best_within(
-    connection: Connection, scope: str, scored: Sequence[Term], entries: Sequence[int], limit: int
-) -> list[int]:
-    """BM25 from one folder's figures alone, for a key that must learn nothing of the others.
+    def is_complete(self, entry: int) -> bool:
+        return entry in self._complete
 
-    FTS5 weighs each word by how many notes of the whole workspace hold it, which the order of two
-    notes would give away. So it only makes a shortlist, for one term at a time, where that cancels out.
-    """
-    if len(entries) > _SHORTLIST:
-        entries = list({entry for term in scored for entry in _best(connection, [term], entries, _SHORTLIST)})
-    reach = _RESCORED_CHARS // (_SHORTLIST * len(scored))
-    notes = connection.execute(
-        f"SELECT rowid, path || ' . ' || title, substr(body, 1, ?) FROM words WHERE rowid {_LISTED}",
-        (reach, json.dumps(entries)),
-    ).fetchall()
-    mean = statistics.fmean(len(name) + len(body) for _, name, body in notes)
-    scores = dict.fromkeys(entries, 0.0)
-    for term, rarity in zip(scored, _rarities(connection, scope, scored), strict=True):
-        find = term.pattern.findall
-        for entry, name, body in notes:
-            count = max(1, _NAME_WEIGHT * len(find(name)) + len(find(body)))
-            scores[entry] += rarity * count / (count + _K1 * (1 - _B + _B * (len(name) + len(body)) / mean))
-    return heapq.nlargest(limit, scores, key=lambda entry: (scores[entry], entry))
+    def is_weak(self, score: float) -> bool:
+        """Whether a passage with this score has less than about a quarter of the query."""
+        return score < sum(self.rarities.values()) / (1 + _K1) / 4
 
+    def add_passages(self) -> None:
+        """Raise the best notes by their best passage, and by how much of their name the query is."""
+        minor = (self._matching(term.expression(NAME_MARK)) for term in self._query.minor)
+        named = [*self._named.values(), *minor]
+        for entry in heapq.nlargest(SHORTLIST, self.scores, key=lambda entry: (self.scores[entry], entry)):
+            layout = layout_of(self._connection, entry)
+            name = sum(self.rarities[term] for term, entries in self._named.items() if entry in entries)
+            passage = self.best_passage(entry, layout)[0] + _NAME * name
+            passage *= _COMPLETE if entry in self._complete else 1
+            shared = sum(entry in each for each in named)
+            likeness = shared / len(named) * min(1, shared / max(1, layout.names))
+            self.scores[entry] = (self.scores[entry] + passage) * (1 + _WHOLE_NAME * likeness)
 
-def _rarities(connection: Connection, scope: str, scored: Sequence[Term]) -> list[float]:
-    if len(scored) == 1:
-        return [1.0]
-    notes, *holding = (
-        connection.execute(f"SELECT count(*) {_MATCHING}", (expression,)).fetchone()[0]
-        for expression in (scope, *(f"{term.expression} {scope}" for term in scored))
-    )
-    return [math.log(1 + (notes - each + 0.5) / (each + 0.5)) for each in holding]
+    def best_passage(self, entry: int, layout: Layout) -> tuple[float, int]:
+        """Its score and its number. The score is 0 if no passage has a scored word."""
+        low, high = entry << (LENGTH_BITS + OFFSET_BITS), (entry + 1) << (LENGTH_BITS + OFFSET_BITS)
+        offsets, scores = layout.offsets, defaultdict[int, float](float)
+        before: tuple[_Scored, set[int]] | None = None
+        for term in self._scored:
+            found = term.positions[bisect_left(term.positions, low) : bisect_left(term.positions, high)]
+            places = [at for each in found if (at := each & ((1 << OFFSET_BITS) - 1)) >= offsets[0]]
+            if not places:
+                continue
+            counts: dict[int, int] = {}
+            for at in places:
+                number = bisect_right(offsets, at) - 1
+                counts[number] = counts.get(number, 0) + 1
+            for number, count in counts.items():
+                length = (offsets[number + 1] - offsets[number]) / _PASSAGE_WORDS
+                scores[number] += term.rarity * count / (count + _K1 * (1 - _B + _B * max(0.5, length)))
+            if before and before[0].order == term.order - 1:
+                for number in {bisect_right(offsets, at) - 1 for at in places if at - 1 in before[1]}:
+                    scores[number] += _SIDE_BY_SIDE * min(term.rarity, before[0].rarity)
+            before = term, set(places)
+        best = max(sorted(scores), key=scores.__getitem__, default=0)
+        return scores[best], best
 
+    def in_order(self, scores: Mapping[int, float]) -> Iterator[int]:
+        """Best first, and of equals the newest. Last come those that have only words too common to score."""
+        heap = [(-score, -entry) for entry, score in scores.items()]
+        heapq.heapify(heap)
+        while heap:
+            yield -heapq.heappop(heap)[1]
+        if self._unscored:
+            rest = self._matching("(" + " OR ".join(term.expression() for term in self._unscored) + ")")
+            admitted = rest if self.admitted is None else self.admitted
+            yield from (entry for entry in reversed(rest) if entry not in scores and entry in admitted)
 
-def _joined(terms: Sequence[Term], between: str = " ") -> str:
-    return between.join(term.expression for term in terms)
+    def _scoped(self, expression: str) -> str:
+        return " AND ".join(filter(None, [expression, self._scope]))
 
+    def _matching(self, expression: str) -> dict[int, int]:
+        """The rowid of each entry in the folder that matches, oldest first."""
+        rowids = word_index.matching(self._connection, self._scoped(expression))
+        return {rowid >> LENGTH_BITS: rowid for rowid in rowids}
 
-def _head(view: View, entry: int) -> Revision:
-    found = view.index.entry(entry)
-    if not (isinstance(found, Revision) and found.blob and view.sees(found.file)):
-        raise sqlite3.DatabaseError(f"The search file holds the entry {entry}, which cannot be a match.")
-    return found
+    def _score(self) -> dict[int, float]:
+        connection, terms = self._connection, self._query.terms
+        if self._inside is None:
+            lengths = word_index.lengths(connection)
+        else:
+            lengths = Counter([rowid & LENGTH_MASK for rowid in self._inside.values()])
+        if not (total := lengths.total()):
+            return {}
+        mean = sum(LENGTHS[step] * count for step, count in sorted(lengths.items())) / total
+        damping = [_K1 * (1 - _B + _B * length / mean) for length in LENGTHS]
+        holding = [word_index.count_matching(connection, self._scoped(t.expression())) for t in terms]
+        scores = defaultdict[int, float](float)
+        spent = 0
+        for order in sorted(range(len(terms)), key=holding.__getitem__):
+            term, count = terms[order], holding[order]
+            rarity = self.rarities[term] = term.weight * math.log(1 + (total - count + 0.5) / (count + 0.5))
+            self._named[term] = self._matching(term.expression(NAME_MARK)) if count else {}
+            for entry in self._named[term]:
+                scores[entry] += _NAME * rarity
+            if spent and spent + count > MOST_SCORED:
+                self._unscored.append(term)
+            elif count:
+                spent += count
+                positions = word_index.positions(connection, term)
+                self._scored.append(_Scored(order, rarity, positions))
+                for rowid, times in Counter([each >> OFFSET_BITS for each in positions]).items():
+                    scores[rowid >> LENGTH_BITS] += rarity * times / (times + damping[rowid & LENGTH_MASK])
+        self._scored.sort(key=lambda scored: scored.order)
+        for entry in self._complete:
+            scores[entry] *= _COMPLETE
+        if (admitted := self.admitted) is None:
+            return dict(scores)
+        return {entry: score for entry, score in scores.items() if entry in admitted}

@@ -10,10 +10,10 @@ BREAK = "¦"
 """The word that stands for punctuation in a script without spaces, so that no match runs across it."""
 
 # Thai, Lao, Tibetan, Burmese, Khmer, kana, Han and Hangul, whose particles are joined to their words.
-_UNSPACED = (
+UNSPACED = (
     "\u0e00-\u109f\u1780-\u17ff\u3005-\u3007\u3040-\u312f\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003ffff"
 )
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_IS_UNSPACED = re.compile(f"[{UNSPACED}]")
 # Accents, Hebrew and Arabic vowel points, and variation selectors. Other scripts need their marks.
 _OPTIONAL = re.compile(
     "[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670\u1ab0-\u1aff\u1dc0-\u1dff\u20d0-\u20ff"
@@ -25,7 +25,8 @@ _DECOMPOSED = re.compile(
 )
 _PLUS_PLUS = re.compile(r"\+\+(?<=[a-z]\+\+)(?<![^ .][a-z]\+\+)")
 _SHARP = re.compile(r"#(?<=[a-z]#)(?<![^ .][a-z]#)(?![^ .])")
-_PAUSE = re.compile(rf"\.(?<=[{_UNSPACED}] \.)(?=[. ]* [{_UNSPACED}])")
+_PAUSE = re.compile(rf"\.(?<=[{UNSPACED}] \.)(?=[. ]* [{UNSPACED}])")
+_RUN = re.compile(f"[{UNSPACED}](?: [{UNSPACED}])*")
 _REMEMBERED = 1 << 16
 
 
@@ -74,3 +75,24 @@ def fold(text: str) -> str:
     if not text.isascii():
         folded = _PAUSE.sub(BREAK, folded)
     return folded.replace(".", " ").replace("+", " ").replace("#", " ")
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether a folded word or a token is of a script without spaces, where each character is a word."""
+    return _IS_UNSPACED.match(word) is not None
+
+
+def token_width(character: str) -> int:
+    """Two characters say enough in Chinese, Japanese and Korean. An alphabet such as Thai needs three."""
+    return 3 if character < "\u3000" else 2
+
+
+def tokens_of(words: list[str]) -> str:
+    """What is indexed: a token for each folded word. An unspaced character takes the next ones along."""
+    joined = " ".join(words)
+    return joined if joined.isascii() else _RUN.sub(_overlapping, joined)
+
+
+def _overlapping(run: re.Match[str]) -> str:
+    characters = run[0][::2]
+    return " ".join([characters[at : at + token_width(each)] for at, each in enumerate(characters)])

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from notestore.search.terms import parse_query
 
 from notestore.change import Actor, Blob, Change, Header, Receipt, Remark, Revision, one_line
 from notestore.errors import InvalidPatch, InvalidPath, InvalidRequest, NotestoreError, TooLarge
@@ -21,7 +22,6 @@ from notestore.markdown import front_matter
 from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.paths import parse_file, parse_name, printed
 from notestore.push.pack_limits import measure_pack
-from notestore.search.terms import parse_query
 from notestore.search.words import fold
 from notestore.settings import Settings
 from notestore.text.diff import unified_diff

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 import threading
@@ -7,11 +8,13 @@ from contextlib import closing
 
 import pytest
 
+from notestore.derived.tables import with_tables
 from notestore.errors import NotFound
 from notestore.operations.search import search
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import write
-from notestore.search.indexing import erase, index_batch, keep_indexed, with_index
+from notestore.search.indexing import erase, index_batch, keep_indexed
+from notestore.search.tables import SEARCH
 from tests.support import git, ok
 
 
@@ -24,7 +27,8 @@ def put(access, path, content, base=None):
 
 
 def on_disk(data, word, workspace="default"):
-    return any(word in file.read_bytes() for file in (data / "index").glob(f"{workspace}.search*.sqlite"))
+    """FTS5 leaves out what a word shares with the one before it, so each test's words start differently."""
+    return any(word in file.read_bytes() for file in (data / "index").glob(f"{workspace}.*.sqlite"))
 
 
 def eventually(condition):
@@ -41,9 +45,8 @@ def file(data):
 
 def test_a_search_sees_each_kind_of_change_at_once(api, access):
     made = api.write("plan", "first")
-    assert ok(api.get("/search", q="first")) == {
-        "items": [{"path": "plan", "id": made["id"], "revision": 1, "snippet": "first"}]
-    }
+    item = {"path": "plan", "id": made["id"], "revision": 1, "snippet": "first", "section": None}
+    assert ok(api.get("/search", q="first"))["items"] == [item | {"complete": True, "removedBy": None}]
     api.write("plan", "second", 1)
     assert (found(access, "first"), found(access, "second")) == ({}, {"plan": 2})
     api.move("plan", "roadmap", 2)
@@ -81,9 +84,10 @@ DAMAGE = {
         file.read_bytes()[:8192].ljust(file.stat().st_size, b"x")
     ),
     "table dropped": _run("DROP TABLE words"),
+    "passages lost": _run("DELETE FROM layouts"),
     "another version": _run("PRAGMA user_version = 999"),
     "ahead of the history": _run("UPDATE progress SET entry = 999"),
-    "a row of no entry": _run("INSERT INTO words (rowid, body) VALUES (999, 'word')"),
+    "a row of no entry": _run("INSERT INTO words (rowid, tokens) VALUES (9999, 'word')"),
 }
 
 
@@ -94,6 +98,24 @@ def test_a_damaged_search_file_is_rebuilt_and_gives_the_same_reply(access, file,
     before = search(access, q="word")
     DAMAGE[damage](file)
     assert search(access, q="word") == before
+
+
+def test_the_search_file_of_the_last_release_is_replaced(access, file):
+    put(access, "plan", "word")
+    with closing(sqlite3.connect(file)) as connection:
+        connection.executescript("CREATE TABLE progress (entry, oid); PRAGMA user_version = 2")
+    assert found(access, "word") == {"plan": 1}
+
+
+def test_a_note_that_was_indexed_with_other_words_leaves_none_of_them_behind(access, file):
+    put(access, "plan", "first")
+    assert found(access, "first")
+    _run("UPDATE layouts SET checksum = 0")(file)
+    inode = file.open()
+    put(access, "plan", "second", 1)
+    with inode:
+        assert (found(access, "first"), found(access, "second")) == ({}, {"plan": 2})
+        assert os.fstat(inode.fileno()).st_nlink == 0
 
 
 def test_a_history_that_was_replaced_is_indexed_anew(access, repository, data):
@@ -118,8 +140,8 @@ def test_erase_waits_for_whoever_has_the_file_open_and_leaves_no_text(store, acc
                 erasing.result(0.1)
             return erasing
 
-        with_index(access, start_erasing).result()
-    assert not any(file.read_bytes() for file in (data / "index").glob("default.search*"))
+        with_tables(access, SEARCH, start_erasing).result()
+    assert not any(file.read_bytes() for file in (data / "index").glob("default.search.*"))
     assert found(access, "nothing") == {"keys": 2}
     assert not on_disk(data, b"hunter2")
 
@@ -152,8 +174,8 @@ def test_the_background_loop_indexes_every_sound_workspace_without_being_asked(s
     try:
         eventually(lambda: on_disk(data, b"earlier"))
         put(store.authenticate(create_workspace(store, workspace="new").key), "plan", "newer")
-        put(access, "plan", "later", 1)
-        eventually(lambda: on_disk(data, b"later") and on_disk(data, b"newer", "new"))
+        put(access, "plan", "afterwards", 1)
+        eventually(lambda: on_disk(data, b"afterwards") and on_disk(data, b"newer", "new"))
     finally:
         stop.set()
         loop.join()

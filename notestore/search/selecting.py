@@ -1,0 +1,147 @@
+"""Listing notes from the search tables: by tag and field, in any order, and the tags themselves."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from notestore.change import fitted
+from notestore.markdown.note import tag_key
+from notestore.search.filters import Sql, field_of, name_key, parse_filters, passing
+from notestore.sqlite import Connection
+
+SortKey = float | str | None
+
+_SORTED_CHARS = 200
+_NAMED = 10
+_COMPARED = 5000
+_COLUMNS = {"path": "path", "at": "entry"}
+"""Entries are in the order of their times."""
+
+
+class Row(NamedTuple):
+    entry: int
+    key: SortKey
+    path: str
+
+
+def select(
+    tables: Connection,
+    folder: str,
+    filters: Sequence[Sql],
+    *,
+    shallow: bool,
+    sort: str,
+    after: tuple[SortKey, str] | None,
+    limit: int,
+) -> list[Row]:
+    """`after` is the key and path of the last row seen. Notes that lack the field come last, by path."""
+    descending, name = sort.startswith("-"), name_key(sort.removeprefix("-"))
+    chosen = _chosen(folder, filters)
+    conditions, values = [chosen.text], list(chosen.values)
+    if shallow:
+        conditions.append(f"instr(substr(path, {len(_prefix(folder)) + 1}), '/') = 0")
+    if name in _COLUMNS:
+        source = f"(SELECT entry, path, {_COLUMNS[name]} AS key FROM notes)"
+    else:
+        cut = f"CASE WHEN value < '' THEN value ELSE substr(value, 1, {_SORTED_CHARS}) END"
+        source = (
+            f"notes LEFT JOIN (SELECT entry, {'max' if descending else 'min'}({cut}) AS key FROM fields"
+            " WHERE name = ? AND value < x'' GROUP BY entry) USING (entry)"
+        )
+        values.insert(0, name)
+    if after and after[0] is None:
+        conditions.append("key IS NULL AND path > ?")
+        values.append(after[1])
+    elif after and after[0] is not None:
+        conditions.append(f"(key IS NULL OR key {'<' if descending else '>'} ? OR (key = ? AND path > ?))")
+        values += [after[0], after[0], after[1]]
+    rows = tables.execute(
+        f"SELECT entry, key, path FROM {source} WHERE {' AND '.join(conditions)}"
+        f" ORDER BY key {'DESC' if descending else 'ASC'} NULLS LAST, path LIMIT {limit}",
+        values,
+    )
+    return [Row(*row) for row in rows]
+
+
+def subfolders(tables: Connection, folder: str, filters: Sequence[Sql]) -> list[tuple[str, int]]:
+    """Each folder directly in this one, with how many notes under it pass."""
+    condition, values = _chosen(folder, filters)
+    start = len(_prefix(folder))
+    slash = f"instr(substr(path, {start + 1}), '/')"
+    query = (
+        f"SELECT substr(path, 1, {start} + {slash} - 1), count(*) FROM notes WHERE {condition} AND {slash}"
+    )
+    return tables.execute(f"{query} GROUP BY 1 ORDER BY 1", values).fetchall()
+
+
+def tag_counts(tables: Connection, folder: str) -> list[tuple[str, int]]:
+    """The most used first. A count is of the notes that the tag finds, so `a` includes `a/b`."""
+    condition, values = _chosen(folder, [])
+    source = f"tags JOIN notes USING (entry) WHERE {condition}" if folder else "tags"
+    return tables.execute(
+        f"SELECT tag, count(*) FROM {source} GROUP BY tag ORDER BY 2 DESC, 1", values
+    ).fetchall()
+
+
+def why_none_pass(tables: Connection, folder: str, tags: Sequence[str], where: Sequence[str]) -> str | None:
+    """Name the first filter that no note in the folder passes, and what is there instead."""
+    for tag in tags:
+        if not _any(tables, folder, parse_filters([tag], [])):
+            known = [name for name, _ in tag_counts(tables, folder)]
+            return f"No note has the tag {_shown(tag_key(tag))}.{_instead('Tags', tag_key(tag), known)}"
+    for condition in where:
+        if not _any(tables, folder, parse_filters([], [condition])):
+            name = field_of(condition)
+            values = _commonest(tables, folder, "value", Sql("name = ? AND value < x''", (name,)))
+            return unknown_field(tables, folder, name) or (
+                f"No note has {_shown(condition)}.{_instead('Values', condition.rpartition('=')[2], values)}"
+            )
+    return None
+
+
+def unknown_field(tables: Connection, folder: str, name: str) -> str | None:
+    if _any(tables, folder, [Sql("SELECT entry FROM fields WHERE name = ?", (name_key(name),))]):
+        return None
+    known = _commonest(tables, folder, "name", Sql("1"))
+    return f"No note has the field {_shown(name)}.{_instead('Fields', name_key(name), known)}"
+
+
+def is_field(sort: str) -> bool:
+    return name_key(sort.removeprefix("-")) not in _COLUMNS
+
+
+def _commonest(tables: Connection, folder: str, column: str, rows: Sql) -> list[str]:
+    condition, values = _chosen(folder, [])
+    found = tables.execute(
+        f"SELECT {column} FROM fields JOIN notes USING (entry) WHERE {rows.text} AND {condition}"
+        f" GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT {_COMPARED}",
+        (*rows.values, *values),
+    )
+    return [each if isinstance(each, str) else f"{each:.15g}" for (each,) in found]
+
+
+def _instead(what: str, wanted: str, known: list[str]) -> str:
+    known = [_shown(each) for each in known[:_COMPARED]]
+    names = list(dict.fromkeys([*get_close_matches(_shown(wanted), known), *known[:_NAMED]]))[:_NAMED]
+    return f" {what} in use: {', '.join(names)}{', …' if len(known) > len(names) else '.'}" if names else ""
+
+
+def _shown(text: str) -> str:
+    return fitted(text, 60)
+
+
+def _any(tables: Connection, folder: str, filters: Sequence[Sql]) -> bool:
+    condition, values = _chosen(folder, filters)
+    return bool(tables.execute(f"SELECT 1 FROM notes WHERE {condition} LIMIT 1", values).fetchone())
+
+
+def _chosen(folder: str, filters: Sequence[Sql]) -> Sql:
+    condition, values = passing(filters)
+    if not folder:
+        return Sql(condition, values)
+    # '0' follows '/'.
+    return Sql(f"{condition} AND path >= ? AND path < ?", (*values, f"{folder}/", f"{folder}0"))
+
+
+def _prefix(folder: str) -> str:
+    return f"{folder}/" if folder else ""
