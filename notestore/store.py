@@ -99,7 +99,9 @@ class Store:
         if known := self.cluster.control.memo_at().get(secret):
             key, record = known
             version, latest = await self.cluster.heads().current(record.id)
-            if self.cluster.control.memo_at(version).get(secret) is known:
+            if self.cluster.control.memo_at(version).get(
+                secret
+            ) is known and not record.idleness.is_worth_recording(self.clock()):
                 return replace(self._admit(key, record, name, context, secret), latest=latest)
         from notestore.threads import in_thread
 

@@ -20,7 +20,6 @@ from notestore.operations.operation import (
     Reply,
     Request,
 )
-from notestore.operations.search import Search
 from notestore.store import Access
 from notestore.text.large_text_lock import LONG_JOB
 from notestore.text.work_budget import OverBudget, budget
@@ -32,7 +31,7 @@ T = TypeVar("T")
 _SMALL_JOB = 20_000
 # A read that outruns its budget starts again in the next of these, and holds nothing while it waits.
 _COSTLY = ((Threads(2), LONG_JOB), (Threads(1), math.inf))
-# A search waits for its workspace's notes to be indexed.
+# Search, links and filtered lists wait for their workspace's notes to be indexed.
 _SEARCHES = Threads(16)
 
 
@@ -53,7 +52,7 @@ async def run(operation: Operation[Door, Request, Reply], door: Door, request: R
     rebuild = door.workspace.catching_up
     if rebuild and not rebuild.done() and not await _ends_within(door.store.settings.busy_seconds, rebuild):
         raise busy()
-    if isinstance(request, Search):
+    if isinstance(operation, Action) and operation.role == "read" and getattr(request, "needs_tables", True):
         return await _SEARCHES.run(
             operation.run, door, request, start_within=door.store.settings.busy_seconds
         )

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -108,6 +108,17 @@ class ClusterBackend(Backend):
             scratch_folder(self.data / "scratch") as scratch,
         ):
             compact(shared_log, self.database, self.packs, scratch, wait=wait)
+
+    def remembered_count(self, record: WorkspaceRecord, count: Callable[[], tuple[str | None, int]]) -> int:
+        """A workspace's notes. `count` needs its copy, so it is called only if the workspace has changed."""
+        query = "SELECT notes FROM heads WHERE workspace = %s AND counted = tip"
+        if row := self.database.execute(query, (record.id,)).fetchone():
+            return int(row[0])
+        tip, notes = count()
+        self.database.execute(
+            "UPDATE heads SET counted = %s, notes = %s WHERE workspace = %s", (tip, notes, record.id)
+        )
+        return notes
 
     def after_rewrite(self, record: WorkspaceRecord) -> None:
         """Once this node is rid of the old history: remove it from the object store."""

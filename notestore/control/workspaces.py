@@ -3,6 +3,9 @@
 import json
 import re
 import secrets
+import sqlite3
+import sys
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -99,8 +102,10 @@ class Workspaces:
     def __init__(self, control: Control) -> None:
         self._control = control
 
-    def all(self) -> list[WorkspaceRecord]:
-        rows = self._control.connection.execute(f"{_SELECT} WHERE deleting = 0 ORDER BY name")
+    def all(self, after: str = "", limit: int | None = None) -> list[WorkspaceRecord]:
+        """In the order of their names."""
+        query = f"{_SELECT} WHERE deleting = 0 AND name > ? ORDER BY name LIMIT ?"
+        rows = self._control.connection.execute(query, (after, limit or sys.maxsize))
         return [_record(row) for row in rows]
 
     def named(self, name: str) -> WorkspaceRecord:
@@ -152,25 +157,13 @@ class Workspaces:
         )
 
     def note_use(self, record: WorkspaceRecord, now: int) -> None:
-        """Costs a write once an hour at most, and only on the plan that expires.
-
-        A workspace that has expired stays read-only, but its days until deletion start again.
-        """
-        if record.plan == "free" and record.idleness.is_worth_recording(now):
-            self._control.connection.execute(
-                "UPDATE workspaces SET used = ?, stage_seen = ?, stage_ran = 0,"
-                " stage = CASE stage WHEN 'expired' THEN stage ELSE 'active' END WHERE id = ?",
-                (now, now, record.id),
-            )
-
-    def raise_floor(self, id_: str, highest: int, then: int, now: int) -> None:
-        """After writes were lost, keep their entry ids and revision numbers from being given again.
-
-        `highest` is the last entry that is known, and `then` a time at which it had been given.
-        """
-        with self._control.transaction():
-            record = self.get(id_)
-            self.save(record._replace(entry_floor=_floor(max(highest, record.entry_floor), then, now)))
+        """Costs a write once an hour at most. A full disk must not stop the read that it is about."""
+        if record.idleness.is_worth_recording(now) and not record.expired:
+            with suppress(sqlite3.OperationalError):
+                self._control.connection.execute(
+                    "UPDATE workspaces SET used = ?, stage = 'active' WHERE id = ? AND stage != 'expired'",
+                    (now, record.id),
+                )
 
     def mark_deleting(self, id_: str) -> None:
         self._control.connection.execute("UPDATE workspaces SET deleting = 1 WHERE id = ?", (id_,))

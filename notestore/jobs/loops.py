@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from notestore.errors import Busy
 from notestore.jobs.maintenance import keep_maintained
 from notestore.jobs.node import keep_cache, keep_collecting
-from notestore.search.indexing import keep_indexed
+from notestore.search.indexing import keep_embedded, keep_indexed
 from notestore.sources.schedule import keep_in_step
 from notestore.storage.leases import LocalLeases
 from notestore.store import Store
@@ -18,9 +18,9 @@ from notestore.webhooks.delivery import deliver
 Loop = Callable[[Store, threading.Event], None]
 """Works until the event is set. It must be safe to kill at any point."""
 
-LOOPS: list[Loop] = [keep_indexed, keep_in_step, deliver, keep_maintained]
+LOOPS: list[Loop] = [keep_indexed, keep_embedded, keep_in_step, deliver, keep_maintained]
 CLUSTER_LOOPS: list[Loop] = [*LOOPS, keep_cache, keep_collecting]
-_ON_EVERY_NODE = (keep_indexed, keep_cache)
+_ON_EVERY_NODE = (keep_indexed, keep_embedded, keep_cache)
 """These look after a machine's own files. The others run once in a cluster."""
 
 _RETRY_SECONDS = 2

@@ -64,7 +64,10 @@ def _maintain(store: Store, record: WorkspaceRecord, *, dry_run: bool, trust_clo
         due = due_under(store, record, policy, clock.time)
     else:
         due = thin(access, clock.time)
-        repack(access.workspace.repository.path)
+        if store.cluster:
+            store.cluster.compact(store.cluster.log(record))
+        if not store.cluster or store.cluster.cache.has(record.name):
+            repack(access.workspace.repository.path)
         with store.control.transaction():
             store.workspaces.save(store.workspaces.get(record.id)._replace(maintained=reading, clock=clock))
     warning = (

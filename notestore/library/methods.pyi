@@ -458,6 +458,7 @@ class Methods:
         read_only_paths: Sequence[str] | None = None,
         read_only_fields: Sequence[str] | None = None,
         retention_days: int | None = None,
+        language: str | None = None,
         expected_revision: str | None = None,
         dry_run: bool = False,
     ) -> notestore.operations.settings.ChangedSettings:

@@ -48,6 +48,7 @@ ROUTES = {
     "retryWebhook": Route("POST", WORKSPACE + "/webhooks/{id}/retry"),
     "trash": Route("GET", WORKSPACE + "/trash"),
     "restoreFolder": Route("POST", WORKSPACE + "/trash/restore"),
+    "tags": Route("GET", WORKSPACE + "/tags"),
     "backlinks": Route("GET", WORKSPACE + "/backlinks"),
     "outlinks": Route("GET", WORKSPACE + "/outlinks"),
     "resolveLink": Route("GET", WORKSPACE + "/resolve"),

@@ -9,7 +9,6 @@ from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
 
 from pydantic import SecretStr, TypeAdapter, ValidationError
-from pydantic.alias_generators import to_camel
 
 from notestore.control.keys import Role
 from notestore.errors import InvalidRequest
@@ -95,9 +94,10 @@ class Operation(ABC, Generic[Door, Request, Reply]):
             for problem in found
         ]
         where = found[0]["loc"]
+        names = [field.alias or name for name, field in self.request.model_fields.items()]
         return InvalidRequest(
             "; ".join(f"{each['field'] or 'request'}: {each['problem']}" for each in problems),
-            hint=f"{self.name} takes: {', '.join(map(to_camel, self.request.model_fields)) or 'no fields'}.",
+            hint=f"{self.name} takes: {', '.join(names) or 'no fields'}.",
             problems=problems,
             **({"index": where[1]} if where[:1] == ("operations",) and len(where) > 1 else {}),
         )

@@ -14,6 +14,7 @@ from notestore.operations.models import Nothing, Time
 from notestore.operations.operation import action, query
 from notestore.operations.retention import Idle, Removal, removal_in
 from notestore.paths import is_inside, parse_folder
+from notestore.search.stems import Language
 from notestore.settings import Days
 from notestore.store import Access
 from notestore.times import format_time
@@ -92,6 +93,8 @@ class ChangeSettings(Model):
     """Front matter keys that only a master key may set, change or remove."""
     retention_days: Days | None = None
     """How long a replaced revision is kept. Null leaves it to the org, then to the operator."""
+    language: Language | None = None
+    """The Snowball stemmer by which search matches the forms of a word."""
     expected_revision: str | None = None
     """The settingsRevision that you read. If the settings have changed since: conflict."""
     dry_run: bool = False
@@ -117,6 +120,8 @@ def change_settings(request: ChangeSettings, access: Access) -> ChangedSettings:
         unmatched = access.read(partial(_unmatched, rules))
     if request.read_only_fields is not None:
         changes["read_only_fields"] = tuple(name.strip() for name in request.read_only_fields)
+    if request.language is not None:
+        changes["language"] = request.language
     if "retention_days" in request.model_fields_set:
         changes["retention_days"] = request.retention_days
     with store.control.transaction():

@@ -1,12 +1,17 @@
 """What the operator does with workspaces."""
 
-from typing import Self
+from contextlib import suppress
+from typing import Annotated, Self
+
+from pydantic import Field
 
 from notestore.control.idleness import Idleness
-from notestore.control.workspaces import Plan, WorkspaceRecord, check_name
-from notestore.model import Model
+from notestore.control.workspaces import NAME, Plan, WorkspaceRecord, check_name
+from notestore.errors import Corrupt, NotFound
+from notestore.model import NOT_BOOLEAN, Model
+from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.operations.issuing import Issuing
-from notestore.operations.models import Nothing, Positive, Tag, Time
+from notestore.operations.models import Positive, Tag, Time
 from notestore.operations.operation import operator_action
 from notestore.operations.retention import Idle, Removal, removal_in
 from notestore.settings import Days
@@ -46,8 +51,24 @@ class NewWorkspace(Summary):
     """The master key. It is shown only now."""
 
 
+class Usage(Summary):
+    notes: int | None
+    """Null, like storageBytes, if the workspace cannot be read."""
+    storage_bytes: int | None
+    last_used_at: Time
+    """To the hour."""
+
+
+class ListWorkspaces(Model):
+    limit: Annotated[int, Field(ge=1, le=1000), NOT_BOOLEAN] | None = None
+    """Without it, all of them."""
+    cursor: str | None = None
+    """From the page before."""
+
+
 class Summaries(Model):
-    items: list[Summary]
+    items: list[Usage]
+    cursor: str | None
 
 
 class Named(Model):
@@ -86,9 +107,24 @@ def first_key(store: Store) -> str | None:
 
 
 @operator_action("listWorkspaces")
-def list_workspaces(request: Nothing, store: Store) -> Summaries:
-    """List all workspaces."""
-    return Summaries(items=[Summary.of(record) for record in store.workspaces.all()])
+def list_workspaces(request: ListWorkspaces, store: Store) -> Summaries:
+    """List the workspaces by name, with what each holds."""
+    (after,) = ("",) if request.cursor is None else read_cursor(request.cursor, f"({NAME})")
+    records = store.workspaces.all(after, request.limit and request.limit + 1)
+    page = records[: request.limit]
+    cursor = make_cursor(page[-1].name) if len(records) > len(page) else None
+    return Summaries(items=[_usage(store, record) for record in page], cursor=cursor)
+
+
+def _usage(store: Store, record: WorkspaceRecord) -> Usage:
+    def count() -> tuple[str | None, int]:
+        return store.unattended(record).read(lambda view: (view.index.state.tip, view.index.count("note")))
+
+    notes = size = None
+    with suppress(Corrupt, NotFound):
+        notes = store.cluster.remembered_count(record, count) if store.cluster else count()[1]
+        size = store.log(record).size()
+    return Usage.of(record, notes=notes, storage_bytes=size, last_used_at=format_time(record.idleness.used))
 
 
 class SetWorkspace(Named):

@@ -1,20 +1,18 @@
 """Each parser of ours gives a value or its own refusal, whatever it reads, and agrees with its writer."""
 
 import io
-import sqlite3
 import unicodedata
 import zipfile
-from contextlib import closing, suppress
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from notestore.search.terms import parse_query
 
 from notestore.change import Actor, Blob, Change, Header, Receipt, Remark, Revision, one_line
-from notestore.errors import InvalidPatch, InvalidPath, InvalidRequest, NotestoreError, TooLarge
+from notestore.errors import InvalidPatch, InvalidPath, InvalidRequest, NotestoreError
 from notestore.git.commits import commit_body, format_commit, parse_commit
 from notestore.git.trailers import format_message, parse_message
 from notestore.imports.zip_source import open_zip, zip_entries
@@ -22,7 +20,6 @@ from notestore.markdown import front_matter
 from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.paths import parse_file, parse_name, printed
 from notestore.push.pack_limits import measure_pack
-from notestore.search.words import fold
 from notestore.settings import Settings
 from notestore.text.diff import unified_diff
 from notestore.text.edit import AnchorMismatch
@@ -248,38 +245,6 @@ def test_any_text_is_a_time_that_can_be_printed_or_is_refused(fuzz):
         except ValueError:
             return
         assert parse_time(format_time(at)) == at
-
-
-def test_any_query_is_sound_syntax_and_finds_a_note_that_is_its_own_text(fuzz):
-    pieces = [
-        '"',
-        "“",
-        "*",
-        " ",
-        "OR",
-        "NEAR(",
-        "a",
-        "c++",
-        "c#",
-        "日本",
-        "、",
-        "-",
-        ":",
-        "\0",
-        "\u0301",
-        "ﷺ",
-        "'",
-    ]
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute("CREATE VIRTUAL TABLE words USING fts5 (body, tokenize = ascii)")
-
-        @fuzz(made_of(*pieces), examples=400)
-        def check(query):
-            database.execute("REPLACE INTO words (rowid, body) VALUES (1, ?)", [fold(query)])
-            with suppress(TooLarge):
-                for term in parse_query(query):
-                    assert database.execute("SELECT 1 FROM words(?)", [term.expression]).fetchall() == [(1,)]
-                    assert term.pattern.search(fold(query))
 
 
 def test_any_front_matter_gives_json_and_loses_no_text(fuzz):

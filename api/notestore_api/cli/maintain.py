@@ -10,6 +10,7 @@ from notestore.jobs import maintenance
 from notestore.model import Model
 from notestore.operations.workspaces import DEFAULT
 from notestore.rewrite import mending
+from notestore.search.meaning.vectors import embed_batch
 from notestore_api.cli.options import (
     AsJson,
     Data,
@@ -46,6 +47,12 @@ def maintain(
         for record in records:
             show("Maintaining", len(done), len(records))
             done.append(maintenance.maintain(store, record, dry_run=dry_run, trust_clock=trust_clock))
+            if store.settings.embedding_model and not (
+                dry_run or done[-1].error or done[-1].idle == "deleted"
+            ):
+                show(f"Embedding {record.name}", 0, None)
+                while not embed_batch(store.unattended(record)):
+                    pass
     if as_json:
         print_json(_Report(items=done))
     else:

@@ -37,6 +37,7 @@ def serve(
     import uvicorn
     from uvicorn.supervisors import Multiprocess
 
+    from notestore.search.meaning.vectors import embedding_model
     from notestore_api.metrics import SHARED_FOLDER
 
     # Workers are new processes, and read their settings from the environment.
@@ -48,6 +49,7 @@ def serve(
     with _listen(settings) as listener, Store(settings) as store, ExitStack() as held:
         if settings.operator_key:
             os.environ[SHARED_FOLDER] = str(held.enter_context(store.scratch()))
+        embedding_model(settings)
         create_default(store)
         _greet(listener, store, first_key(store))
         config = uvicorn.Config(

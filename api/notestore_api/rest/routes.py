@@ -37,7 +37,9 @@ from notestore_api.rest.events import stream_events
 # Routes are tried in order, so the busiest come first.
 ENDPOINTS = [
     Endpoint(reading.read, markdown=True),
-    Endpoint(writing.write, creates=lambda write: not write.base_revision, markdown=True),
+    Endpoint(
+        writing.write, creates=lambda write: not (write.base_revision or write.overwrite), markdown=True
+    ),
     Endpoint(writing.edit),
     Endpoint(moving.delete),
     Endpoint(listing.list_notes),
@@ -53,6 +55,7 @@ ENDPOINTS = [
     Endpoint(activity.entry),
     Endpoint(activity.follow, handler=stream_events, gives=("text/event-stream",)),
     Endpoint(rollback),
+    Endpoint(listing.list_tags),
     Endpoint(links.backlinks),
     Endpoint(links.outlinks),
     Endpoint(links.resolve),

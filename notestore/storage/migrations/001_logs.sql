@@ -7,7 +7,10 @@ CREATE TABLE heads (
     workspace TEXT PRIMARY KEY,
     generation BIGINT NOT NULL,
     seq BIGINT NOT NULL,
-    tip TEXT NOT NULL
+    tip TEXT NOT NULL,
+    -- How many notes there were at the commit `counted`.
+    counted TEXT,
+    notes BIGINT
 ) WITH (fillfactor = 50);
 
 -- What is in the object store, or on its way there. A row is made before its upload starts.

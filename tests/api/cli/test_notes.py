@@ -153,12 +153,12 @@ def test_stored_escapes_and_markup_reach_a_terminal_as_text(api, terminal):
 
 
 def test_a_table_lines_up_wide_characters_and_never_breaks_a_value(api, terminal):
-    api.write("北京", "word one")
+    api.write("北京", "word one word")
     api.write("a-longer-path", "word " + "x" * 30)
     plain = {"NO_COLOR": "1"}
     assert terminal("search", "word", env=plain).finish().splitlines() == [
         "path           rev  text",
-        "北京           1    word one",
+        "北京           1    word one word",
         f"a-longer-path  1    word {'x' * 30}",
     ]
     assert terminal("search", "longer", env=plain, columns=40).finish().splitlines() == [

@@ -11,7 +11,7 @@ from notestore.operations.listing import list_notes
 from notestore.operations.rollback.plan import rollback
 from notestore.operations.search import search
 from notestore.operations.writing import write
-from notestore.search.database import SearchFile
+from notestore.search.tables import SEARCH
 from notestore.text.large_text_lock import LONG_JOB, TURN
 from notestore_api.running import run
 
@@ -42,7 +42,7 @@ def ask(operation, access, **fields):
 )
 def test_a_crowd_of_costly_reads_keeps_no_cheaper_one_waiting(access, operation, fields):
     async def meanwhile():
-        with SearchFile(access.store.data, "default").lock(), TURN:
+        with SEARCH.file(access.store.data, access.record).lock(access), TURN:
             crowd = [ask(operation, access, **fields) for _ in range(CROWD)]
             async with asyncio.timeout(20):
                 await ask(list_notes, access)

@@ -120,3 +120,28 @@ def test_the_operator_creates_lists_changes_and_deletes_workspaces(api, client, 
 def test_without_an_operator_key_nothing_opens_those_routes(api, client):
     for headers in ({}, {"Authorization": "Bearer "}, {"Authorization": f"Bearer {api.key}"}):
         refused(client.get("/api/v0/workspaces", headers=headers), 401, "unauthorized")
+
+
+@pytest.mark.settings(operator_key=OPERATOR)
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_the_list_of_workspaces_has_pages_and_says_what_each_holds(api, client, store, clock):
+    def listed(**query):
+        return ok(
+            client.get("/api/v0/workspaces", params=query, headers={"Authorization": f"Bearer {OPERATOR}"})
+        )
+
+    for name in ("b", "e"):
+        store.create_workspace(name)
+    clock.advance(days=2)
+    for notes in (1, 2):
+        api.write(f"n{notes}", "text")
+        first = listed(limit=2)
+        assert [(each["workspace"], each["notes"]) for each in first["items"]] == [
+            ("b", 0),
+            ("default", notes),
+        ]
+    unused, used = first["items"]
+    assert (unused["lastUsedAt"][:10], used["lastUsedAt"][:10]) == ("2026-01-01", "2026-01-03")
+    assert 0 < unused["storageBytes"] < used["storageBytes"]
+    last = listed(limit=2, cursor=first["cursor"])
+    assert ([each["workspace"] for each in last["items"]], last["cursor"]) == (["e"], None)
