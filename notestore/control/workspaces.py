@@ -158,12 +158,22 @@ class Workspaces:
 
     def note_use(self, record: WorkspaceRecord, now: int) -> None:
         """Costs a write once an hour at most. A full disk must not stop the read that it is about."""
-        if record.idleness.is_worth_recording(now) and not record.expired:
+        if record.idleness.is_worth_recording(now):
             with suppress(sqlite3.OperationalError):
                 self._control.connection.execute(
-                    "UPDATE workspaces SET used = ?, stage = 'active' WHERE id = ? AND stage != 'expired'",
-                    (now, record.id),
+                    "UPDATE workspaces SET used = ?, stage_seen = ?, stage_ran = 0,"
+                    " stage = CASE stage WHEN 'expired' THEN stage ELSE 'active' END WHERE id = ?",
+                    (now, now, record.id),
                 )
+
+    def raise_floor(self, id_: str, highest: int, then: int, now: int) -> None:
+        """After writes were lost, keep their entry ids and revision numbers from being given again.
+
+        `highest` is the last entry that is known, and `then` a time at which it had been given.
+        """
+        with self._control.transaction():
+            record = self.get(id_)
+            self.save(record._replace(entry_floor=_floor(max(highest, record.entry_floor), then, now)))
 
     def mark_deleting(self, id_: str) -> None:
         self._control.connection.execute("UPDATE workspaces SET deleting = 1 WHERE id = ?", (id_,))

@@ -1,5 +1,6 @@
 """notestore workspace"""
 
+from collections.abc import Sequence
 import sys
 from typing import Annotated
 
@@ -101,7 +102,7 @@ def print_will_remove(removal: retention.Removal, *, dry_run: bool) -> None:
         print(f"{'If this is set: ' if dry_run else ''}{removal.warning}")
 
 
-def _print_summaries(summaries: list[workspaces.Summary]) -> None:
+def _print_summaries(summaries: Sequence[workspaces.Summary]) -> None:
     print_table(
         ("workspace", "plan", "org", "created", "retention days", "cap bytes", "idle"),
         [
