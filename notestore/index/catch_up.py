@@ -1,16 +1,25 @@
 """Bringing the index to the commit that the branch points at."""
 
 import sqlite3
+from collections.abc import Callable
 
 from notestore.git.repository import Repository
 from notestore.index.database import IndexFile
 from notestore.index.ledger import Ledger
-from notestore.index.rows import read_state
+from notestore.index.rows import State, read_state
 from notestore.sqlite import Connection, is_damage
 
 
-def catch_up(index: IndexFile, repository: Repository, connection: Connection | None = None) -> Connection:
-    """Return a connection to an index that is level with git. The caller holds the workspace's lock."""
+def catch_up(
+    index: IndexFile,
+    repository: Repository,
+    connection: Connection | None = None,
+    went_back: Callable[[State], None] | None = None,
+) -> Connection:
+    """Return a connection to an index that is level with git. The caller holds the workspace's lock.
+
+    If git has lost entries, `went_back` is told how far the index had come, before the index forgets.
+    """
     tip = repository.log.head()
     if connection and not index.is_current(connection):
         connection.close()
@@ -25,6 +34,8 @@ def catch_up(index: IndexFile, repository: Repository, connection: Connection | 
     commits = repository.line(tip, after=reached)
     if connection is None or commits is None:
         if connection:
+            if went_back and (seen := read_state(connection)).entry > last_entry(repository):
+                went_back(seen)
             connection.close()
         index.create()
         return catch_up(index, repository)
@@ -36,6 +47,12 @@ def catch_up(index: IndexFile, repository: Repository, connection: Connection | 
         ledger.commit()
     ledger.settle_if_due()
     return connection
+
+
+def last_entry(repository: Repository) -> int:
+    commits = repository.line(repository.log.head()) or []
+    changes = (change for _, change in repository.changes(commits[::-1]))
+    return next((change.entries[-1].entry for change in changes if change.entries), 0)
 
 
 def catch_up_copy(index: IndexFile, repository: Repository) -> None:

@@ -14,6 +14,7 @@ from notestore.control.database import ControlFile
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import RECOVERY_HINT, Corrupt
 from notestore.git.repository import Repository
+from notestore.index.catch_up import last_entry
 from notestore.index.database import IndexFile
 from notestore.index.rows import State, read_state
 from notestore.index.times import mending_hint
@@ -106,7 +107,7 @@ def _check_workspace(
             repository.log.set_head(state.tip)
             for fault in disagreements(copy, repository, scratch / "rebuilt.sqlite"):
                 yield _index_problem(index, f"disagrees with git: {fault}")
-        elif state.entry > (last := _last_entry(repository)):
+        elif state.entry > (last := last_entry(repository)):
             # Otherwise it is from before a rewrite, which keeps entry ids, and the next request rebuilds it.
             file = f"{repository.path.name}/{BRANCH}"
             message = f"{file} ends at the entry {last}, but the index has seen the entry {state.entry}."
@@ -148,12 +149,6 @@ def _derived_damage(file: Path, scratch: Path) -> str | None:
         return str(error) if is_damage(error) else None
     finally:
         copied.unlink(missing_ok=True)
-
-
-def _last_entry(repository: Repository) -> int:
-    commits = repository.line(repository.log.head()) or []
-    changes = (change for _, change in repository.changes(commits[::-1]))
-    return next((change.entries[-1].entry for change in changes if change.entries), 0)
 
 
 def _index_problem(index: Path, fault: str) -> Finding:

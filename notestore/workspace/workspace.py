@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -60,8 +59,9 @@ class Workspace:
         """Until this is done, a read would only wait for it."""
         self._settings = settings
         self._clock = clock
-        current = partial(records.get, record.id)
-        self._writer = Writer(self.repository, self.index, settings, clock, monitor, current, background)
+        self._writer = Writer(
+            self.repository, self.index, settings, clock, monitor, records, record.id, background
+        )
 
     def read(self, record: WorkspaceRecord, caller: Caller, look: Callable[[View], T]) -> T:
         """Call `look` on a view that holds every acknowledged write. It must not keep the view.

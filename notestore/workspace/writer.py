@@ -13,15 +13,17 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
-from notestore.control.workspaces import WorkspaceRecord
+from notestore.control.workspaces import Workspaces
 from notestore.errors import NotestoreError, storage_failure
 from notestore.git.packing import Packer
 from notestore.git.repository import Line, Repository
 from notestore.index.catch_up import catch_up, catch_up_copy
 from notestore.index.database import IndexFile
 from notestore.index.ledger import Ledger
+from notestore.index.rows import State
 from notestore.monitor import Monitor
 from notestore.settings import MIB, Settings
 from notestore.sqlite import is_damage
@@ -61,7 +63,8 @@ class Writer:
         settings: Settings,
         clock: Clock,
         monitor: Monitor,
-        record: Callable[[], WorkspaceRecord],
+        records: Workspaces,
+        workspace: str,
         background: Executor,
     ) -> None:
         self._repository = repository
@@ -69,7 +72,8 @@ class Writer:
         self._settings = settings
         self._clock = clock
         self._monitor = monitor
-        self._record = record
+        self._record = partial(records.get, workspace)
+        self._raise_floor = partial(records.raise_floor, workspace)
         repository.log.on_packs = Packer(repository.path, background, monitor).count_packs
         self._line = Line(repository)
         self._ledger: Ledger | None = None
@@ -148,11 +152,18 @@ class Writer:
 
     def _write(self, group: list[_Job]) -> None:
         record = self._record()
+
+        def went_back(seen: State) -> None:
+            nonlocal record
+            log.warning("%s has lost its last changes: it was at %s", self._repository.path.name, seen.tip)
+            self._raise_floor(seen.entry, seen.time, self._clock())
+            record = self._record()
+
         self._repository.log.pull()
         self._repository.objects.check()
         started = time.perf_counter()
         ledger = self._ledger
-        connection = catch_up(self._index, self._repository, ledger.connection if ledger else None)
+        connection = catch_up(self._index, self._repository, ledger.connection if ledger else None, went_back)
         if ledger is None or ledger.connection is not connection:
             ledger = self._ledger = Ledger(connection)
         self._monitor.caught_up(time.perf_counter() - started)

@@ -118,6 +118,15 @@ def test_a_branch_that_went_back_is_named_with_where_it_was(store, api, reposito
     assert tip in only(verify(store)).hint
 
 
+def test_a_branch_that_went_back_gives_no_lost_revision_number_again(api, repository):
+    api.write("a", "first")
+    lost = api.write("a", "lost", 1)["revision"]
+    git(repository, "update-ref", "refs/heads/main", "main~")
+    api.write("a", "newer", 1)
+    assert api.put("/notes/a", {"content": "stale", "baseRevision": lost, "reason": "r"}).status_code == 409
+    assert api.text("a") == "newer"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
