@@ -189,7 +189,7 @@ def test_a_black_drawing_can_be_seen_in_dark_mode(page, api):
 
 def test_the_notice_after_saving_a_setting_is_on_the_screen(page):
     page.set_viewport_size({"width": 360, "height": 600})
-    for button in ("Save the rules", "Set retention"):
+    for button in ("Save the rules", "Set the language", "Set retention"):
         page.goto("/")
         page.goto("/settings")
         press(page, button)

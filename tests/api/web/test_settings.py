@@ -143,3 +143,12 @@ def test_reloading_the_page_of_a_new_key_or_link_shows_the_same_secret(api, owne
         first, again = (page.submit(action, **typed).inside("code") for _ in range(2))
         assert first == again
     assert [len(ok(api.get(each))["items"]) for each in ("/keys", "/links")] == [2, 1]
+
+
+def test_the_language_is_chosen_and_search_follows_it(api, owner):
+    api.write("a", "Die Zeitungen sind da.")
+    assert ok(api.get("/search", q="Zeitung"))["items"] == []
+    page = owner.open("/settings").submit("/settings/language", language="german")
+    assert [each["value"] for _, each in page.tags if "selected" in each] == ["german"]
+    assert [each["path"] for each in ok(api.get("/search", q="Zeitung"))["items"]] == ["a"]
+    page.submit("/settings/language", language="klingon", status=400)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import Stemmer
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -28,6 +29,7 @@ def _settings(visit: Visit, error: NotestoreError | None = None, section: str = 
         about=about,
         unmatched=access.read(lambda view: [rule for rule in rules if not exists(view, rule)]),
         retention=retention(access),
+        languages=Stemmer.algorithms(),
         keys=keys,
         empty_folders=access.read(lambda view: {each for each in folders if not view.index.has_folder(each)}),
         links=list_links(access).items if master else [],
@@ -66,6 +68,11 @@ def _set_rules(visit: Visit) -> Response:
     }
     change_settings(visit.access, **rules, **visit.given("expected_revision"))
     return visit.redirect("/settings#rules", "rules")
+
+
+def _set_language(visit: Visit) -> Response:
+    change_settings(visit.access, language=visit["language"])
+    return visit.redirect("/settings#language", "language")
 
 
 def _set_retention(visit: Visit) -> Response:
@@ -115,6 +122,7 @@ ROUTES = [
     _form("links", _add_link),
     _form("links/revoke", _revoke_link),
     _form("rules", _set_rules),
+    _form("language", _set_language),
     _form("retention", _set_retention),
     page("/settings/reactivate", post=_reactivate, role="master"),
 ]
