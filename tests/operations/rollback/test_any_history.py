@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from notestore.errors import Conflict, Exists, InvalidRequest, NotFound
+from notestore.errors import Conflict, Exists, InvalidPath, InvalidRequest, NotFound
 from notestore.operations.activity import activity
 from notestore.operations.batch import batch
 from notestore.operations.listing import list_notes
@@ -68,7 +68,7 @@ def test_any_time_comes_back_and_the_last_change_can_always_be_undone(seed, stor
             assert undone <= made
             assert all(note in named for note, _ in made - undone)
         else:
-            with suppress(Conflict, Exists, InvalidRequest, NotFound):
+            with suppress(Conflict, Exists, InvalidPath, InvalidRequest, NotFound):
                 steps = [operation(chance, access, f"line {step} of {run}\n")]
                 change = batch(access, operations=steps, run=run, reason="r").change_id
         if change and chance.random() < 0.3:
