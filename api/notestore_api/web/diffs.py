@@ -6,8 +6,8 @@ from itertools import groupby, islice, zip_longest
 from typing import Literal, NamedTuple
 
 from notestore.errors import TooLarge
-from notestore.text.alignment import align
-from notestore.text.diff import Hunk, unified_diff
+from notestore.text.alignment import similar_pairs
+from notestore.text.diff import unified_diff
 from notestore.text.lines import split_lines, without_end
 from notestore_api.web.word_diff import LINE_CHARS, Piece, clipped, marked
 
@@ -132,12 +132,12 @@ def _add_change(lines: list[_Line], shown: list[Row], pairs: list[tuple[Row | No
         return
     # Each line stands beside the one that is most like it.
     before, after = ([line.text for line in side] for side in sides)
-    aligned = align(before, after, [Hunk(0, len(old), 0, len(new))])
-    arriving = iter(added)
-    for index, row in enumerate(removed):
-        pairs += ((None, next(arriving)) for _ in aligned.inserted.get(index, []))
-        pairs.append((row, next(arriving) if aligned.became[index] else None))
-    pairs += ((None, row) for row in arriving)
+    i = j = 0
+    for source, target in [*similar_pairs(before, after), (len(old), len(new))]:
+        pairs += ((row, None) for row in removed[i:source])
+        pairs += ((None, row) for row in added[j:target])
+        pairs += zip(removed[source : source + 1], added[target : target + 1], strict=True)
+        i, j = source + 1, target + 1
 
 
 def _ending(line: str) -> str:

@@ -1,11 +1,13 @@
 """The text merges of one rollback. They are made before the lock is taken, and reused under it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple, overload
 
 from notestore.change import Revision
 from notestore.git.pack import blob_of
+from notestore.text.insertions import gather
 from notestore.text.undo import Undone, undo_edits
 from notestore.text.work_budget import spend_on_bytes
 from notestore.workspace.view import View
@@ -36,29 +38,55 @@ class Merges:
                 texts = [known.undone.text, view.text(known.versions[-1]), view.text(versions[-1])]
                 if not (caught_up := undo_edits(texts, {1})).conflicts:
                     return caught_up
-        undone = undo_edits(_Texts(view, versions), chosen)
+        undone = _undo(view, versions, chosen)
         self._by_note[note] = _Merged(versions, chosen, undone)
         return undone
 
 
-class _Texts(Sequence[str]):
-    """The texts of revisions, read when they are asked for."""
+def _undo(view: View, versions: list[Revision], chosen: set[int]) -> Undone:
+    texts = _Texts(view, versions)
+    shorter: list[Revision | str] = []
+    taken_out: list[bool] = []
+    at = 0
+    for span in gather(texts, chosen):
+        shorter += [*versions[at : span.first + 1], span.without, versions[span.last]]
+        taken_out += [*(index in chosen for index in range(at, span.first + 1)), False, True]
+        at = span.last + 1
+    if shorter:
+        shorter += versions[at:]
+        taken_out += (index in chosen for index in range(at, len(versions)))
+        undone = undo_edits(_Texts(view, shorter), {index for index, out in enumerate(taken_out) if out})
+        later = [
+            each for conflict in undone.conflicts if isinstance(each := shorter[conflict.later], Revision)
+        ]
+        # A conflict with one of the gathered edits could not name its author.
+        if len(later) == len(undone.conflicts):
+            named = zip(undone.conflicts, later, strict=True)
+            return Undone(undone.text, [replace(each, later=versions.index(by)) for each, by in named])
+    return undo_edits(texts, chosen)
 
-    def __init__(self, view: View, versions: list[Revision]) -> None:
+
+class _Texts(Sequence[str]):
+    """Texts, of which those of revisions are read when they are asked for."""
+
+    def __init__(self, view: View, versions: Sequence[Revision | str]) -> None:
         self._view = view
         self._versions = versions
-        self._newest = view.text(versions[-1]).encode()
         self._read = lru_cache(_TEXTS_HELD)(self._text)
+        newest = versions[-1]
+        self._newest = (newest if isinstance(newest, str) else view.text(newest)).encode()
 
-    def _text(self, revision: Revision) -> str:
-        assert revision.blob
+    def _text(self, version: Revision | str) -> str:
+        if isinstance(version, str):
+            return version
+        assert version.blob
         # In a note that is only appended to, each text is the start of the newest. Proving that by its id
         # is several times quicker than unpacking it.
-        data = self._newest[: revision.blob.size]
-        if blob_of(data) == revision.blob:
+        data = self._newest[: version.blob.size]
+        if blob_of(data) == version.blob:
             spend_on_bytes(len(data))
             return data.decode()
-        return self._view.data(revision.blob, keep=False).decode()
+        return self._view.data(version.blob, keep=False).decode()
 
     def __len__(self) -> int:
         return len(self._versions)
@@ -68,5 +96,6 @@ class _Texts(Sequence[str]):
     @overload
     def __getitem__(self, index: slice) -> list[str]: ...
     def __getitem__(self, index: int | slice) -> str | list[str]:
-        found = self._versions[index]
-        return [self._read(each) for each in found] if isinstance(found, list) else self._read(found)
+        if isinstance(index, slice):
+            return [self._read(each) for each in self._versions[index]]
+        return self._read(self._versions[index])
