@@ -1,5 +1,6 @@
 """From the bytes of a file to what is stored."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ from notestore.git.pack import blob_of
 from notestore.imports.entries import Entry
 from notestore.paths import kind_of
 from notestore.settings import Settings
+
+_PLAIN_LINE_END = re.compile(rb"(?<!\0)\n(?!\0)")
 
 
 class Content(NamedTuple):
@@ -61,7 +64,8 @@ def load(file: str, entry: Entry, encoding: str | None, settings: Settings) -> C
             else "It is not in the encoding that its byte order mark names.",
             hint="Save it as UTF-8, or name its encoding, as in --encoding windows-1252.",
         ) from None
-    if b"\0" in data and encoding != "utf-8":
+    # UTF-16 has a NUL beside every line end. A stray one, as from a pasted log, is text like any other.
+    if b"\0" in data and not _PLAIN_LINE_END.search(data) and encoding != "utf-8":
         raise InvalidRequest(
             "It holds NUL characters, as UTF-16 and UTF-32 do when they are read as something else.",
             hint="Save it as UTF-8, or use --encoding utf-16le. To keep the NULs, use --encoding utf-8.",

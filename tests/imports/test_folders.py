@@ -225,8 +225,9 @@ def test_markdown_with_another_ending_becomes_a_note_and_the_report_says_so(brin
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
 def test_wide_text_that_is_misread_is_refused_and_not_stored_full_of_nuls(bring, api, vault, encoding):
-    [problem] = bring(fill(vault, {"a.md": "plain".encode(encoding)})).problems
+    [problem] = bring(fill(vault, {"a.md": "plain\nлиния\n".encode(encoding)})).problems
     assert "NUL" in problem.cause
     assert api.paths() == []
     bring(fill(vault, {"a.md": "a\0b"}), encoding="utf-8")
-    assert api.text("a") == "a\0b"
+    bring(fill(vault, {"log.md": "a stray \0 byte\n"}))
+    assert api.notes() == {"a": "a\0b", "log": "a stray \0 byte\n"}
