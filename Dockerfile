@@ -10,9 +10,10 @@ WORKDIR /usr/src/notestore
 COPY pyproject.toml README.md LICENSE ./
 COPY notestore notestore
 COPY api api
-RUN pip install --no-cache-dir . \
+ARG EXTRAS=
+RUN pip install --no-cache-dir ".${EXTRAS:+[$EXTRAS]}" \
     && useradd --create-home --uid 10001 notestore \
-    && install --directory --owner notestore --group notestore --mode 700 /data /backup
+    && install --directory --owner notestore --group notestore --mode 700 /data /backup /objects
 
 USER notestore
 WORKDIR /home/notestore

@@ -77,9 +77,10 @@ def _await_port(port: int, process: subprocess.Popen) -> None:
     raise RuntimeError(f"{process.args[0]} did not start")
 
 
-def notestore(data: Path):
+def notestore(data: Path, **options: object):
     return listening(
-        lambda port: [sys.executable, "-m", "notestore_api.cli", "serve", "--data", data, "--port", port]
+        lambda port: [sys.executable, "-m", "notestore_api.cli", "serve", "--data", data, "--port", port],
+        **options,
     )
 
 

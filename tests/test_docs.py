@@ -16,7 +16,7 @@ MANUAL = "\n".join(PAGES.values())
 
 def test_every_setting_is_documented():
     documented = set(re.findall(r"NOTESTORE_(\w+)", PAGES[TOP / "docs/settings.md"]))
-    assert documented == {name.upper() for name in Settings.model_fields} | {"WORKSPACE"}
+    assert documented == {name.upper() for name in Settings.model_fields} | {"WORKSPACE", "URL", "KEY"}
 
 
 def test_every_route_is_documented():

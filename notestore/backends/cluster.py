@@ -68,8 +68,7 @@ class ClusterBackend(Backend):
             self.database.open()
             # What was redacted or deleted while this node was away goes before it serves.
             sweep(data / "scratch")
-            for copy in self.cache.outdated():
-                self.cache.remove(copy.name)
+            self.cache.reconcile()
             on_failure.pop_all()
 
     def log(self, record: WorkspaceRecord) -> SharedLog:

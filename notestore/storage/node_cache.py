@@ -86,6 +86,23 @@ class NodeCache:
         query = f"SELECT DISTINCT node {_OUTDATED} AND workspace = coalesce(%s, workspace) ORDER BY node"
         return [node for (node,) in self._database.execute(query, (workspace,))]
 
+    def nodes(self) -> list[tuple[str, int, int]]:
+        """Each node, how many copies it has, and how many of those are outdated."""
+        outdated = "count(*) FILTER (WHERE h.generation IS NULL OR h.generation > c.generation)"
+        query = f"SELECT node, count(*), {outdated} FROM cached c LEFT JOIN heads h USING (workspace)"
+        return self._database.execute(f"{query} GROUP BY node ORDER BY node").fetchall()
+
+    def forget(self, node: str) -> bool:
+        return self._database.execute("DELETE FROM cached WHERE node = %s", (node,)).rowcount > 0
+
+    def reconcile(self) -> None:
+        """At start: remove the copies that are outdated, or on no record, as under another host name."""
+        for copy in self.outdated():
+            self.remove(copy.name)
+        rows = self._database.execute("SELECT name FROM cached WHERE node = %s", (self.node,))
+        for name in {name for (name,) in rows} ^ {each.stem for each in self._folder().glob("*.git")}:
+            self.remove(name)
+
     def confirm(self, copy: Outdated) -> None:
         """Record that nothing older than the copy's generation is left here."""
         where, values = "WHERE node = %s AND workspace = %s", (self.node, copy.workspace)

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from notestore.git.program import git_environment
+from notestore.operations.nodes import list_nodes
 from notestore.operations.reading import read
 from tests.cluster.services import sql
 from tests.support import git, holders, ok
@@ -56,3 +57,15 @@ def test_a_node_that_is_away_is_named_and_removes_it_before_it_serves(leaked, ap
     another("away")
     assert holders(away.data, SECRET) == []
     assert ok(api.post("/redact", {"text": SECRET, "reason": "leak"}))["pendingNodes"] == []
+
+
+@pytest.mark.settings(lock_seconds=2)
+def test_a_node_that_was_forgotten_and_returns_still_removes_it(leaked, api, store, another):
+    away = another("away")
+    read(away.authenticate(api.key), path="config")
+    away.close()
+    (pending,) = ok(api.post("/redact", {"text": SECRET, "reason": "leak"}))["pendingNodes"]
+    assert [each.node for each in list_nodes(store).items if each.outdated] == [pending]
+    assert [each.outdated for each in list_nodes(store, forget=pending).items] == [0, 0, 0]
+    another("away")
+    assert holders(away.data, SECRET) == []

@@ -26,6 +26,7 @@ MODULES = {
     "rollback": ("rollback",),
     "workspaces": ("workspace",),
     "keys": ("key",),
+    "nodes": ("nodes",),
     "orgs": ("org",),
     "trash": ("trash", "restore-folder"),
     "sync": ("sync",),

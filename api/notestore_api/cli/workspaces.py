@@ -1,7 +1,7 @@
 """notestore workspace"""
 
-from collections.abc import Sequence
 import sys
+from collections.abc import Sequence
 from typing import Annotated
 
 import typer
