@@ -188,9 +188,11 @@ def _look(access: Access, tables: Tables, look: Callable[[Connection, View], T],
     if (connection := tables.file(access.store.data, view.workspace).connect()) is None:
         raise Damaged("it cannot be opened")
     with own_damage(view), closing(connection):
+        connection.execute("PRAGMA temp_store = MEMORY")
+        # Otherwise SQLite would lock and check the file anew for each statement.
+        connection.execute("BEGIN")
         if Progress.read(connection) != Progress.at(view, view.index.state.entry):
             raise _Behind
-        connection.execute("PRAGMA temp_store = MEMORY")
         return look(connection, view)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import Annotated, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from notestore.change import Revision
 from notestore.derived.tables import with_tables
@@ -29,6 +29,12 @@ from notestore.workspace.view import View
 Filters = Annotated[list[Annotated[str, Field(max_length=1000)]], Field(max_length=20)]
 
 
+def _one_name(sort: str) -> str:
+    if not sort.removeprefix("-").strip() or "," in sort:
+        raise ValueError("name one field, such as due, or -due for the reverse order")
+    return sort
+
+
 class InFolder(Model):
     folder: str | None = None
     """Only what is in this folder, at any depth."""
@@ -49,7 +55,7 @@ class List(Filtered, Fresh):
     """List the workspace as it was at this time."""
     depth: Annotated[int, Field(ge=1, le=1), NOT_BOOLEAN] | None = None
     """1 lists only what is directly in the folder, and its subfolders."""
-    sort: Annotated[str, Field(pattern=r"^-?[^-\s,][^,]*$", max_length=1000)] | None = None
+    sort: Annotated[str, Field(max_length=1000), AfterValidator(_one_name)] | None = None
     """One front matter field, `at` or `path`. A - before it reverses the order."""
     fields: Annotated[str, Field(max_length=1000)] | None = None
     """Front matter fields to add to each item, with commas between."""

@@ -139,13 +139,14 @@ def _removed(
 
 
 def _removal(view: View, removal: Removal) -> Match:
+    snippet, section = removal.shown(view)
     by = removal.by and view.header(removal.by)
     return Match(
         path=removal.head.path,
         id=removal.head.note,
         revision=removal.last.seq,
-        snippet=removal.snippet,
-        section=removal.section or None,
+        snippet=snippet,
+        section=section or None,
         complete=removal.complete,
         removed_by=by
         and RemovedBy(change_id=by.id, label=by.actor.label, at=format_time(by.time), reason=by.reason),

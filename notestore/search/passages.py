@@ -1,7 +1,9 @@
 """Cutting a note into passages: what is scored, embedded and shown."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from notestore.markdown.note import ParsedNote
@@ -71,5 +73,7 @@ def title_of(note: ParsedNote) -> str:
 
 def plain_text(note: ParsedNote, start: int, end: int) -> str:
     """A passage without Markdown's signs, and without the headings that it starts with."""
-    section = note.section_at(end - 1)
-    return note.plain(max(start, section.body if section else 0), end)
+    for block in islice(note.blocks, bisect_right(note.blocks, start, key=lambda block: block.end), None):
+        if block.kind != "heading" or block.depth:
+            return note.plain(max(start, block.start), end)
+    return ""

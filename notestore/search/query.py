@@ -49,6 +49,9 @@ class Term(NamedTuple):
         star = "*" if self.prefix else ""
         return "(" + " OR ".join(f'"{mark}{token}"{star}' for token in self.tokens) + ")"
 
+    def is_in(self, folded: str) -> bool:
+        return next(self.places(folded), None) is not None
+
     def places(self, folded: str) -> Iterator[int]:
         """Its offsets in folded text."""
         padded = f" {folded} "

@@ -1,7 +1,7 @@
 """Searching the text that notes no longer have. Each revision is indexed by the lines that it took out."""
 
 import re
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -12,8 +12,8 @@ from notestore.derived.tables import Damaged, Tables
 from notestore.markdown.note import ParsedNote
 from notestore.paths import folders_of, is_inside
 from notestore.search import word_index
-from notestore.search.passages import cuts, section_name
-from notestore.search.query import Query, Term, holds, parse_query
+from notestore.search.passages import cuts, plain_text, section_name
+from notestore.search.query import Term, holds, parse_query
 from notestore.search.ranking import Ranking
 from notestore.search.snippets import snippet, weight_in
 from notestore.search.word_index import Document
@@ -37,20 +37,33 @@ class Removal(NamedTuple):
     """The last revision that had the text."""
     by: Revision | None
     """The revision that took it out. None if the history no longer says which did."""
-    snippet: str
-    section: str
     complete: bool
+    spans: list[Span]
+    """The lines that went, in the text of `last`."""
+    weights: dict[Term, float]
+    """The terms that they have."""
+
+    def shown(self, view: View) -> tuple[str, str]:
+        """The snippet and its section."""
+        note = ParsedNote(text := view.text(self.last))
+        start, end = max(
+            _stretches(note, self.spans), key=lambda span: weight_in(text[slice(*span)], self.weights)
+        )
+        texts = (plain_text(note, start, end), note.plain(start, end)) if start >= note.body_start else ()
+        # The words may be in what a reader does not see, such as front matter or a link's address.
+        seen = next((each for each in texts if weight_in(each, self.weights)), text[start:end])
+        return snippet(seen, self.weights), section_name(note, start)
 
 
 @dataclass(frozen=True, kw_only=True)
 class _RemovedTables(Tables):
     def fill(self, connection: Connection, view: View, after: int) -> Iterator[int]:
         # Most edits follow an edit of the same note, whose text has just been read.
-        read = lru_cache(8)(partial(_text_and_lines, view))
+        read = lru_cache(8)(partial(_lines, view))
         for entry in view.index.entry_ids("", _OPS, after=after, newest_first=False):
             revision = view.index.entry(entry)
             if isinstance(revision, Revision) and (last := _before(view, revision)):
-                (_, old), (_, new) = read(last), read(revision)
+                old, new = read(last), read(revision)
                 if words := fold(text := "\n".join(line for line in old if line not in new)).split():
                     # Of a note that left a folder, that folder's key must not learn what was then edited.
                     folders = [each for each in folders_of(last.file) if is_inside(revision.file, each)]
@@ -70,10 +83,10 @@ def find_removed(
     """Best first. `notes` limits it to those ids. Lines that the note has again are left out."""
     query = parse_query(q, view.workspace.settings.language, partial(word_index.forms_of, connection))
     ranking = Ranking(connection, query, folder, match_all=match_all, among=None)
-    read = lru_cache(8)(partial(_text_and_lines, view))
+    read = lru_cache(8)(partial(_lines, view))
 
     def candidates() -> Iterator[tuple[float, Removal]]:
-        shown = set()
+        seen = set()
         for entry in ranking.in_order(ranking.scores):
             revision = view.index.entry(entry)
             if not (
@@ -83,21 +96,28 @@ def find_removed(
             head = view.index.head(revision.note)
             if not (head and view.sees(head.file) and (notes is None or head.note in notes)):
                 continue
-            (text, old), (_, new), (_, now) = read(last), read(revision), read(head)
-            gone = [span for line, span in old.items() if line not in new and line not in now]
-            if not (found := _shown(text, gone, query, ranking.rarities, match_all=match_all)):
+            old, new, now = read(last), read(revision), read(head)
+            gone = {line: span for line, span in old.items() if line not in new and line not in now}
+            words = fold(text := "\n".join(gone)).split()
+            folded, complete = "  ".join(words), holds(words, query.whole)
+            weights = {term: rarity for term, rarity in ranking.rarities.items() if term.is_in(folded)}
+            # Of the changes that took the same lines out of a note, only the newest is of use.
+            if (
+                not weights
+                or not (complete if match_all else holds(words, query.phrases))
+                or (head.note, hash(text)) in seen
+            ):
                 continue
-            line, section, complete, weights = found
-            if (head.note, line) not in shown:
-                shown.add((head.note, line))
-                by = revision if view.index.previous(revision) == last else None
-                # A line that was only reworded still has the words. Prefer the change that lost them.
-                rewritten = "\n".join(line for line in new if line not in old)
-                lost = 1 - weight_in(rewritten, weights) / sum(weights.values())
-                yield (
-                    ranking.scores.get(entry, 0) * (1 + lost),
-                    Removal(head, last, by, line, section, complete),
-                )
+            seen.add((head.note, hash(text)))
+            by = revision if view.index.previous(revision) == last else None
+            # A line that was only reworded still has the words. Prefer the change that lost them.
+            kept = weight_in("\n".join(line for line in new if line not in old), weights) / sum(
+                weights.values()
+            )
+            yield (
+                ranking.scores.get(entry, 0) * (2 - kept),
+                Removal(head, last, by, complete, list(gone.values()), weights),
+            )
 
     found = candidates()
     best = [each for _, each in zip(range(_RERANKED), found, strict=False)]
@@ -115,7 +135,7 @@ def _before(view: View, revision: Revision) -> Revision | None:
     return last if last and last.blob and last.blob != revision.blob else None
 
 
-def _text_and_lines(view: View, revision: Revision) -> tuple[str, dict[str, Span]]:
+def _lines(view: View, revision: Revision) -> dict[str, Span]:
     """Each different line with its first place. Indentation and line ends do not count."""
     text = view.data(revision.blob, keep=False).decode() if revision.blob else ""
     lines: dict[str, Span] = {}
@@ -123,27 +143,7 @@ def _text_and_lines(view: View, revision: Revision) -> tuple[str, dict[str, Span
         long = line.end() - line.start() > _LONG_LINE
         for part in _SENTENCE.finditer(text, *line.span()) if long else (line,):
             lines.setdefault(part[0].rstrip(), part.span())
-    return text, lines
-
-
-def _shown(
-    text: str, gone: list[Span], query: Query, rarities: Mapping[Term, float], *, match_all: bool
-) -> tuple[str, str, bool, dict[Term, float]] | None:
-    """If the lines match: the snippet, its section, whether they have every word, and the terms they have."""
-    words = fold("\n".join(text[start:end] for start, end in gone)).split()
-    complete = holds(words, query.whole)
-    folded = "  ".join(words)
-    weights = {
-        term: rarity for term, rarity in rarities.items() if next(term.places(folded), None) is not None
-    }
-    if not (weights and (complete if match_all else holds(words, query.phrases))):
-        return None
-    note = ParsedNote(text)
-    start, end = max(_stretches(note, gone), key=lambda span: weight_in(text[slice(*span)], weights))
-    plain = note.plain(start, end) if start >= note.body_start else ""
-    if not weight_in(plain, weights):
-        plain = text[start:end]
-    return snippet(plain, weights), section_name(note, start), complete, weights
+    return lines
 
 
 def _stretches(note: ParsedNote, gone: list[Span]) -> Iterator[Span]:

@@ -50,7 +50,7 @@ def _cuts_a_sentence(text: str, at: int) -> bool:
 def weight_in(text: str, weights: Mapping[Term, float]) -> float:
     """The sum for the terms that a text has."""
     folded = fold(text)
-    return sum(weight for term, weight in weights.items() if next(term.places(folded), None) is not None)
+    return sum(weight for term, weight in weights.items() if term.is_in(folded))
 
 
 def snippet(plain: str, weights: Mapping[Term, float]) -> str:

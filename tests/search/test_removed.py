@@ -81,7 +81,7 @@ def test_a_folder_key_finds_only_what_it_can_read_in_history(api):
     assert places(api.with_key("reader", role="read", folder="in"), "boathouse") == [("in/stays", 1)]
 
 
-def test_thinned_text_is_not_found_and_a_thinned_change_is_not_named(api, clock, run_jobs, data):
+def test_text_that_retention_has_removed_is_not_found(api, clock, run_jobs, data):
     api.write("a", "zebra\nboathouse\n")
     api.write("a", "boathouse\n", 1)
     api.write("a", "jetty\n", 2)
@@ -92,6 +92,19 @@ def test_thinned_text_is_not_found_and_a_thinned_change_is_not_named(api, clock,
     run_jobs()
     assert not any(b"zebra" in file.read_bytes() for file in (data / "index").iterdir())
     assert places(api, "zebra boathouse jetty") == [("a", 3)]
+
+
+def test_where_the_revision_that_took_text_out_is_thinned_no_change_is_named(api, store, clock, run_jobs):
+    with store.control.transaction():
+        store.workspaces.save(store.workspaces.named("default")._replace(plan="free"))
+    api.write("a", "boathouse\n")
+    clock.advance(days=1)
+    api.write("a", "jetty\n", 1)
+    api.write("a", "quay\n", 2)
+    clock.advance(days=40)
+    api.write("b", "still in use")
+    run_jobs()
+    assert [(item["revision"], item["removedBy"]) for item in removed(api, "boathouse jetty")] == [(1, None)]
 
 
 def test_redacted_text_is_not_found_among_the_removed(api, data):
