@@ -71,6 +71,8 @@ class Query(NamedTuple):
     """What every result must have."""
     whole: list[Term]
     """What a note has if it has every word."""
+    spelled: list[Term]
+    """Each token only as it was typed."""
 
 
 def split_query(text: str) -> list[Piece]:
@@ -95,7 +97,7 @@ def parse_query(text: str, language: str, forms_of: Callable[[str], Iterable[str
     ):
         forms[word].update((stem, *forms_of(stem)))
     terms: dict[Term, bool] = {}
-    phrases, whole = [], []
+    phrases, whole, spelled = [], [], []
     for piece in pieces:
         tokens, prefix = piece.tokens
         for at, token in enumerate(tokens, start=1):
@@ -105,6 +107,7 @@ def parse_query(text: str, language: str, forms_of: Callable[[str], Iterable[str
                 term, minor = Term((token,)), False
             else:
                 term, minor = Term(tuple(sorted({token, *forms[token]}))), token in function_words(language)
+            spelled.append(Term((token,), term.prefix))
             # A shorter token only repeats the end of the one before it.
             if token != BREAK and not (at > 1 and is_unspaced(token) and tokens[at - 2][1:] == token):
                 terms[term] = terms.get(term, True) and minor
@@ -115,11 +118,11 @@ def parse_query(text: str, language: str, forms_of: Callable[[str], Iterable[str
         if Term((character,), prefix=True) not in terms:
             terms[Term((character,), prefix=True, weight=_WEIGHT_OF_A_CHARACTER)] = False
     major = [term for term, minor in terms.items() if not minor] or list(terms)
-    return Query(major, [term for term in terms if term not in major], phrases, whole)
+    return Query(major, [term for term in terms if term not in major], phrases, whole, spelled)
 
 
-def all_of(terms: Iterable[Term]) -> str:
-    return " AND ".join(dict.fromkeys(term.expression() for term in terms))
+def all_of(terms: Iterable[Term], mark: str = "") -> str:
+    return " AND ".join(dict.fromkeys(term.expression(mark) for term in terms))
 
 
 def holds(words: list[str], terms: Iterable[Term]) -> bool:

@@ -24,6 +24,8 @@ _NAME = 0.5
 """What a word in the path or title adds to the note, and again to its best passage. Mentions give under 1."""
 _WHOLE_NAME = 1.0
 """The share by which a score grows when the query and the note's name have the same words."""
+_ALL_IN_NAME = 1.25
+"""The factor for a note whose name has every word, and again if it spells them as the query does."""
 _SIDE_BY_SIDE = 0.25
 """What two words add when they stand in the note as they do in the query."""
 _COMPLETE = 1.25
@@ -71,6 +73,9 @@ class Ranking:
         """Raise the best notes by their best passage, and by how much of their name the query is."""
         minor = (self._matching(term.expression(NAME_MARK)) for term in self._query.minor)
         named = [*self._named.values(), *minor]
+        for entries in (named, [self._matching(all_of(self._query.spelled, NAME_MARK))]):
+            for entry in set(self.scores).intersection(*entries):
+                self.scores[entry] *= _ALL_IN_NAME
         for entry in heapq.nlargest(SHORTLIST, self.scores, key=lambda entry: (self.scores[entry], entry)):
             layout = layout_of(self._connection, entry)
             name = sum(self.rarities[term] for term, entries in self._named.items() if entry in entries)
