@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 from notestore.change import Revision
@@ -12,7 +13,7 @@ from notestore.errors import Forbidden, ReadOnly, TooLarge
 from notestore.index.snapshot import NEWEST
 from notestore.links.keys import Mention, folder_of, path_key
 from notestore.links.resolver import Destination, Names, Resolver
-from notestore.links.tables import LinkTables, mention_of, with_links
+from notestore.links.tables import Linking, LinkTables, mention_of, with_links
 from notestore.markdown.links import Link
 from notestore.markdown.note import ParsedNote
 from notestore.paths import folders_of, is_inside
@@ -105,6 +106,7 @@ class _Planner:
         self._moves = moves
         self._names = Names(draft, tables.aliased, revisions)
         self._at = cache(partial(Resolver, self._names))
+        self._mentions = cache(self._parse_mentions)
         self._rewritten = {each.note for each in revisions if each.op != "move"}
 
     def plan(self) -> list[tuple[Revision, list[_Respelling]]]:
@@ -127,21 +129,34 @@ class _Planner:
     def _suspects(self) -> dict[str, dict[Mention, set[int]]]:
         """For each file, the links that may have changed their destination, and in which of the moves."""
         suspects: dict[str, dict[Mention, set[int]]] = defaultdict(lambda: defaultdict(set))
+        moved_notes = {each.note for moves in self._moves for each in moves.revisions}
+        heads = {note: head for note in moved_notes if (head := self._draft.index.head(note))}
+        mentions = {note: self._tables.mentions_in(head) for note, head in heads.items()}
+        # The tables file a link by the folder where its note ends up, which a later move may decide.
+        travelling: dict[str, set[Linking]] = defaultdict(set)
+        for moved in (each for moves in self._moves[1:] for each in moves.revisions):
+            for mention in mentions[moved.note]:
+                for key in mention.keys(folder_of(moved.origin or "")):
+                    travelling[key].add(Linking(heads[moved.note].file, mention))
         for index, moves in enumerate(self._moves):
-            before, after = self._at(moves.revisions[0].entry - 1), self._at(moves.revisions[-1].entry)
-            keys = set()
             for moved in moves.revisions:
-                head, origin = self._draft.index.head(moved.note) or moved, moved.origin or ""
-                aliases = self._tables.aliases(head)
-                keys |= before.keys_of(origin, aliases) | after.keys_of(moved.file, aliases)
-                keys.update(path_key(each) for each in folders_of(origin) if _moved(each, moves) != each)
-                for mention in self._tables.mentions_in(head):
-                    suspects[head.file][mention].add(index)
-            for rows in (rows for key in keys for rows in self._tables.linking(key)):
-                for file, mention in rows:
+                for mention in mentions[moved.note]:
+                    suspects[heads[moved.note].file][mention].add(index)
+            for key in self._keys(moves, heads):
+                for file, mention in chain(travelling.get(key, ()), *self._tables.linking(key)):
                     if self._draft.sees(file):
                         suspects[file][mention].add(index)
         return suspects
+
+    def _keys(self, moves: Moves, heads: dict[str, Revision]) -> set[str]:
+        """The keys of the links that led to what moved, and of those that its new names capture."""
+        before, after = self._at(moves.revisions[0].entry - 1), self._at(moves.revisions[-1].entry)
+        keys = set()
+        for moved in moves.revisions:
+            origin, aliases = moved.origin or "", self._tables.aliases(heads[moved.note])
+            keys |= before.keys_of(origin, aliases) | after.keys_of(moved.file, aliases)
+            keys.update(path_key(each) for each in folders_of(origin) if _moved(each, moves) != each)
+        return keys
 
     def _lost_destination(self, head: Revision, mention: Mention, moves: set[int]) -> Destination | None:
         """Where a link must lead, if it no longer does."""
@@ -177,8 +192,10 @@ class _Planner:
         """Whether a note had a link as of an entry."""
         if head.note not in self._rewritten or head.entry <= entry:
             return True
-        then = self._draft.index.head(head.note, entry)
-        return mention in map(mention_of, ParsedNote(self._draft.text(then)).links)
+        return mention in self._mentions(self._draft.index.head(head.note, entry))
+
+    def _parse_mentions(self, revision: Revision | None) -> set[Mention]:
+        return set(map(mention_of, ParsedNote(self._draft.text(revision)).links))
 
     def _new_name(self, link: Link, folder: str, to: Destination) -> str | None:
         for name in _spellings(link, folder, to, sees_all=not self._draft.caller.folder):

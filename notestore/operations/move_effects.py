@@ -14,7 +14,7 @@ from notestore.links.tables import catch_up
 from notestore.model import Model
 from notestore.operations.models import Explained
 from notestore.operations.operation import Mutation, Outcome
-from notestore.paths import printed
+from notestore.paths import folded, printed
 from notestore.settings import Settings
 from notestore.store import Access
 from notestore.workspace.draft import Draft
@@ -105,13 +105,14 @@ def _left_behind(access: Access, request: MovingRequest) -> list[str]:
     if not (request.has_moves() and access.caller.may("master")):
         return []
     try:
-        sources = request.sources(access.store.settings)
+        sources = [folded(each) for each in request.sources(access.store.settings)]
     except InvalidPath:
         # A batch was refused before it came to that path.
         return []
     record, now = access.store.workspaces.get(access.record.id), access.store.clock()
 
     def named(place: str) -> bool:
+        place = folded(place)
         return any(
             f"{place}/".startswith(each) if each.endswith("/") else place in (each, printed(each))
             for each in sources

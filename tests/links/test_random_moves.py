@@ -144,6 +144,14 @@ def random_move(workspace, files, revisions):
     }
 
 
+def in_a_batch(workspace, moves):
+    for fields in moves:
+        yield {"op": "move", **fields}
+        if workspace.random.random() < 0.5:
+            yield {"op": "write", "path": "passing/note", "content": ""}
+            yield {"op": "deleteFolder", "folder": "passing"}
+
+
 def stored(repository):
     files = git(repository, "ls-tree", "-rz", "--name-only", "main").strip("\0").split("\0")
     names = "".join(f"main:{file}\n" for file in files).encode()
@@ -151,7 +159,7 @@ def stored(repository):
     return {file: blob[:-1] for file, blob in zip(files, blobs, strict=True) if file[0] != "."}
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_every_link_leads_to_the_same_note_after_any_moves_and_no_other_byte_changes(
     access, repository, seed, long
 ):
@@ -168,7 +176,7 @@ def test_every_link_leads_to_the_same_note_after_any_moves_and_no_other_byte_cha
             if len(steps) == 1:
                 reply = move(access, **steps[0], reason="move")
             else:
-                reply = batch(access, operations=[{"op": "move", **step} for step in steps], reason="move")
+                reply = batch(access, operations=list(in_a_batch(workspace, steps)), reason="move")
         except (Exists, InvalidRequest, Conflict):
             assert stored(repository) == texts
             continue

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import JsonValue, TypeAdapter
 
-from notestore.markdown.front_matter import MAX_CHARS, MAX_DEPTH, fields, split
+from notestore.markdown.front_matter import MAX_CHARS, MAX_DEPTH, error_in, field_source, fields, parse, split
 
 
 def note(yaml):
@@ -93,3 +93,17 @@ TOKENS = [
 def test_any_front_matter_gives_fields_that_survive_json(yaml):
     found = fields(note("key: " + yaml))
     assert json.loads(TypeAdapter(dict[str, JsonValue]).dump_json(found)) == found
+
+
+SIMPLE = [*"aé1 .-:,[]\"#'", "key: ", "\nkey: ", "\nkey:\n  - ", "\n  - ", "\r\nb: "]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(SIMPLE), max_size=8).map("".join))
+def test_the_quick_check_of_a_write_agrees_with_the_parser(yaml):
+    assert error_in(note("key: " + yaml)) == parse(note("key: " + yaml)).error
+
+
+def test_a_fields_lines_are_found_in_front_matter_that_does_not_parse():
+    text = note('title: Fwd: hints\n"owner":\n- a\n# why\n  - b\nother:\n  owner: c\nowner: d')
+    assert field_source(text, "owner") == ['"owner":', "- a", "  - b", "owner: d"]
