@@ -16,7 +16,9 @@ def rows(reply, *names):
 
 def test_backlinks_are_the_lines_whose_links_lead_to_the_note(access, given):
     given({"a/plan": "---\naliases: Scheme\n---\n", "b/plan": "", "b/n": "[[plan]]\r\n[x](../a/plan.md)\r\n"})
-    given({"n": "`[[plan]]`\n\n- [[PLAN]] and [[a/plan#x]]\n- [[scheme]]", "p.png": b"png", "m": "![](p.png)"})
+    given(
+        {"n": "`[[plan]]`\n\n- [[PLAN]] and [[a/plan#x]]\n- [[scheme]]", "p.png": b"png", "m": "![](p.png)"}
+    )
     assert rows(backlinks(access, path="a/plan"), "path", "line", "text") == [
         ("b/n", 2, "[x](../a/plan.md)"),
         ("n", 3, "- [[PLAN]] and [[a/plan#x]]"),
@@ -49,7 +51,12 @@ def test_pages_hold_each_link_once(access, given, listing, fields):
 
 
 def test_outlinks_give_each_target_as_written_and_where_it_leads(access, given):
-    given({"f/a": "[[b#H|t]] [w](https://example.com) [[#here]]\n[x](no%20such.md) [u](../../up)", "b": "[[gone]]"})
+    given(
+        {
+            "f/a": "[[b#H|t]] [w](https://example.com) [[#here]]\n[x](no%20such.md) [u](../../up)",
+            "b": "[[gone]]",
+        }
+    )
     broken = [("f/a", 2, "no%20such.md", None), ("f/a", 2, "../../up", None)]
     names = ("path", "line", "target", "to")
     assert rows(outlinks(access, path="f/a"), *names) == [("f/a", 1, "b#H", "b"), *broken]
@@ -60,7 +67,9 @@ def test_outlinks_give_each_target_as_written_and_where_it_leads(access, given):
 def test_a_name_is_tried_in_its_folder_at_the_top_anywhere_and_then_among_aliases(access, given):
     alias = "---\naliases: [x, y, z, Café]\n---\n"
     given({"f/x": "", "x": "", "y": "", "g/y": "", "g/h/z": "", "k/z": "", "a": alias})
-    found = [resolve(access, link=link, from_="f/n").path for link in ("x", "[[y]]", "![[z|t]]", "cafe\u0301")]
+    found = [
+        resolve(access, link=link, from_="f/n").path for link in ("x", "[[y]]", "![[z|t]]", "cafe\u0301")
+    ]
     assert found == ["f/x", "y", "k/z", "a"]
     mentions = [{"name": "café", "wiki": True}, {"name": "z", "wiki": False}]
     assert rows(targets(access, folder="f", mentions=mentions), "kind") == [("note",), ("missing",)]

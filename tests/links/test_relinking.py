@@ -19,7 +19,9 @@ def moving(path, to, base=1):
     return {"op": "move", "path": path, "to": to, "baseRevision": base}
 
 
-def test_links_to_and_from_a_moved_note_lead_where_they_did_and_one_undo_takes_all_back(api, given, repository):
+def test_links_to_and_from_a_moved_note_lead_where_they_did_and_one_undo_takes_all_back(
+    api, given, repository
+):
     linking = "[[inbox/idea]] ![[inbox/idea#Part]] [x](../inbox/idea.md)\n"
     given({"inbox/pic.png": b"png", "inbox/idea": "![](pic.png)\n", "log/day": linking})
     commits = int(git(repository, "rev-list", "--count", "main"))
@@ -54,7 +56,13 @@ def test_a_link_that_still_finds_its_note_by_name_or_alias_is_left_alone(api, gi
 
 
 def test_links_follow_an_attachment_and_a_folder(api, given):
-    given({"a/p.png": b"png", "a/n": "![](p.png) [t](../top)", "top": '![[p.png|20]] <img src="a/p.png"> [f](a/)'})
+    given(
+        {
+            "a/p.png": b"png",
+            "a/n": "![](p.png) [t](../top)",
+            "top": '![[p.png|20]] <img src="a/p.png"> [f](a/)',
+        }
+    )
     api.move("a/p.png", "a/q.png", 1, kind="attachment")
     ok(move_folder(api, "a", "x/y"))
     assert texts(api, "x/y/n", "top") == [

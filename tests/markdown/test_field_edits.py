@@ -34,13 +34,20 @@ map:
         ({"tags": ["a"]}, [], "  - 'b'\n", ""),
         ({"text": "a: b\nc"}, [], "|\n  one", '"a: b\\nc"'),
         ({"map": 1.5}, [], "map:\n  k: v", "map: 1.5"),
-        ({"due": "2026-09-09", "x": [1, {"y": None}]}, [], "v\n", "v\ndue: 2026-09-09\nx: [1, {\"y\": null}]\n"),
+        (
+            {"due": "2026-09-09", "x": [1, {"y": None}]},
+            [],
+            "v\n",
+            'v\ndue: 2026-09-09\nx: [1, {"y": null}]\n',
+        ),
         ({}, ["text"], "text: |\n  one\n", ""),
         ({}, ["empty"], "empty:\n", ""),
     ],
 )
 def test_only_the_named_fields_bytes_change(values, removed, old, new, end):
-    before, after = (f"\ufeff---\n{each}---\nbody".replace("\n", end) for each in (MATTER, MATTER.replace(old, new)))
+    before, after = (
+        f"\ufeff---\n{each}---\nbody".replace("\n", end) for each in (MATTER, MATTER.replace(old, new))
+    )
     assert change_fields(before, values, removed) == after
 
 
@@ -62,9 +69,17 @@ def test_what_would_not_read_back_is_refused(matter, value):
         change_fields(f"---\n{matter}\n---\n", {"a": value}, [])
 
 
-TEXTS = st.text(max_size=12) | st.text("01:._-+e xoyn#'", max_size=5) | st.sampled_from(["No", "~", "---", "=", "<<"])
+TEXTS = (
+    st.text(max_size=12)
+    | st.text("01:._-+e xoyn#'", max_size=5)
+    | st.sampled_from(["No", "~", "---", "=", "<<"])
+)
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers(-(2**52), 2**52) | st.floats(allow_nan=False, allow_infinity=False) | TEXTS,
+    st.none()
+    | st.booleans()
+    | st.integers(-(2**52), 2**52)
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | TEXTS,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner, max_size=3),
     max_leaves=6,
 )

@@ -109,7 +109,9 @@ def test_front_matter_that_does_not_parse_is_named_by_the_write_and_by_every_rea
     assert (error["line"], cause in error["cause"]) == (4, True)
     operations = [{"op": "write", "path": "m", "content": text}]
     [in_batch] = ok(api.post("/batch", {"operations": operations, "reason": "test"}))["notes"]
-    assert [each["fieldsError"] for each in (api.read("n"), api.edit("n", append="x"), in_batch)] == [error] * 3
+    assert [each["fieldsError"] for each in (api.read("n"), api.edit("n", append="x"), in_batch)] == [
+        error
+    ] * 3
 
 
 def test_append_with_create_makes_the_note_once(api):
