@@ -59,7 +59,9 @@ def filled(store: Store, count: int) -> Access:
     started = time.process_time()
     bring_level(access, LINKS)
     size = LINKS.file(store.data, access.record).path.stat().st_size / 1e6
-    print(f"{count:,} notes: link tables filled in {time.process_time() - started:.1f} s of CPU, {size:.0f} MB")
+    print(
+        f"{count:,} notes: link tables filled in {time.process_time() - started:.1f} s of CPU, {size:.0f} MB"
+    )
     return access
 
 
@@ -101,9 +103,14 @@ def cases(access: Access) -> dict[str, Callable[[], object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--notes", type=int, default=100_000, help="the size of the large workspace")
-    parser.add_argument("--data", type=Path, help="a data folder to keep, so that the next run starts at once")
+    parser.add_argument(
+        "--data", type=Path, help="a data folder to keep, so that the next run starts at once"
+    )
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, Store(Settings(data=options.data or Path(scratch))) as store:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Store(Settings(data=options.data or Path(scratch))) as store,
+    ):
         small, large = filled(store, SMALL), filled(store, options.notes)
         print(f"{'ms':36}{SMALL:>8,}     CPU{options.notes:>9,}     CPU  CPU ratio")
         for (name, in_small), in_large in zip(cases(small).items(), cases(large).values(), strict=True):

@@ -6,6 +6,7 @@ folder for. Keys ignore case and `.md`, so they find too much rather than too li
 
 import posixpath
 import unicodedata
+from collections.abc import Set
 from typing import NamedTuple
 
 from notestore.paths import folded
@@ -33,8 +34,16 @@ class Mention(NamedTuple):
 
     def keys(self, folder: str) -> set[str]:
         keys = {path_key(place) for place in self.places(folder)}
-        # One that leaves the workspace is filed too, since it is still among its note's links.
-        return keys | {name_key(self.name)} if self.searches or not keys else keys
+        # A search for the name finds a file at the top first, so that path needs no key of its own.
+        if self.searches and not {"", ".", ".."}.intersection(self.name.split("/")):
+            return keys - {path_key(self.name)} | {name_key(self.name)}
+        return keys | {name_key(self.name)} if self.wiki else keys
+
+
+class Lookup(NamedTuple):
+    key: str
+    skipped: Set[str] = frozenset()
+    """Folders whose links with this key are known to find a nearer file."""
 
 
 def path_key(path: str) -> str:

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from notestore.change import Revision
 from notestore.errors import Forbidden, ReadOnly, TooLarge
 from notestore.index.snapshot import NEWEST
-from notestore.links.keys import Mention, folder_of, path_key
+from notestore.links.keys import Lookup, Mention, folder_of, name_key, path_key
 from notestore.links.resolver import Destination, Names, Resolver
-from notestore.links.tables import Linking, LinkTables, mention_of, with_links
+from notestore.links.tables import LinkTables, mention_of, with_links
 from notestore.markdown.links import Link
 from notestore.markdown.note import ParsedNote
 from notestore.paths import folders_of, is_inside
@@ -55,8 +55,14 @@ def relink(draft: Draft, revisions: Sequence[Revision], moves: Sequence[Moves]) 
         hint = "Move less at a time, or send updateLinks false."
         raise TooLarge("The move would have to check too many links for one change.", hint=hint) from None
     relinked = Relinked([], [])
-    for head, respellings in planned:
+    resolver = Resolver(Names(draft, lambda alias: []), NEWEST)
+    for head, wanted in planned:
         note = ParsedNote(draft.text(head))
+        respellings = [
+            _Respelling(link, _new_name(draft, resolver, link, folder_of(head.file), wanted[mention]))
+            for link in note.links
+            if (mention := mention_of(link)) in wanted
+        ]
         possible = [each for each in respellings if each.name is not None]
         # A link in a read-only field must not keep those in the body from being mended.
         in_body = [each for each in possible if each.link.start >= note.body_start]
@@ -109,7 +115,8 @@ class _Planner:
         self._mentions = cache(self._parse_mentions)
         self._rewritten = {each.note for each in revisions if each.op != "move"}
 
-    def plan(self) -> list[tuple[Revision, list[_Respelling]]]:
+    def plan(self) -> list[tuple[Revision, dict[Mention, Destination]]]:
+        """The notes with links that have gone astray, and where each of those must lead."""
         planned = []
         for file, suspects in sorted(self._suspects().items()):
             head = self._draft.find(file)
@@ -117,13 +124,7 @@ class _Planner:
                 each: to for each in suspects if (to := self._lost_destination(head, each, suspects[each]))
             }
             if wanted:
-                links = ParsedNote(self._draft.text(head)).links
-                respellings = [
-                    _Respelling(link, self._new_name(link, folder_of(file), wanted[mention]))
-                    for link in links
-                    if (mention := mention_of(link)) in wanted
-                ]
-                planned.append((head, respellings))
+                planned.append((head, wanted))
         return planned
 
     def _suspects(self) -> dict[str, dict[Mention, set[int]]]:
@@ -131,32 +132,35 @@ class _Planner:
         suspects: dict[str, dict[Mention, set[int]]] = defaultdict(lambda: defaultdict(set))
         moved_notes = {each.note for moves in self._moves for each in moves.revisions}
         heads = {note: head for note in moved_notes if (head := self._draft.index.head(note))}
-        mentions = {note: self._tables.mentions_in(head) for note, head in heads.items()}
+        mentions = {note: set(self._tables.mentions_in(head)) for note, head in heads.items()}
         # The tables file a link by the folder where its note ends up, which a later move may decide.
-        travelling: dict[str, set[Linking]] = defaultdict(set)
+        travelling: dict[str, set[tuple[str, Mention]]] = defaultdict(set)
         for moved in (each for moves in self._moves[1:] for each in moves.revisions):
             for mention in mentions[moved.note]:
                 for key in mention.keys(folder_of(moved.origin or "")):
-                    travelling[key].add(Linking(heads[moved.note].file, mention))
+                    travelling[key].add((heads[moved.note].file, mention))
         for index, moves in enumerate(self._moves):
             for moved in moves.revisions:
                 for mention in mentions[moved.note]:
                     suspects[heads[moved.note].file][mention].add(index)
-            for key in self._keys(moves, heads):
-                for file, mention in chain(travelling.get(key, ()), *self._tables.linking(key)):
+            for lookup in self._lookups(moves, heads):
+                filed = ((row.file, row.mention) for row in self._tables.linking(lookup))
+                for file, mention in chain(travelling.get(lookup.key, ()), filed):
                     if self._draft.sees(file):
                         suspects[file][mention].add(index)
         return suspects
 
-    def _keys(self, moves: Moves, heads: dict[str, Revision]) -> set[str]:
-        """The keys of the links that led to what moved, and of those that its new names capture."""
+    def _lookups(self, moves: Moves, heads: dict[str, Revision]) -> Iterator[Lookup]:
+        """For the links that led to what moved, and for those that its new names capture."""
         before, after = self._at(moves.revisions[0].entry - 1), self._at(moves.revisions[-1].entry)
-        keys = set()
+        folders: set[str] = set()
         for moved in moves.revisions:
-            origin, aliases = moved.origin or "", self._tables.aliases(heads[moved.note])
-            keys |= before.keys_of(origin, aliases) | after.keys_of(moved.file, aliases)
-            keys.update(path_key(each) for each in folders_of(origin) if _moved(each, moves) != each)
-        return keys
+            yield from before.lookups(moved.origin or "", self._tables.aliases(heads[moved.note]))
+            yield from after.lookups(moved.file, ())
+            folders.update(folders_of(moved.origin or ""))
+        for folder in folders:
+            if _moved(folder, moves) != folder:
+                yield from (Lookup(path_key(folder)), Lookup(name_key(folder)))
 
     def _lost_destination(self, head: Revision, mention: Mention, moves: set[int]) -> Destination | None:
         """Where a link must lead, if it no longer does."""
@@ -197,16 +201,14 @@ class _Planner:
     def _parse_mentions(self, revision: Revision | None) -> set[Mention]:
         return set(map(mention_of, ParsedNote(self._draft.text(revision)).links))
 
-    def _new_name(self, link: Link, folder: str, to: Destination) -> str | None:
-        for name in _spellings(link, folder, to, sees_all=not self._draft.caller.folder):
-            found = self._at(NEWEST).resolve(folder, mention_of(link)._replace(name=name))
-            if (
-                link.spell(name)
-                and found.file == to.file
-                and not _only_by_search(mention_of(link), to, found)
-            ):
-                return name
-        return None
+
+def _new_name(draft: Draft, resolver: Resolver, link: Link, folder: str, to: Destination) -> str | None:
+    mention = mention_of(link)
+    for name in _spellings(link, folder, to, sees_all=not draft.caller.folder):
+        found = resolver.resolve(folder, mention._replace(name=name))
+        if link.spell(name) and found.file == to.file and not _only_by_search(mention, to, found):
+            return name
+    return None
 
 
 def _only_by_search(mention: Mention, was: Destination, now: Destination) -> bool:

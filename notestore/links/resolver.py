@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from notestore.change import Revision
 from notestore.index.browsing import files_called
-from notestore.links.keys import Mention, name_key, path_key
+from notestore.links.keys import Lookup, Mention, name_key, path_key
 from notestore.paths import Kind, folded, folders_of, kind_of, printed
 from notestore.text.work_budget import spend
 from notestore.workspace.view import View
@@ -107,13 +107,19 @@ class Resolver:
         self.resolve = cache(self._resolve)
         self._endings = cache(self._files_by_ending)
 
-    def keys_of(self, file: str, aliases: Iterable[str]) -> set[str]:
-        """The keys of all links that can lead to a file."""
-        segments = file.split("/")
-        endings = ["/".join(segments[first:]) for first in range(len(segments))]
-        # Of a thousand notes called index, only one is found by that name from other folders.
-        found_by = [each for each in endings if self._endings(folded(segments[-1])).get(folded(each)) == file]
-        return {path_key(file), *map(name_key, found_by), *aliases}
+    def lookups(self, file: str, aliases: Iterable[str]) -> Iterator[Lookup]:
+        """Where the link tables have all the links that can lead to a file."""
+        yield from map(Lookup, (path_key(file), *aliases))
+        ending, namesakes = folded(file), self._endings(folded(file.rpartition("/")[2]))
+        while ending:
+            # Of a thousand notes called index, only one is found by that name from other folders.
+            files = namesakes.get(ending, [""])
+            if folded(files[0]) == folded(file):
+                nearer = (each for each in files if folded(each) not in (ending, folded(file)))
+                yield Lookup(
+                    name_key(ending), {each.rsplit("/", ending.count("/") + 1)[0] for each in nearer}
+                )
+            ending = ending.partition("/")[2]
 
     def _resolve(self, folder: str, mention: Mention) -> Destination:
         spend(_EFFORT_OF_A_LINK)
@@ -136,18 +142,18 @@ class Resolver:
 
     def _search(self, mention: Mention) -> str | None:
         for ending in (folded(f"{mention.name}.md"), folded(mention.name)):
-            if file := self._endings(ending.rpartition("/")[2]).get(ending):
-                return file
+            if files := self._endings(ending.rpartition("/")[2]).get(ending):
+                return files[0]
         aliased = self._names.aliased(name_key(mention.name), self._entry) if mention.wiki else []
         return min(aliased, key=_least_deep, default=None)
 
-    def _files_by_ending(self, name: str) -> dict[str, str]:
-        """For the files of one name: which of them each of `name`, `folder/name` and so on finds."""
-        found: dict[str, str] = {}
+    def _files_by_ending(self, name: str) -> dict[str, list[str]]:
+        """The files of one name, least deep first, under each of `name`, `folder/name` and so on."""
+        found: dict[str, list[str]] = {}
         for file in sorted(self._names.called(name, self._entry), key=_least_deep):
             ending = folded(file)
             while ending:
-                found.setdefault(ending, file)
+                found.setdefault(ending, []).append(file)
                 ending = ending.partition("/")[2]
         spend(len(found))
         return found

@@ -1,5 +1,7 @@
 """The derived tables of links and aliases, and reading them together with the notes that they still lack."""
 
+import heapq
+import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
@@ -8,7 +10,7 @@ from typing import NamedTuple, TypeVar
 from notestore.change import Revision
 from notestore.derived.files import Progress
 from notestore.derived.tables import NoteTables, fill_batch, peek, with_tables
-from notestore.links.keys import Mention, folder_of, name_key
+from notestore.links.keys import Lookup, Mention, folder_of, name_key
 from notestore.markdown.links import Link
 from notestore.markdown.note import ParsedNote
 from notestore.sqlite import Connection
@@ -20,14 +22,23 @@ T = TypeVar("T")
 # Up to this much text, parsing it again for each request costs less than a commit of the tables.
 _MOST_UNFILED_BYTES = 64 * 1024
 _LEAST_BYTES = 1024
+# No path is as long, and normalising a long run of accents is slow.
+_LONGEST_NAME = 4096
 
 _STATEMENTS = """
--- Each distinct link of a note's head, once under each of its keys.
-CREATE TABLE links (
-    key TEXT NOT NULL, file TEXT NOT NULL, name TEXT NOT NULL, wiki INTEGER NOT NULL, embed INTEGER NOT NULL,
-    entry INTEGER NOT NULL, PRIMARY KEY (key, file, entry, name, wiki, embed)
+-- Each distinct link of a note's head. `places` has the line and offset wherever it stands, as JSON.
+CREATE TABLE mentions (
+    entry INTEGER NOT NULL, number INTEGER NOT NULL, name TEXT NOT NULL, wiki INTEGER NOT NULL,
+    embed INTEGER NOT NULL, places TEXT NOT NULL, PRIMARY KEY (entry, number)
 ) WITHOUT ROWID;
-CREATE INDEX links_by_entry ON links (entry);
+
+-- Those links under their keys, by the file of the note that holds them.
+CREATE TABLE keys (
+    key TEXT NOT NULL, file TEXT NOT NULL, entry INTEGER NOT NULL, number INTEGER NOT NULL,
+    folder TEXT NOT NULL, PRIMARY KEY (key, file, entry, number)
+) WITHOUT ROWID;
+
+CREATE TABLE files (entry INTEGER PRIMARY KEY, file TEXT NOT NULL);
 
 CREATE TABLE aliases (
     key TEXT NOT NULL, entry INTEGER NOT NULL, note TEXT NOT NULL, PRIMARY KEY (key, entry)
@@ -37,10 +48,16 @@ CREATE INDEX aliases_by_entry ON aliases (entry)
 
 
 class Linking(NamedTuple):
-    """A note that holds a link."""
+    """A link, with the head of the note that holds it."""
 
     file: str
+    entry: int
     mention: Mention
+    places: str
+
+    def lines(self) -> dict[int, int]:
+        """The link's offset on each line that has it."""
+        return dict(json.loads(self.places))
 
 
 def mention_of(link: Link) -> Mention:
@@ -57,23 +74,54 @@ def aliases_of(note: ParsedNote) -> set[str]:
 
 
 def _add(connection: Connection, view: View, head: Revision, text: str) -> None:
-    note, folder = ParsedNote(text), folder_of(head.file)
-    mentions = {mention_of(link) for link in note.links if len(link.name) <= view.settings.max_path_bytes}
-    connection.executemany(
-        "INSERT INTO links VALUES (?, ?, ?, ?, ?, ?)",
-        [(key, head.file, *mention, head.entry) for mention in mentions for key in mention.keys(folder)],
-    )
+    note = ParsedNote(text)
+    lines: dict[Mention, dict[int, int]] = {}
+    for link in note.links:
+        lines.setdefault(mention_of(link), {}).setdefault(note.line(link.start), link.start)
+    if lines:
+        rows = [
+            (head.entry, number, *mention, json.dumps([*places.items()], separators=(",", ":")))
+            for number, (mention, places) in enumerate(lines.items())
+        ]
+        connection.execute("INSERT INTO files VALUES (?, ?)", (head.entry, head.file))
+        connection.executemany("INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?)", rows)
+        connection.executemany(
+            "INSERT INTO keys VALUES (?, ?, ?, ?, ?)", _key_rows(head.file, head.entry, lines)
+        )
     connection.executemany(
         "INSERT INTO aliases VALUES (?, ?, ?)", [(key, head.entry, head.note) for key in aliases_of(note)]
     )
 
 
 def _remove(connection: Connection, view: View, entry: int) -> None:
-    connection.execute("DELETE FROM links WHERE entry = ?", (entry,))
-    connection.execute("DELETE FROM aliases WHERE entry = ?", (entry,))
+    # Working the keys out again spares an index as large as their table.
+    for (file,) in connection.execute("SELECT file FROM files WHERE entry = ?", (entry,)).fetchall():
+        connection.executemany(
+            "DELETE FROM keys WHERE (key, file, entry, number, folder) = (?, ?, ?, ?, ?)",
+            _key_rows(file, entry, _mentions(connection, entry)),
+        )
+    for table in ("files", "mentions", "aliases"):
+        connection.execute(f"DELETE FROM {table} WHERE entry = ?", (entry,))
 
 
-LINKS = NoteTables(name="links", version=1, statements=_STATEMENTS, add=_add, remove=_remove)
+def _key_rows(file: str, entry: int, mentions: Iterable[Mention]) -> list[tuple[str, str, int, int, str]]:
+    folder = folder_of(file)
+    return [
+        (key, file, entry, number, folder)
+        for number, mention in enumerate(mentions)
+        if len(mention.name) <= _LONGEST_NAME
+        for key in mention.keys(folder)
+    ]
+
+
+def _mentions(connection: Connection, entry: int) -> list[Mention]:
+    rows = connection.execute(
+        "SELECT name, wiki, embed FROM mentions WHERE entry = ? ORDER BY number", (entry,)
+    )
+    return [Mention(name, bool(wiki), bool(embed)) for name, wiki, embed in rows]
+
+
+LINKS = NoteTables(name="links", version=2, statements=_STATEMENTS, add=_add, remove=_remove)
 
 
 class LinkTables:
@@ -89,20 +137,22 @@ class LinkTables:
         self._outdated: set[int] = set()
         """The entries in the file that are no longer their note's head."""
 
-    def linking(self, key: str, start: str = "") -> Iterator[Iterator[Linking]]:
-        """The links with a key, in notes from the file `start` on, as streams that are each in file order."""
-        query = "SELECT entry, file, name, wiki, embed FROM links WHERE key = ? AND file >= ? ORDER BY file"
-        for connection in self._connections():
-            yield (
-                Linking(file, Mention(name, bool(wiki), bool(embed)))
-                for entry, file, name, wiki, embed in connection.execute(query, (key, start))
-                if entry not in self._outdated
-            )
+    def linking(self, lookup: Lookup, start: str = "") -> Iterator[Linking]:
+        """The links with a key, in the order of their notes' files, from the file `start` on."""
+        query = (
+            "SELECT file, entry, name, wiki, embed, places FROM keys CROSS JOIN mentions USING (entry, number)"
+            " WHERE key = ? AND file >= ? AND folder NOT IN (SELECT value FROM json_each(?)) ORDER BY file"
+        )
+        values = (lookup.key, start, json.dumps([*lookup.skipped]))
+        rows = heapq.merge(*(each.execute(query, values) for each in self._connections()))
+        return (
+            Linking(file, entry, Mention(name, bool(wiki), bool(embed)), places)
+            for file, entry, name, wiki, embed, places in rows
+            if entry not in self._outdated
+        )
 
-    def mentions_in(self, head: Revision) -> set[Mention]:
-        query = "SELECT name, wiki, embed FROM links INDEXED BY links_by_entry WHERE entry = ?"
-        rows = self._rows(query, head.entry)
-        return {Mention(name, bool(wiki), bool(embed)) for name, wiki, embed in rows}
+    def mentions_in(self, head: Revision) -> list[Mention]:
+        return [each for connection in self._connections() for each in _mentions(connection, head.entry)]
 
     def aliased(self, key: str) -> list[str]:
         """The ids of the notes with an alias."""

@@ -35,7 +35,7 @@ class _Listed(Model):
     cursor: str | None = None
 
     def position(self) -> tuple[str, int]:
-        """The file, and the offset in it, of the first link to list."""
+        """The first link to list: its note, and its line or offset there."""
         offset, file = read_cursor(self.cursor, r"([0-9]{1,15}) (.+)") if self.cursor else ("0", "")
         return file, int(offset)
 
@@ -82,22 +82,22 @@ def backlinks(request: ListBacklinks, access: Access) -> Backlinks:
 
     def found(view: View, tables: LinkTables, resolver: Resolver) -> Iterator[tuple[str, int, Backlink]]:
         target = _linked(view, request.path, request.kind)
-        keys = resolver.keys_of(target.file, tables.aliases(target))
         start = max(request.position()[0], view.caller.folder and f"{view.caller.folder}/")
-        streams = [rows for key in keys for rows in tables.linking(key, start)]
-        for file, rows in groupby(heapq.merge(*streams, key=lambda row: row.file), lambda row: row.file):
+        lookups = resolver.lookups(target.file, tables.aliases(target))
+        rows = heapq.merge(*(tables.linking(each, start) for each in lookups))
+        for (file, entry), held in groupby(rows, lambda row: row[:2]):
             if not view.sees(file):
                 return
-            leading = ((row.mention, resolver.resolve(folder_of(file), row.mention)) for row in rows)
-            if not (mentions := {each for each, to in leading if to.is_file and to.file == target.file}):
-                continue
-            head = view.find(file)
-            note = ParsedNote(view.text(head))
-            lines = {note.line(link.start): link for link in note.links if mention_of(link) in mentions}
-            for line, link in lines.items():
-                text = _line_around(note.text, link)
-                item = Backlink(path=head.path, id=head.note, revision=head.seq, line=line, text=text)
-                yield file, link.start, item
+            lines: dict[int, int] = {}
+            for row in held:
+                if (to := resolver.resolve(folder_of(file), row.mention)).is_file and to.file == target.file:
+                    lines |= row.lines()
+            if lines and isinstance(head := view.index.entry(entry), Revision):
+                text = view.text(head)
+                for line, offset in sorted(lines.items()):
+                    shown = _line_around(text, offset)
+                    item = Backlink(path=head.path, id=head.note, revision=head.seq, line=line, text=shown)
+                    yield file, line, item
 
     items, cursor = _with_resolver(access, lambda *given: request.page(found(*given)))
     return Backlinks(items=items, cursor=cursor)
@@ -113,12 +113,12 @@ def _linked(view: View, path: str, kind: Kind) -> Revision:
     return view.find_live(file)
 
 
-def _line_around(text: str, link: Link) -> str:
-    earliest = max(0, link.start - _TEXT_CHARS)
-    start = max(earliest, text.rfind("\n", earliest, link.start) + 1)
-    line = text[start : link.start + _TEXT_CHARS].partition("\n")[0]
-    if len(line) > _TEXT_CHARS and link.start - start > _TEXT_CHARS // 2:
-        line = "…" + line[link.start - start - _TEXT_CHARS // 2 :]
+def _line_around(text: str, at: int) -> str:
+    earliest = max(0, at - _TEXT_CHARS)
+    start = max(earliest, text.rfind("\n", earliest, at) + 1)
+    line = text[start : at + _TEXT_CHARS].partition("\n")[0]
+    if len(line) > _TEXT_CHARS and at - start > _TEXT_CHARS // 2:
+        line = "…" + line[at - start - _TEXT_CHARS // 2 :]
     return fitted(line.removeprefix("\ufeff"), _TEXT_CHARS)
 
 
