@@ -133,15 +133,6 @@ def test_a_missing_note_offers_to_be_written_and_a_deleted_one_its_history(api, 
     assert owner.note("gone", 404).link("See its history") == f"/history/{note['id']}"
 
 
-def test_search_marks_the_words_and_leads_to_the_note(api, owner):
-    api.write("a/tides", "The <b>harbour</b> is deep.")
-    api.write("other", "nothing")
-    page = owner.open("/search?q=Harbour")
-    assert page.inside("mark") == ["harbour"]
-    assert page.link("a/tides") == "/notes/a/tides"
-    assert "No note has" in owner.open('/search?q="(*').text
-
-
 def test_the_reference_describes_every_operation_and_loads_nothing_from_elsewhere(client, stranger):
     page = stranger.open("/reference")
     paths = ok(client.get("/openapi.json"))["paths"].values()

@@ -1,6 +1,5 @@
-"""Folders, notes, attachments and search."""
+"""Folders, notes and attachments."""
 
-import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,18 +13,15 @@ from notestore.operations.history import OldRevision, history
 from notestore.operations.links import Backlinks, backlinks
 from notestore.operations.old_paths import moved_file, moved_folder
 from notestore.operations.reading import read
-from notestore.operations.search import search
 from notestore.operations.timeline import locate
 from notestore.paths import Kind
 from notestore.threads import in_thread
 from notestore_api.rest.files import serve_attachment
 from notestore_api.web.addresses import name_of, parent_of
 from notestore_api.web.visit import Visit, page
-from notestore_api.web.word_diff import Piece
 
 _IN_TREE = 200
 _BACKLINKS = 30
-_MATCHES = 50
 
 
 class Tree(NamedTuple):
@@ -116,23 +112,10 @@ async def _file(visit: Visit) -> Response:
         return visit.redirect(visit.to.file(moved.path))
 
 
-def _search(visit: Visit) -> Response:
-    found = search(visit.access, q=visit["q"], limit=_MATCHES, **visit.given("folder")).items
-    words = sorted(set(re.findall(r"\w+", visit["q"])), key=len, reverse=True)
-    pattern = re.compile(f"({'|'.join(words) or '(?!)'})", re.IGNORECASE)
-
-    def lit(text: str) -> list[Piece]:
-        return [Piece(part, "changed" if at % 2 else "same") for at, part in enumerate(pattern.split(text))]
-
-    matches = [(match.path, lit(match.path), lit(match.snippet)) for match in found]
-    return visit.page("search", matches=matches, full=len(found) == _MATCHES)
-
-
 ROUTES = [
     page("/", folder),
     page("/folders/{folder:any}", folder),
     page("/notes/{path:any}", _note),
     page("/raw/{id}", _raw),
     page("/files/{path:any}", _file),
-    page("/search", _search),
 ]

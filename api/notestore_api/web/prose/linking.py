@@ -24,8 +24,9 @@ _MAX_EMBED_DEPTH = 4
 _MAX_EMBEDDED_CHARS = 250_000
 _EMBEDDING_SECONDS = 10
 
-_IDS = "in-note-"
+IDS = "in-note-"
 """Keeps a note's ids apart from the page's."""
+_IDS = IDS
 _REMOTE = re.compile(r"https?:|//", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"fn(ref)?[0-9:]+")
 _TOO_MUCH = "It is too much to show here."
@@ -38,7 +39,7 @@ class Source(NamedTuple):
 
     path: str
     note: ParsedNote
-    ids: str = _IDS
+    ids: str = IDS
     """What its ids start with. Each embed has its own."""
     embeds: tuple[tuple[str, Span], ...] = ()
     """For embedded text, the embeds that led to it."""
@@ -107,7 +108,7 @@ class Linker:
         if target is None or not (href := self._to.target(target)):
             return "data-missing"
         # In a file such as a PDF, the anchor is the file's own affair.
-        anchor = f"#{quote(gap.anchor, '=&')}" if target.kind == "attachment" else _fragment(gap, _IDS)
+        anchor = f"#{quote(gap.anchor, '=&')}" if target.kind == "attachment" else _fragment(gap, IDS)
         missing = " data-missing" if target.kind == "missing" else ""
         return f'href="{escape(href + (anchor if gap.anchor else ""))}"{missing}'
 
@@ -115,7 +116,7 @@ class Linker:
         """A link to a place in its own note. An embed may hold only a part of that note."""
         if source.embeds and not _FOOTNOTE.fullmatch(gap.anchor):
             page = self._to.target(Target(path=source.path, kind="note")) or ""
-            return f'href="{escape(page + _fragment(gap, _IDS))}"'
+            return f'href="{escape(page + _fragment(gap, IDS))}"'
         return f'href="{_fragment(gap, source.ids)}"'
 
     def _image(self, gap: Gap, target: Target | None) -> str:
