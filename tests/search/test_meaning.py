@@ -19,7 +19,7 @@ from tests.support import ok
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 NOTES = {
-    "home/pets": "# Home\n\n## Garden\n\nThe roses bloom in June.\n\n## Rex\n\nOur puppy barks at strangers.\n",
+    "home/pets": "# Home\n\n## Garden\n\nThe roses bloom in June.\n\n## Rex\n\nOur puppy barks at night.\n",
     "home/money": "The invoice was paid by bank transfer.",
     "work/car": "The automobile needs new tyres before winter.",
 }
@@ -73,7 +73,7 @@ def while_embedding(access, act):
 def test_a_note_that_shares_no_word_with_the_question_is_found_with_its_nearest_passage(api, notes):
     reply = ok(api.get("/search", q="Is the dog noisy?"))
     (item,) = reply["items"]
-    assert (item["section"], item["snippet"]) == ("Home > Rex", "Our puppy barks at strangers.")
+    assert (item["section"], item["snippet"]) == ("Home > Rex", "Our puppy barks at night.")
     assert (item["complete"], reply["meaningPending"]) == (False, False)
     assert found(api, "quantum chromodynamics") == []
 

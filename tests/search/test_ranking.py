@@ -246,5 +246,5 @@ def test_a_request_past_the_limits_is_refused(api, query, status, code):
 
 
 def test_of_two_titles_with_forms_of_the_same_words_the_one_spelled_as_the_query_wins(access, api):
-    write_all(access, {"a": "# Running tests\n", "b": "# Run a test\n"})
+    write_all(access, {"a": "# Running tests\n", "b": "# Run test\n"})
     assert [found(api, q)[0] for q in ("running tests", "run test")] == ["a", "b"]

@@ -40,7 +40,7 @@ def _listed(typed: str) -> list[str]:
     return [each.strip() for each in _BETWEEN_COMMAS.findall(typed) if each.strip()]
 
 
-def _matches(visit: Visit, filters: dict[str, Any]) -> dict[str, object]:
+def _matches(visit: Visit, filters: dict[str, Any]) -> dict[str, Any]:
     offset = visit.number("offset", 0)
     given = visit.given("q", "match", "removed")
     return {
