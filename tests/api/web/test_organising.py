@@ -54,7 +54,7 @@ def test_other_spellings_of_the_ending_are_uploaded_as_notes(api, owner):
     files = [("A.MD", b"one"), ("b.markdown", b"two"), ("wide.md", "no mark".encode("utf-16le"))]
     page = owner.open("/upload").submit("/upload", files=files, reason="r", status=400)
     assert "Uploaded as: A, b" in page.text
-    assert "wide.md was not uploaded. It is not UTF-8" in page.text
+    assert "wide.md was not uploaded. It holds NUL" in page.text
     assert api.notes() == {"A": "one", "b": "two"}
 
 

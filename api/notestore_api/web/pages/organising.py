@@ -1,15 +1,14 @@
 """Moving, deleting, uploading and correcting. A refused form comes back with what was typed."""
 
 from functools import partial
-from os import SEEK_END
 from typing import BinaryIO
 
-import webencodings
 from starlette.responses import Response
 
 from notestore.errors import Conflict, Exists, Guardrail, InvalidRequest, NotestoreError
 from notestore.git.streaming import PIECE_BYTES
-from notestore.imports.entries import note_name
+from notestore.imports.content import load, too_large
+from notestore.imports.entries import Entry, note_name
 from notestore.operations.attachments import store_attachment
 from notestore.operations.browsing import children
 from notestore.operations.corrections import correct, resolve
@@ -119,7 +118,7 @@ def _store(visit: Visit, path: str, file: BinaryIO) -> Written:
         file.seek(0)
         fields = {"path": path, "reason": visit["reason"], "base_revision": base}
         if kind_of(path) == "note":
-            return write(visit.access, content=_note_text(visit, file), **fields)
+            return write(visit.access, content=_note_text(visit, path, file), **fields)
         return store_attachment(visit.access, iter(partial(file.read, PIECE_BYTES), b""), **fields).reply
 
     try:
@@ -130,21 +129,22 @@ def _store(visit: Visit, path: str, file: BinaryIO) -> Written:
         return put(head["revision"])
 
 
-def _note_text(visit: Visit, file: BinaryIO) -> str:
-    """As in an import, a byte order mark decides. UTF-16 can take twice the room of the limit."""
-    data = file.read(2 * visit.access.store.settings.max_note_bytes + 2)
-    if (size := file.seek(0, SEEK_END)) > len(data):
-        visit.access.read(lambda view: view.check_size(size, "note"))
+def _note_text(visit: Visit, path: str, file: BinaryIO) -> str:
+    """Decode a file as an import does."""
+
+    def read(limit: int) -> bytes:
+        if len(data := file.read(limit + 1)) > limit:
+            raise too_large(limit)
+        return data
+
     try:
-        text = str(webencodings.decode(data, "utf-8", errors="strict")[0])
-    except UnicodeDecodeError:
-        text = None
-    # UTF-16 without its mark can pass for UTF-8 that is full of NULs.
-    if text is None or "\0" in text:
+        held = load(path, Entry(path, "file", read), None, visit.access.store.settings).held
+    except InvalidRequest as error:
         raise InvalidRequest(
-            "It is not UTF-8 text.", hint="Save it as UTF-8, or use notestore import --encoding."
-        )
-    return text
+            error.message, hint="Save it as UTF-8, or use notestore import --encoding."
+        ) from None
+    assert isinstance(held, bytes)
+    return held.decode()
 
 
 ROUTES = [
