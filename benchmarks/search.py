@@ -3,7 +3,7 @@
     python -m benchmarks.search FOLDER [--notes 100000] [--model NAME] [--data KEEP]
 
 Times are of the whole operation, snippets included. `x read` is the ratio to reading one note.
-With --model, it measures search with meaning instead, on the real notes and on many copies of them.
+With --model, it measures search with meaning instead, on that many passages.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -162,22 +162,21 @@ def report(access: Access, kinds: dict[str, list[tuple[Any, dict[str, Any]]]]) -
             )
 
 
-def with_meaning(data: Path, model: str, real: Notes, count: int) -> None:
-    """The many notes repeat the real ones, so that embedding takes minutes. A query still scans them all."""
-    single = [(path, text) for path, text in real if len(text) < 1000]
-    copies = (
-        (f"{FOLDER}/{number // 1000}/{number}", single[number % len(single)][1]) for number in range(count)
-    )
+def with_meaning(data: Path, model: str, real: Notes, passages: int) -> None:
+    """The many passages repeat 400 real notes, so that few are embedded. A query still scans them all."""
+    chance = random.Random(5)
+    short = [(path, text) for path, text in real if len(text) < 900 and text.startswith("# ")]
+    short = chance.sample(short, min(400, len(short)))
+    texts = [text for _, text in short]
+    many = ((f"{FOLDER}/{at}", "\n".join(chance.choices(texts, k=10))) for at in range(passages // 10))
     with Store(Settings(data=data, embedding_model=model)) as store:
-        for name, notes in (("real", real), (f"repeated-{count}", copies)):
-            index(access := filled(store, name, notes))
-            started = time.process_time()
-            while not embed_batch(access):
-                pass
-            print(f"embedded in {time.process_time() - started:.0f} s of CPU")
-            if name == "real":
-                lookups(access, real)
-            report(access, dict(islice(requests(real).items(), 1)))
+        access = filled(store, f"passages-{passages}", chain(short, many))
+        index(access)
+        started = time.process_time()
+        while not embed_batch(access):
+            pass
+        print(f"embedded in {time.process_time() - started:.0f} s of CPU")
+        report(access, dict(islice(requests(real).items(), 1)))
     print(f"peak memory of this process: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB")
 
 

@@ -11,7 +11,7 @@ from notestore.operations.listing import list_notes, list_tags
 from notestore.operations.search import search
 from notestore.search.filters import field_of
 from notestore.search.snippets import marked
-from notestore_api.web.prose.linking import _IDS as IDS
+from notestore_api.web.prose.linking import IDS
 from notestore_api.web.prose.unlinked import heading_id
 from notestore_api.web.visit import Visit, page
 from notestore_api.web.word_diff import Piece
@@ -25,15 +25,15 @@ def _search(visit: Visit) -> Response:
     filters = {name: _listed(visit[name]) for name in ("tag", "where")} | visit.given("folder")
     try:
         if visit["q"].strip():
-            return visit.page("results", **_matches(visit, filters))
+            return visit.page("search", **_matches(visit, filters))
         if not visit["removed"] and (visit["tag"].strip() or visit["where"].strip()):
             fields = ",".join(map(field_of, _listed(visit["where"])))
             listing = list_notes(visit.access, limit=_ROWS, fields=fields, **filters, **visit.given("cursor"))
-            return visit.page("results", listing=listing)
-        return visit.page("results", tags=list_tags(visit.access, **visit.given("folder")).items[:_TAGS])
+            return visit.page("search", listing=listing)
+        return visit.page("search", tags=list_tags(visit.access, **visit.given("folder")).items[:_TAGS])
     except (InvalidPath, InvalidRequest, TooLarge) as error:
         # Shown under the form, which still has what was typed.
-        return visit.page("results", error)
+        return visit.page("search", error)
 
 
 def _listed(typed: str) -> list[str]:
