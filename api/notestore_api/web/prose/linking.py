@@ -26,7 +26,6 @@ _EMBEDDING_SECONDS = 10
 
 IDS = "in-note-"
 """Keeps a note's ids apart from the page's."""
-_IDS = IDS
 _REMOTE = re.compile(r"https?:|//", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"fn(ref)?[0-9:]+")
 _TOO_MUCH = "It is too much to show here."
