@@ -31,6 +31,8 @@ def run(job, case, fatal):
     destination = open_destination(str(case / "backup"))
     if job == "recover":
         recover(destination, Settings(data=case / "fresh"))
+    elif job == "recover-one":
+        recover(destination, Settings(data=case / "fresh"), workspace="default")
     else:
         with Store(Settings(data=case / "data")) as store:
             back_up(store, destination, pruning=True)

@@ -5,8 +5,11 @@ import sys
 import pytest
 
 from notestore.backup.checking import verify_backup
+from notestore.backup.recovery import recover
 from notestore.backup.saving import back_up
+from notestore.operations.reading import read
 from notestore.operations.workspaces import create_workspace, delete_workspace
+from notestore.operations.writing import write
 from notestore.settings import Settings
 from notestore.storage.blobs import open_destination
 from notestore.store import Store
@@ -84,3 +87,21 @@ def test_a_recovery_killed_at_any_point_leaves_nothing_and_can_be_repeated(
         with Store(Settings(data=case / "fresh")) as left:
             assert left.workspaces.all() == list(case.glob("fresh/workspaces/*")) == []
         assert recovered_notes(open_destination(str(case / "backup")), case / "fresh", key) == {"a": "text"}
+
+
+def test_a_recovery_of_one_workspace_killed_at_any_point_leaves_the_store_as_it_was(
+    store, api, destination, fresh, killed
+):
+    api.write("a", "text")
+    back_up(store, destination)
+    with Store(Settings(data=fresh)) as used:
+        used.create_workspace("own")
+        write(used.access("own"), path="b", content="mine", reason="test")
+    cases = killed("recover-one")
+    assert any(case.joinpath("fresh/workspaces/default.git").exists() for case in cases)
+    for case in cases:
+        with Store(Settings(data=case / "fresh")) as left:
+            assert [path.name for path in case.glob("fresh/workspaces/*")] == ["own.git"]
+            recover(open_destination(str(case / "backup")), left.settings, workspace="default")
+            assert read(left.access("own"), path="b").content == "mine"
+            assert read(left.access("default"), path="a").content == "text"

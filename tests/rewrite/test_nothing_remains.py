@@ -110,3 +110,14 @@ def test_an_edit_is_not_rebased_onto_a_note_written_anew_once_that_write_is_thin
     assert maintain(store, store.workspaces.named("default"), trust_clock=True).removed == 3
     edit = {"baseRevision": 1, "expect": "plan", "replace": "idea", "reason": "test"}
     assert refused(api.patch("/notes/a", edit), 409, "conflict")["details"]["reason"] == "replaced"
+
+
+def test_the_tables_of_links_and_of_search_lose_it_too(api, redact, data):
+    # The links of only a little text would be kept in memory.
+    api.write("b", "text " * 20_000)
+    api.write("a", f"[[b|{SECRET}]] and [[{SECRET}]]")
+    ok(api.get("/backlinks", path="b"))
+    ok(api.get("/search", q="text"))
+    assert any(file.name == "default.links.sqlite" for file in holders(data, SECRET))
+    ok(redact())
+    assert holders(data, SECRET) == []
