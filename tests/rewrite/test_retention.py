@@ -88,7 +88,8 @@ def test_what_is_purged_is_gone_and_what_stays_is_as_it_was(api, clock, run_jobs
     after = api.history("a")
     assert after["thinned"] is True
     assert [row | {"commit": ""} for row in after["revisions"]] == [row | {"commit": ""} for row in rows[:2]]
-    assert api.activity() == [entries[0], entries[1] | {"hasSnapshot": False, "fields": [], "diff": []}]
+    unknown = {"hasSnapshot": False, "fields": [], "diff": [], "lines": None}
+    assert api.activity() == [entries[0], entries[1] | unknown]
     refused(api.get("/history", path="a", view="revision", seq=1), 410, "thinned")
     refused(api.get("/history", path="a", view="diff", fromSeq=1), 410, "thinned")
     refused(api.get("/notes/a", at=then), 410, "thinned")
