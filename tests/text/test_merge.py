@@ -156,8 +156,13 @@ def test_two_edits_merge_when(rows):
 @pytest.mark.parametrize("rows", MERGES.values(), ids=MERGES.keys())
 @pytest.mark.parametrize(
     "saved",
-    [lambda text: text.replace("\n", "\r\n"), lambda text: "\ufeff" + text, lambda text: text[:-1]],
-    ids=["CRLF", "BOM", "no final newline"],
+    [
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "\ufeff" + text,
+        lambda text: text[:-1],
+    ],
+    ids=["CR", "CRLF", "BOM", "no final newline"],
 )
 def test_a_file_merges_however_it_was_saved(rows, saved):
     *versions, result = (saved(note(row)) for row in rows)
@@ -226,6 +231,15 @@ def test_a_merge_of_a_long_note_works_only_on_what_changed():
     merged = merge(base, ours, theirs)
     assert (merged.text, merged.conflicts) == (f"first\n{ours}last\n", [])
     assert spent() - start < 21_000
+
+
+def test_long_sections_are_swapped_without_reading_their_lines():
+    one, two = ("".join([f"# {name}\n", *(f"{name} {n}\n" for n in range(40_000))]) for name in "ab")
+    edited = one.replace("a 9000\n", "a 9000 edited\n")
+    start = spent()
+    merged = merge(one + two, two + one, edited + two)
+    assert (merged.text, merged.conflicts) == (two + edited, [])
+    assert spent() - start < 80_000
 
 
 def test_folding_shared_passages_changes_no_result(monkeypatch):

@@ -64,6 +64,7 @@ def test_undoing_an_append_leaves_the_next_as_if_it_had_come_alone(start, first,
         ("a\nb", "A\nb", "A\nb\n", "a\nb\n"),
         ("a\r\nb", "a\r\nB", "a\r\nB\r\nc", "a\r\nb\r\nc"),
         ("a", "a\n", "a\nb\n", "a\nb\n"),
+        ("a\nb\r", "a\nb\r\nc", "A\nb\r\nc", "A\nb\r"),
     ],
 )
 def test_the_final_newline_is_merged_too(before, written, current, result):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from notestore.text.large_text_lock import turn_for
-from notestore.text.lines import Lines, is_open
+from notestore.text.lines import Lines, is_open, without_end
 from notestore.text.merge import checks, layout
 from notestore.text.merge.folding import fold
 from notestore.text.merge.items import BASE, OURS, THEIRS, Disputes, Item
@@ -57,6 +57,9 @@ def merge(base: str, ours: str, theirs: str, *, prefer: Side | Sequence[Side] = 
     if base in (ours, theirs):
         return Merged(pick(base, ours, theirs), [])
     spend_on_bytes(len(base) + len(ours) + len(theirs))
+    if "\r" in base and not any("\n" in text for text in (base, ours, theirs)):
+        merged = merge(*(text.replace("\r", "\n") for text in (base, ours, theirs)), prefer=prefer)
+        return Merged(merged.text.replace("\n", "\r"), merged.conflicts)
     # One more of a line that is there already is the only change that two sides may mean twice.
     if ours == theirs and set(base.splitlines()) != set(ours.splitlines()):
         return Merged(ours, [])
@@ -76,7 +79,7 @@ def merge(base: str, ours: str, theirs: str, *, prefer: Side | Sequence[Side] = 
             text, _, last = _merge(matchings, plain, lambda key: THEIRS if key in theirs_win else OURS)
         tree.release()
     if _ends_open(versions, last) and not text.endswith("\n\n"):
-        text = text.removesuffix("\n").removesuffix("\r" * any("\r\n" in each for each in plain))
+        text = text.removesuffix("\n") if any(each.endswith("\r") for each in versions) else without_end(text)
     mark = pick(*(text.startswith(_BOM) for text in (base, ours, theirs)))
     return Merged(_BOM * mark + text.replace("\n", line_end), conflicts)
 

@@ -4,52 +4,73 @@ The passages are found by comparing strings, so a merge spends its Python on wha
 """
 
 import re
+from bisect import bisect_left, insort
 
 _SHORTEST_FOLD = 1024
 _CONTEXT_LINES = 6
 _PROBE_CHARS = 200
 _SEARCH_CHARS = 1 << 18
 _LONGEST_STEP = 1 << 14
-FRONT_MATTER = re.compile(r"---[ \t\r]*\n(?:.*\n)*?(?:---|\.\.\.)[ \t\r]*\n")
+_FAR_SEARCHES = 50
+_FRONT_MATTER = re.compile(r"---[ \t\r]*\n(?:.*\n)*?(?:---|\.\.\.)[ \t\r]*\n")
 
 
 class Folded(str):
     """Several lines that no side changed."""
 
 
-def fold(*versions: str) -> list[list[str]]:
+class _Version:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.body = front.end() if (front := _FRONT_MATTER.match(text)) else 0
+        self.expected = self.body
+        self.folds: list[tuple[int, int]] = []
+        self._far_searches = _FAR_SEARCHES
+
+    def find(self, probe: str) -> int:
+        """Where a line starts with `probe`: soon after the last fold, or else wherever it was moved."""
+        if self.text.startswith(probe, self.expected):
+            return self.expected
+        found = self.text.find(f"\n{probe}", self.expected, self.expected + _SEARCH_CHARS)
+        if found < 0 and self._far_searches:
+            self._far_searches -= 1
+            found = self.text.find(f"\n{probe}", self.body)
+        return found + 1 if found >= 0 else -1
+
+    def is_free(self, start: int, end: int) -> bool:
+        before = bisect_left(self.folds, (end, 0))
+        return not before or self.folds[before - 1][1] <= start
+
+    def pieces(self) -> list[str]:
+        pieces, done = [], 0
+        for start, end in self.folds:
+            pieces += [*self.text[done:start].split("\n")[:-1], Folded(self.text[start : end - 1])]
+            done = end
+        return pieces + self.text[done:].split("\n")[:-1]
+
+
+def fold(*texts: str) -> list[list[str]]:
     """The lines of each version, without line feeds. Every version is empty or ends with one."""
-    pieces: list[list[str]] = [[] for _ in versions]
-    done = [0] * len(versions)
-    base = versions[0]
-    searched = [front.end() if (front := FRONT_MATTER.match(text)) else 0 for text in versions]
-    step = _PROBE_CHARS
-    while len(base) - (at := searched[0]) > _SHORTEST_FOLD:
-        probe = base[at : at + _PROBE_CHARS]
-        starts = [_find_lines(text, probe, start) for text, start in zip(versions, searched, strict=True)]
-        length = 0
-        if min(starts) >= 0:
-            length = min(_shared(base, at, *side) for side in zip(versions[1:], starts[1:], strict=True))
+    versions = [_Version(text) for text in texts]
+    base, at, step = texts[0], versions[0].body, _PROBE_CHARS
+    while len(base) - at > _SHORTEST_FOLD:
+        starts = [at, *(side.find(base[at : at + _PROBE_CHARS]) for side in versions[1:])]
+        sides = zip(texts[1:], starts[1:], strict=True)
+        length = min(_shared(base, at, *side) for side in sides) if min(starts) >= 0 else 0
         first, last = _inner_lines(base, at, at + length)
-        if last - first < _SHORTEST_FOLD:
-            searched[0] = base.find("\n", at + max(length, step)) + 1 or len(base)
-            step = min(2 * step, _LONGEST_STEP)
-            continue
-        passage, step = Folded(base[first : last - 1]), _PROBE_CHARS
-        for index, (text, start) in enumerate(zip(versions, starts, strict=True)):
-            pieces[index] += [*text[done[index] : start + first - at].split("\n")[:-1], passage]
-            searched[index] = done[index] = start + last - at
-        searched[0] = base.find("\n", at + length) + 1 or len(base)
-    for index, text in enumerate(versions):
-        pieces[index] += text[done[index] :].split("\n")[:-1]
-    return pieces
-
-
-def _find_lines(text: str, probe: str, start: int) -> int:
-    if text.startswith(probe, start):
-        return start
-    found = text.find(f"\n{probe}", start, start + _SEARCH_CHARS)
-    return found + 1 if found >= 0 else -1
+        folds = {
+            each: (start + first - at, start + last - at)
+            for each, start in zip(versions, starts, strict=True)
+        }
+        if last - first >= _SHORTEST_FOLD and all(each.is_free(*span) for each, span in folds.items()):
+            for each, span in folds.items():
+                insort(each.folds, span)
+                each.expected = span[1]
+            step = _PROBE_CHARS
+        else:
+            length, step = max(length, step), min(2 * step, _LONGEST_STEP)
+        at = base.find("\n", at + length) + 1 or len(base)
+    return [each.pieces() for each in versions]
 
 
 def _shared(one: str, start: int, other: str, other_start: int) -> int:
