@@ -1,4 +1,4 @@
-"""Getting back what a browser loses.
+"""Restore the line ends and NULs that a textarea changes.
 
 A textarea turns every line end, and a lone carriage return, into one kind, and NUL into U+FFFD.
 """
