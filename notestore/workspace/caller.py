@@ -11,7 +11,7 @@ from notestore.control.keys import KeyRecord, Role
 from notestore.errors import Conflict, Forbidden
 from notestore.paths import Kind
 
-_RANKS: dict[Role, int] = {"read": 0, "write": 1, "master": 2}
+_RANKS = {"read": 0, "propose": 1, "write": 2, "master": 3}
 
 
 class Context(NamedTuple):
@@ -50,6 +50,8 @@ class Caller(NamedTuple):
     precondition: Precondition | None = None
     credential: SecretStr | None = None
     """The secret that it showed."""
+    write_paths: tuple[str, ...] | None = None
+    """The only notes and folders that it may change."""
 
     @classmethod
     def of_key(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from notestore.change import Blob, Op, Revision
-from notestore.errors import ReadOnly
+from notestore.errors import Forbidden, ReadOnly
 from notestore.markdown import front_matter
 from notestore.paths import folded, is_inside, kind_of, printed
 from notestore.workspace.view import View
@@ -43,12 +43,35 @@ def check_step(view: View, step: Step) -> None:
     files = {step.file, step.live.file} if step.live else {step.file}
     for file in files:
         view.permit(file)
+        _check_write_paths(view, file)
         if step.replacing != "redact":
             _check_source(view, file)
     if view.caller.role != "master":
         for file in files:
             _check_path(view, file)
         _check_fields(view, step)
+
+
+def may_write(view: View, file: str) -> bool:
+    """Whether the caller's role, folder and write paths, and the workspace's rules, let it change a file."""
+    try:
+        view.caller.require("write")
+        check_step(view, Step(None, file, None))
+    except (Forbidden, ReadOnly):
+        return False
+    return True
+
+
+def _check_write_paths(view: View, file: str) -> None:
+    """Case matters, unlike in a read-only rule: what grants a right must not reach further than it says."""
+    allowed = view.caller.write_paths
+    if allowed is None or any(path in (file, printed(file)) or is_inside(file, path) for path in allowed):
+        return
+    raise ReadOnly(
+        f"{printed(file)} is read-only for this key.",
+        hint=f"It may write only in: {', '.join(allowed[:20])}{', …' * (len(allowed) > 20)}.",
+        path=printed(file),
+    )
 
 
 def _check_source(view: View, file: str) -> None:
