@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from notestore.control.database import Control
 
-Role = Literal["read", "write", "master"]
+Role = Literal["read", "propose", "write", "master"]
 
 _SELECT = "SELECT prefix, workspace, label, role, folder, owner, created, expires, revoked FROM keys"
 

@@ -483,7 +483,7 @@ class Methods:
         label: str,
         *,
         idempotency_key: str | None = None,
-        role: Literal["read", "write", "master"] = "write",
+        role: Literal["read", "propose", "write", "master"] = "write",
         folder: str | None = None,
         owner: str | None = None,
         expires_at: str | date | None = None,
