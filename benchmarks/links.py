@@ -49,14 +49,12 @@ def generated(count: int) -> Iterator[tuple[str, str]]:
 
 def filled(store: Store, count: int) -> Access:
     name = f"links-{count}"
-    if name in [record.name for record in store.workspaces.all()]:
-        return store.access(name)
-    store.create_workspace(name)
-    access = store.access(name)
-    steps = ({"op": "write", "path": path, "content": text} for path, text in generated(count))
-    while operations := list(islice(steps, 1000)):
-        batch(access, operations=operations, reason="benchmark")
-    started = time.process_time()
+    if name not in [record.name for record in store.workspaces.all()]:
+        store.create_workspace(name)
+        steps = ({"op": "write", "path": path, "content": text} for path, text in generated(count))
+        while operations := list(islice(steps, 1000)):
+            batch(store.access(name), operations=operations, reason="benchmark")
+    access, started = store.access(name), time.process_time()
     bring_level(access, LINKS)
     size = LINKS.file(store.data, access.record).path.stat().st_size / 1e6
     print(

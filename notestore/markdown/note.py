@@ -2,17 +2,18 @@
 
 import re
 import unicodedata
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 
 from notestore.markdown import front_matter
 from notestore.markdown.blocks import DEFINITION, Block, scan_blocks, with_line_feeds
 from notestore.markdown.inline import BLOCK_ID, InlineScanner, label_key
 from notestore.markdown.links import WIKI_LINK, Link, Spelling, wiki_link
 from notestore.markdown.sections import Section, at_anchor, unique_names
+from notestore.text.work_budget import spend
 
+_EFFORT_OF_A_SECTION = 40
 _MAY_LINK = re.compile(r"\[\[|\][(:]|<[aA]\s|<[iI][mM][gG]\s")
 _MAY_TAG = re.compile(r"#[^\s#]")
 _YAML_SPELLINGS: dict[str, Spelling] = {"'": "single-quoted", '"': "double-quoted"}
@@ -65,7 +66,8 @@ class ParsedNote:
         for block in self.blocks:
             if block.kind != "heading" or block.depth:
                 continue
-            start = max(self.body_start, self._source.rfind("\n", 0, block.start) + 1)
+            spend(_EFFORT_OF_A_SECTION)
+            start = self._line_start(block.start)
             body = self._next_line(self._next_line(block.end) if block.underlined else block.end)
             while above and above.level >= block.level:
                 above.end, above = start, above.parent
@@ -78,15 +80,17 @@ class ParsedNote:
     def block_ids(self) -> dict[str, tuple[int, int]]:
         """The span of whole lines that each `^id` marks, by the id in lower case."""
         spans: dict[str, tuple[int, int]] = {}
-        for index, block in enumerate(self.blocks):
-            if block.kind not in ("paragraph", "heading", "row"):
-                continue
-            if found := BLOCK_ID.search(self._source, max(block.start, block.end - 200), block.end):
-                # An id on its own marks the table, list or quote before it.
-                alone = found.start() == block.start and index
-                start = self._start_of_group(index - 1) if alone else block.start
-                start = max(self.body_start, self._source.rfind("\n", 0, start) + 1)
-                spans.setdefault(found[1].lower(), (start, self._next_line(block.end)))
+        previous, group_start = None, 0
+        for block in self.blocks:
+            found = BLOCK_ID.search(self._source, max(block.start, block.end - 200), block.end)
+            if found and block.kind in ("paragraph", "heading", "row"):
+                # An id on its own marks the table, list, quote or other block before it.
+                start = group_start if previous and found.start() == block.start else block.start
+                spans.setdefault(found[1].lower(), (self._line_start(start), self._next_line(block.end)))
+            if not (previous and (previous.kind == block.kind == "row" or (previous.depth and block.depth))):
+                fenced = block.kind == "code" and self._source[block.start - 1] == "\n"
+                group_start = self._line_start(block.start - fenced)
+            previous = block
         return spans
 
     def anchored(self, anchor: str) -> tuple[int, int] | None:
@@ -110,9 +114,7 @@ class ParsedNote:
         end = len(self.text) if end is None else end
         scanner, lines = InlineScanner(self._source, self._labels), []
         first = bisect_right(self.blocks, start, key=lambda block: block.end)
-        for block in islice(self.blocks, first, None):
-            if block.start >= end:
-                break
+        for block in self.blocks[first : bisect_left(self.blocks, end, key=lambda block: block.start)]:
             lines.append(
                 scanner.plain(block._replace(start=max(start, block.start), end=min(end, block.end)))
             )
@@ -145,17 +147,8 @@ class ParsedNote:
             for found in WIKI_LINK.finditer(self._source, start, end):
                 yield wiki_link(found, _YAML_SPELLINGS.get(quote, "wiki"))
 
-    def _start_of_group(self, index: int) -> int:
-        """Where the table, list or quote starts that a block ends."""
-        blocks = self.blocks
-        while index and (
-            blocks[index].kind == blocks[index - 1].kind == "row"
-            or (blocks[index].depth and blocks[index - 1].depth)
-        ):
-            index -= 1
-        first = blocks[index]
-        fenced = first.kind == "code" and self._source[first.start - 1] == "\n"
-        return first.start - 1 if fenced else first.start
+    def _line_start(self, offset: int) -> int:
+        return max(self.body_start, self._source.rfind("\n", 0, offset) + 1)
 
     def _next_line(self, offset: int) -> int:
         return self._source.find("\n", offset) + 1 or len(self.text)

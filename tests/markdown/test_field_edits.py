@@ -55,6 +55,11 @@ def test_a_note_without_front_matter_gains_it():
     assert change_fields("\ufeffbody\r\n", {"a": True}, []) == "\ufeff---\r\na: true\r\n---\r\nbody\r\n"
 
 
+def test_front_matter_with_carriage_returns_alone_does_not_gain_a_second_one():
+    with pytest.raises(InvalidRequest, match="carriage return"):
+        change_fields("---\ra: 1\r---\r", {"a": 2}, [])
+
+
 def test_a_field_that_stands_twice_is_removed_twice():
     assert change_fields("---\na: 1\nb: 2\na: 3\n---\n", {}, ["a"]) == "---\nb: 2\n---\n"
 

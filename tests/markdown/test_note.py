@@ -143,6 +143,7 @@ HOSTILE = [
     '[a](b "',
     "` ``",
     "<!--",
+    "- ^a\n",
     '<a b="',
     "> ",
     "- ",
@@ -159,4 +160,5 @@ def test_a_long_run_of_any_sign_is_read_in_one_pass(piece):
     before = spent()
     note = ParsedNote("[[x]] #y\n\n[r]: z\n\n" + piece * 20_000)
     assert (note.links[0].name, note.tags[0], note.plain()[:4]) == ("x", "y", "x #y")
+    assert note.anchored("^none") is None
     assert spent() - before < 30 * len(note.text)
