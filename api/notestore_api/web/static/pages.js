@@ -1,4 +1,4 @@
-// Every page works without this script. It adds local times, the editor's preview and the live feed.
+// Every page works without this script. It adds local times, shortcuts and the live feed.
 "use strict";
 
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -95,51 +95,6 @@ for (const input of all("input[autofocus]")) {
 const tree = document.querySelector(".tree");
 const current = tree?.querySelector("[aria-current]");
 if (current) tree.scrollTop = current.offsetTop - tree.clientHeight / 3;
-
-// The editor
-
-function runEditor(form) {
-  const text = form.elements.content;
-  const pane = form.querySelector(".pane");
-  const tabs = all("[data-pane]", form);
-  let unsaved = "unsaved" in form.dataset;
-  let asked = 0;
-
-  async function show(tab) {
-    const turn = ++asked;
-    const writing = tab.dataset.pane === "write";
-    for (const each of tabs) each.setAttribute("aria-pressed", each === tab);
-    text.hidden = !writing;
-    pane.hidden = writing;
-    if (writing) return text.focus();
-    pane.replaceChildren();
-    const page = await fetch("/preview", { method: "POST", body: new FormData(form) })
-      .then((response) => response.text())
-      .then(parsed, () => null);
-    if (turn !== asked) return;
-    const shown = page?.getElementById(tab.dataset.pane);
-    const failure = Object.assign(document.createElement("p"), { className: "bar muted" });
-    failure.textContent = page?.querySelector("h1")?.textContent ?? "The server cannot be reached.";
-    pane.replaceChildren(...(shown ? shown.childNodes : [failure]));
-  }
-
-  for (const tab of tabs) tab.addEventListener("click", () => show(tab));
-  text.addEventListener("input", () => (unsaved = true));
-  // After the guard against a double click, which may have stopped it.
-  addEventListener("submit", (event) => {
-    if (event.target === form && !event.defaultPrevented) unsaved = false;
-  });
-  form.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
-      event.preventDefault();
-      form.querySelector("button.primary").click();
-    }
-  });
-  // The browser may have put back what was typed on an earlier visit.
-  addEventListener("pageshow", () => (unsaved ||= text.value !== text.defaultValue));
-  addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
-}
-all("[data-editor]").forEach(runEditor);
 
 // The live feed
 
