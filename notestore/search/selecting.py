@@ -44,11 +44,13 @@ def select(
         source = f"(SELECT entry, path, {_COLUMNS[name]} AS key FROM notes)"
     else:
         cut = f"CASE WHEN value < '' THEN value ELSE substr(value, 1, {_SORTED_CHARS}) END"
+        # Any one filter spares most of the grouping. The + keeps this one scan of the field's values.
+        narrowed = passing(filters[:1])
         source = (
             f"notes LEFT JOIN (SELECT entry, {'max' if descending else 'min'}({cut}) AS key FROM fields"
-            " WHERE name = ? AND value < x'' GROUP BY entry) USING (entry)"
+            f" WHERE name = ? AND value < x'' AND +{narrowed.text} GROUP BY entry) USING (entry)"
         )
-        values.insert(0, name)
+        values = [name, *narrowed.values, *values]
     if after and after[0] is None:
         conditions.append("key IS NULL AND path > ?")
         values.append(after[1])

@@ -73,6 +73,7 @@ def test_a_list_is_sorted_by_a_field_or_by_time_and_notes_without_the_field_come
     api.write("adr/2", NOTES["adr/2"] + "!", 1)
     assert listed(api, sort="rank") == "adr/old/3 adr/1 adr/2 broken empty"
     assert listed(api, sort="-rank") == "adr/2 adr/1 adr/old/3 broken empty"
+    assert listed(api, sort="-rank", tag="db", where="status") == "adr/2 adr/1"
     assert listed(api, sort="due") == "adr/old/3 adr/1 adr/2 broken empty"
     assert listed(api, sort="status") == "adr/1 adr/old/3 adr/2 broken empty"
     assert listed(api, sort="-at") == "adr/2 empty broken adr/old/3 adr/1"
