@@ -4,6 +4,8 @@ import errno
 import sqlite3
 from typing import Any, ClassVar
 
+from notestore.hints import Advice
+
 RECOVERY_HINT = "Nothing was written over. Put the file back from a backup or a clone."
 
 
@@ -120,6 +122,6 @@ def storage_failure(error: OSError | sqlite3.Error) -> NotestoreError:
         )
     return Busy(
         f"The data folder could not be read or written: {cause}.",
-        hint="Try again, with the same idempotency key if you sent one. If this lasts, check the disk.",
+        hint=Advice.RETRY(what="disk"),
         retryAfter=1,
     )

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from notestore.errors import InvalidPath
+from notestore.hints import Advice
 from notestore.settings import Settings
 
 Kind = Literal["note", "attachment"]
@@ -63,12 +64,10 @@ def parse_file(path: str, kind: Kind, settings: Settings) -> str:
     if kind == "note":
         stem = path.removesuffix(".md")
         if not stem or stem.endswith("/"):
-            raise InvalidPath("The path has no name at its end.", hint="Send a path such as notes/plan.")
+            raise InvalidPath("The path has no name at its end.", hint="Give a path such as notes/plan.")
         return parse_name(stem + ".md", settings)
     if kind_of(path) == "note":
-        raise InvalidPath(
-            "A file that ends in .md is a note.", hint="Use /notes for it, and leave out kind=attachment."
-        )
+        raise InvalidPath("A file that ends in .md is a note.", hint=Advice.NOT_AN_ATTACHMENT())
     return parse_name(path, settings)
 
 

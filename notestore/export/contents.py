@@ -12,6 +12,7 @@ from notestore.change import Blob, Revision
 from notestore.errors import Forbidden, NotFound, Thinned
 from notestore.git.repository import Repository
 from notestore.git.streaming import Pieces, read_blob
+from notestore.hints import Advice
 from notestore.index.snapshot import NEWEST
 from notestore.model import Model
 from notestore.operations.models import Instant
@@ -74,7 +75,7 @@ def export(request: Export, view: View) -> Contents:
     if request.folder and not thinned and not any(counts.values()):
         when = "" if request.at is None else " at that time"
         message = f"There is nothing in the folder {view.scope(request.folder)}{when}."
-        raise NotFound(message, hint="List the notes to find its name.")
+        raise NotFound(message, hint=Advice.FIND(what="name"))
     as_of = min(_entry(request, view), view.index.state.entry)
     return Contents(
         notes=counts["note"],
@@ -107,7 +108,7 @@ def _thinned(count: int, paths: list[str]) -> Thinned:
     names = ", ".join(paths[:_NAMED]) + (f" and {count - _NAMED:,} more" if count > _NAMED else "")
     return Thinned(
         f"The history no longer holds {names} as at that time.",
-        hint="Choose another time, or export the rest with skipThinned=true (--skip-thinned).",
+        hint=Advice.SKIP_THINNED(),
         count=count,
         paths=paths,
     )

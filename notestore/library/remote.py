@@ -17,7 +17,7 @@ import httpx2
 from pydantic import ValidationError
 from pydantic_core import to_json, to_jsonable_python
 
-from notestore import errors
+from notestore import errors, hints
 from notestore.errors import Busy, InvalidPath, InvalidRequest, NotestoreError, RateLimited, Unauthorized
 from notestore.git.streaming import PIECE_BYTES
 from notestore.library.client import Client, Downloaded, Reply
@@ -193,7 +193,8 @@ class RemoteClient(Client):
             try:
                 envelope = json.loads(response.read())
                 kind = _ERRORS[envelope["code"]]
-                refusal = kind(envelope["message"], hint=envelope["hint"], **envelope["details"])
+                hint = hints.from_header(response.headers.get(hints.HEADER, ""), envelope["hint"])
+                refusal = kind(envelope["message"], hint=hint, **envelope["details"])
             except (ValueError, LookupError, TypeError):
                 refusal = self._not_notestore(response)
         raise refusal
@@ -286,5 +287,5 @@ def _exactly(size: int, source: BinaryIO) -> Iterator[bytes]:
         piece = source.read(min(size, PIECE_BYTES))
         size -= len(piece)
         if not piece or (not size and source.read(1)):
-            raise errors.Conflict("The file changed during its upload.", hint="Send it again.")
+            raise errors.Conflict("The file changed during its upload.", hint="Try again.")
         yield piece

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from notestore.change import Revision
 from notestore.errors import Forbidden, ReadOnly, TooLarge
+from notestore.hints import Advice
 from notestore.index.snapshot import NEWEST
 from notestore.links.keys import Lookup, Mention, folder_of, name_key, path_key
 from notestore.links.resolver import Destination, Names, Resolver
@@ -52,7 +53,7 @@ def relink(draft: Draft, revisions: Sequence[Revision], moves: Sequence[Moves]) 
         with budget(_MOST_EFFORT):
             planned = with_links(draft, lambda tables: _Planner(draft, tables, revisions, moves).plan())
     except OverBudget:
-        hint = "Move less at a time, or send updateLinks false."
+        hint = Advice.NO_RELINKING()
         raise TooLarge("The move would have to check too many links for one change.", hint=hint) from None
     relinked = Relinked([], [])
     resolver = Resolver(Names(draft, lambda alias: []), NEWEST)

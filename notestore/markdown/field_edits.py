@@ -25,7 +25,7 @@ def change_fields(text: str, values: Mapping[str, JsonValue], removed: Sequence[
     if parsed.error:
         raise InvalidRequest(
             f"The front matter does not parse at line {parsed.error.line}: {parsed.error.cause}.",
-            hint="Mend that line with expect and replace, then send this again.",
+            hint="Mend that line with expect and replace, then try again.",
             fieldsError=parsed.error.model_dump(),
         )
     if _FENCE_WITH_CR.match(text):
@@ -68,7 +68,7 @@ def _require_fields(text: str, wanted: dict[str, JsonValue], changed: list[str])
         message = f"The value of {fitted(wrong[0], 100)} would not read back from YAML as it was sent."
     else:
         message = f"That change would also change the field {fitted(wrong[0], 100)}."
-    hint = "Send a very large or an infinite number as text. Otherwise use expect and replace."
+    hint = "Give a very large or an infinite number as text. Otherwise use expect and replace."
     raise InvalidRequest(message, hint=hint)
 
 

@@ -34,7 +34,7 @@ def no_such_section(note: ParsedNote, name: str, found: list[Section]) -> Invali
     elif found and len(set(offered)) < len(offered):
         hint = "Read the note by offset, and change it with expect and replace."
     else:
-        hint = f"Send one of these as section: {'; '.join(offered)}"
+        hint = f"Give one of these as section: {'; '.join(offered)}"
     headings = [fitted(each, 200) for each in list(names.values())[:_HEADINGS_LISTED]]
     return InvalidRequest(message, hint=hint, matches=len(found), headings=headings)
 
@@ -52,7 +52,7 @@ def append_to_section(note: ParsedNote, section: Section, new: str) -> str:
     old_lead, old, old_trail = _framed(note.text[section.body : section.end])
     lead, content, trail = _framed(_without_heading(note, section, new))
     if not content:
-        raise InvalidRequest("There is nothing to append.", hint="Send the text that goes under the heading.")
+        raise InvalidRequest("There is nothing to append.", hint="Give the text that goes under the heading.")
     return _spliced(note, section, section.body + len(old_lead + old), lead + content, old_trail or trail)
 
 

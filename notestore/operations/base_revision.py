@@ -2,19 +2,21 @@
 
 from notestore.change import Revision
 from notestore.errors import Conflict
+from notestore.hints import Advice
 from notestore.index.rows import THINNED
 from notestore.paths import printed
 from notestore.workspace.view import View
 
 
 def conflict(view: View, head: Revision, message: str, reason: str, **details: object) -> Conflict:
+    hint: str
     if head.tombstone:
-        hint = f"It is deleted. To bring it back, restore an earlier revision with baseRevision {head.seq}."
+        hint = Advice.DELETED(revision=head.seq)
     elif reason == "replaced":
         # Offering its revision would invite writing one note's text over another's.
         hint = "Read what is there now before you change it. The activity shows what became of yours."
     else:
-        hint = f"Read it again, redo your change on what it says now, and send baseRevision {head.seq}."
+        hint = Advice.STALE(revision=head.seq)
     return Conflict(message, hint=hint, reason=reason, head=view.describe(head), **details)
 
 
@@ -28,7 +30,7 @@ def head_for(view: View, file: str, base: int | None, note: str | None) -> Revis
     if head is None:
         raise Conflict(
             f"There is no longer anything at {printed(file)}, or never was.",
-            hint=view.whereabouts(file) or "To create a note here, write without baseRevision.",
+            hint=view.whereabouts(file) or Advice.CREATE(),
             head=None,
         )
     earlier = None if base in (None, head.seq) else view.index.revision_at(file, base or 0)

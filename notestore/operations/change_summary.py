@@ -1,6 +1,7 @@
 """A change as a whole: who made it, when and why, and how much of it there is."""
 
 from notestore.errors import NotFound
+from notestore.hints import Advice
 from notestore.model import Model
 from notestore.operations.models import Tag, Time
 from notestore.operations.operation import query
@@ -32,7 +33,7 @@ def change_summary(request: Summarise, view: View) -> ChangeSummary:
     if seen is None:
         raise NotFound(
             f"There is no change {request.change_id[:64]}.",
-            hint="Take a changeId from the activity or a history.",
+            hint=Advice.FIND_CHANGE(),
         )
     header = view.header(seen)
     revisions, notes = view.index.count_revisions(ids, view.scope(request.folder))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from notestore.change import new_id
 from notestore.errors import InvalidRequest, NotFound, TooLarge
+from notestore.hints import Advice
 from notestore.model import Model
 from notestore.operations.base_revision import head_for
 from notestore.operations.models import Explained, Positive, Time, Written
@@ -66,7 +67,7 @@ def correct(request: Correct, draft: Draft) -> Corrected:
         raise TooLarge(f"{head.path} has {limit} open corrections.", hint="Resolve some first.", limit=limit)
     seq = request.revision or head.seq
     if not ((read := draft.index.revision(head.note, seq)) and draft.sees(read.file)):
-        raise NotFound(f"{head.path} has no revision {seq}.", hint="Its history lists those that it has.")
+        raise NotFound(f"{head.path} has no revision {seq}.", hint=Advice.SEE_HISTORY())
     correction = new_id("cr")
     draft.remark("correct", replace(head, seq=seq), correction, draft.stage(request.text.encode()))
     return Corrected.of(head, change_id=draft.change_id, correction_id=correction)

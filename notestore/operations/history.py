@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 
 from notestore.change import Op, Revision
 from notestore.errors import InvalidRequest
+from notestore.hints import Advice
 from notestore.index.snapshot import NEWEST
 from notestore.model import NOT_BOOLEAN, Model
 from notestore.operations.blame import line_origins
@@ -123,7 +124,7 @@ def history(request: History, view: View) -> Revisions | OldRevision | Diff | Bl
     if head.kind == "attachment":
         raise InvalidRequest(
             f"An attachment has no {request.view} view.",
-            hint="Use view=list. Its bytes are at GET /files/{path}?seq=.",
+            hint=Advice.NOT_TEXT(),
         )
     revision = view.revision(head, request.seq or head.seq)
     if request.view == "diff":

@@ -70,7 +70,7 @@ def create_key(request: CreateKey, access: Access) -> NewKey:
     """Make a key. Its secret is in this reply and nowhere else."""
     store, limit = access.store, access.store.settings.max_label_chars
     if request.expires_at is not None and request.expires_at <= store.clock():
-        raise InvalidRequest("expiresAt has passed.", hint="Send a time in the future.", field="expiresAt")
+        raise InvalidRequest("expiresAt has passed.", hint="Give a time in the future.", field="expiresAt")
     folder = None if request.folder is None else parse_folder(request.folder, store.settings)
     notice = access.read(lambda view: view.unmatched(folder)) if folder else None
     secret, record = store.keys.add(

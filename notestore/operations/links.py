@@ -213,7 +213,7 @@ def _only_link(written: str) -> Link:
         return links[0]
     raise InvalidRequest(
         f"{fitted(written, 200)} is not one link to something in the workspace.",
-        hint="Send [[name]], [text](path), or a name alone.",
+        hint="Give [[name]], [text](path), or a name alone.",
     )
 
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from notestore.change import Revision
 from notestore.control.view_links import Links
 from notestore.errors import Guardrail, InvalidPath
+from notestore.hints import Advice
 from notestore.links.relinking import Moves, Relinked, relink
 from notestore.links.tables import catch_up
 from notestore.model import Model
@@ -52,7 +53,9 @@ def refuse_lifting_rules(draft: Draft, moved: Sequence[Revision]) -> None:
     if lifted := [rule for rule in rules if any(covers(rule, each.origin or "") for each in freed)]:
         raise Guardrail(
             f"This would move notes out from under the read-only rule for {', '.join(lifted)}.",
-            hint="Add the new path to the read-only paths first, or send force to leave them writable.",
+            hint=Advice.FORCE(
+                check="Add the new path to the read-only paths first. Or check that they may be writable"
+            ),
             rules=lifted,
         )
 

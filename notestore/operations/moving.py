@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from notestore.change import Revision
 from notestore.errors import Guardrail, InvalidRequest, NotFound
+from notestore.hints import Advice
 from notestore.links.relinking import Moves
 from notestore.model import Model
 from notestore.operations.base_revision import current_head, head_for, stale
@@ -78,7 +79,7 @@ class MoveStep(Model):
         file, to = draft.file(self.path or "", self.kind), draft.file(self.to, self.kind)
         head = draft.require_live(current_head(draft, file, self.base_revision or 0, self.id))
         if to == file:
-            raise taken(draft, head, "It is there already. Send another path as to.")
+            raise taken(draft, head, Advice.OTHER_PATH())
         require_portable(draft, to)
         require_no_twin(draft, to, leaving=file.__eq__)
         return [draft.revise(Step(head, to, head.blob))]
@@ -89,9 +90,7 @@ def _move_folder(draft: Draft, folder: str, to: str) -> list[Revision]:
         return is_inside(file, folder)
 
     if leaving(f"{to}/"):
-        raise InvalidRequest(
-            "A folder cannot move to itself or into itself.", hint="Send another path as to."
-        )
+        raise InvalidRequest("A folder cannot move to itself or into itself.", hint=Advice.OTHER_PATH())
     steps = [
         Step(head, parse_name(to + head.file.removeprefix(folder), draft.settings), head.blob)
         for head in _contents(draft, folder)
@@ -109,7 +108,7 @@ def _contents(draft: Draft, folder: str) -> list[Revision]:
     if heads := list(draft.index.descendants(folder)):
         return heads
     draft.scope(folder)  # It refuses a near miss, and names the real folder.
-    raise NotFound(f"There is nothing in the folder {folder}.", hint="List the notes to find its name.")
+    raise NotFound(f"There is nothing in the folder {folder}.", hint=Advice.FIND(what="name"))
 
 
 class Move(MovingRequest, MoveStep):
@@ -181,7 +180,7 @@ class DeleteFolderStep(Model):
         if len(heads) > _GUARDED_NOTES and draft.caller.actor.kind == "mcp" and not self.force:
             raise Guardrail(
                 f"This would delete {len(heads):,} notes and attachments in {folder}.",
-                hint="Check that all of them are meant to go, then send force.",
+                hint=Advice.FORCE(check="Check that all of them are meant to go"),
                 guardrails=[{"rule": "deletes", "count": len(heads), "limit": _GUARDED_NOTES}],
             )
         return draft.revise_all(Step(head, head.file, None) for head in heads)

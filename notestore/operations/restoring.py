@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from notestore.change import Revision
 from notestore.errors import Exists
+from notestore.hints import Advice
 from notestore.model import Model
 from notestore.operations.base_revision import head_for, stale
 from notestore.operations.models import Explained, Positive, Written
@@ -47,7 +48,7 @@ class RestoreStep(Model):
             require_portable(draft, file)
         if head.tombstone or file != head.file:
             if (there := draft.index.at_file(file)) and not there.tombstone:
-                raise taken(draft, there, "Send a free path as to, or move that one first.")
+                raise taken(draft, there, Advice.FREE_PATH())
             last_there = head.entry - 1 if file == head.file else 0
             require_no_twin(draft, file, leaving=head.file.__eq__, last_there=last_there)
         return draft.revise(Step(head, file, earlier.blob, restored=self.seq))
@@ -61,7 +62,7 @@ class RestoreStep(Model):
         if meant and meant.note != there.note and not draft.index.revision(there.note, self.seq):
             raise Exists(
                 f"Revision {self.seq} at {there.path} belongs to an earlier note, {meant.note}.",
-                hint="Restore it by id, without path. If its path is taken, send a free one as to.",
+                hint=Advice.RESTORE_BY_ID(),
                 id=meant.note,
                 head=draft.describe(there),
             )

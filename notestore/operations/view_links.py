@@ -10,6 +10,7 @@ from pydantic import model_validator
 from notestore.change import Actor, new_id
 from notestore.control.view_links import LinkRecord, Links
 from notestore.errors import InvalidRequest, NotFound
+from notestore.hints import Advice
 from notestore.model import Model
 from notestore.operations.issuing import Issuing
 from notestore.operations.models import Instant, Nothing, Time
@@ -85,7 +86,7 @@ def create_link(request: CreateLink, access: Access) -> NewLink:
     """Make an address that shows a note or a folder as it is now, with no sign-in and no history."""
     now = access.store.clock()
     if request.expires_at is not None and request.expires_at <= now:
-        raise InvalidRequest("expiresAt has passed.", hint="Send a time in the future.", field="expiresAt")
+        raise InvalidRequest("expiresAt has passed.", hint="Give a time in the future.", field="expiresAt")
     place, note = access.read(partial(_target, request))
     label = access.caller.actor.label
     record = LinkRecord(new_id("lk"), access.record.id, place, note, label, now, request.expires_at)
@@ -98,7 +99,7 @@ def _target(request: CreateLink, view: View) -> tuple[str, str | None]:
         return head.file, head.note
     folder = view.scope(view.folder(request.folder or ""))
     if not view.index.has_folder(folder):
-        raise NotFound(f"There is nothing in the folder {folder}.", hint="List the notes to find its name.")
+        raise NotFound(f"There is nothing in the folder {folder}.", hint=Advice.FIND(what="name"))
     return folder, None
 
 

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from notestore.change import Blob, Revision, fitted
 from notestore.errors import Guardrail, NotFound
+from notestore.hints import Advice
 from notestore.markdown import front_matter
 from notestore.markdown.front_matter import FieldsError
 from notestore.model import Model
@@ -71,7 +72,7 @@ def put(draft: Draft, file: str, blob: Blob, base: int | None, note: str | None)
             require_no_twin(draft, file, last_there=head.entry - 1)
         return draft.revise(Step(head, file, blob))
     if (there := draft.index.at_file(file)) and not there.tombstone:
-        raise taken(draft, there, f"To replace it, read it and send baseRevision {there.seq}.")
+        raise taken(draft, there, Advice.REPLACE(revision=there.seq))
     if note is not None:
         raise NotFound("There is no note with that id at that path.", hint="Leave out id to create a note.")
     require_portable(draft, file)

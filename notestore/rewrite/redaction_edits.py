@@ -10,6 +10,7 @@ from notestore.errors import InvalidRequest
 from notestore.git.pack import blob_of
 from notestore.git.program import run_git
 from notestore.git.repository import Repository
+from notestore.hints import Advice
 from notestore.paths import kind_of, printed
 from notestore.rewrite.edit import Edit
 from notestore.rewrite.secret import Secret
@@ -104,7 +105,7 @@ class NoteRemoval(Redaction):
             if entry.blob.size and entry.blob in self._removed and (copy := self._others.get(entry.blob)):
                 raise would_remain(
                     f"revision {copy.seq} of {copy.path}, which has the same content",
-                    f"Send a list as noteId, with {copy.note} in it too, or redact the text itself.",
+                    Advice.REDACT_COPY(id=copy.note),
                     path=copy.path,
                     id=copy.note,
                 )
@@ -139,7 +140,7 @@ class TextRedaction(Redaction):
             if is_attachment:
                 raise would_remain(
                     f"revision {entry.seq} of the attachment {entry.file}",
-                    f"Redact that whole attachment first, with noteId {entry.note}.",
+                    Advice.REDACT_ATTACHMENT(id=entry.note),
                     path=entry.file,
                     id=entry.note,
                 )

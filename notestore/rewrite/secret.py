@@ -45,6 +45,6 @@ class Secret:
 def _too_short() -> InvalidRequest:
     return InvalidRequest(
         f"That text is blank, or would still be there with {REDACTED} in its place.",
-        hint="Send the whole secret.",
+        hint="Give the whole secret.",
         field="text",
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from notestore.control.sources import SourceRecord
 from notestore.errors import Busy
+from notestore.hints import Advice
 from notestore.imports.remote import Unreachable
 from notestore.sources.syncing import Synced, Trigger, sync
 from notestore.store import Store
@@ -50,16 +51,15 @@ def _work(store: Store, source: SourceRecord) -> None:
 
 
 def wait_for(future: Future[Synced], seconds: float) -> Synced:
-    meanwhile = "Without fresh, reads give what was last synced."
     try:
         return future.result(seconds)
     except TimeoutError:
         raise Busy(
-            "The sync is still going on.", hint=f"Try again shortly. {meanwhile}", retryAfter=5
+            "The sync is still going on.", hint=Advice.NOT_FRESH(first="Try again shortly."), retryAfter=5
         ) from None
     except Unreachable:
         raise Busy(
             "The source could not be fetched, and no note was changed.",
-            hint=f"The operator sees why in notestore source list. {meanwhile}",
+            hint=Advice.NOT_FRESH(first="The operator sees why in notestore source list."),
             retryAfter=30,
         ) from None

@@ -13,6 +13,7 @@ from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool
 
 from notestore.errors import Busy, Corrupt, InvalidRequest, StorageFull
+from notestore.hints import Advice
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 Cursor = psycopg.Cursor[tuple[Any, ...]]
@@ -201,7 +202,7 @@ def translated() -> Iterator[None]:
     ) as error:
         raise Busy(
             "The database is away or busy.",
-            hint="Try again, with the same idempotency key if you sent one.",
+            hint=Advice.RETRY(what="database"),
             retryAfter=1,
         ) from error
 

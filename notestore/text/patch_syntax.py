@@ -16,7 +16,7 @@ from notestore.text.lines import is_open, split_lines, with_line_ends
 
 _NUMBERS = re.compile(r"@@ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))? *@@")
 _HINT = (
-    "Send a unified diff of one note: a line `@@`, then lines that each start with a space (context), "
+    "Give a unified diff of one note: a line `@@`, then lines that each start with a space (context), "
     "`-` (removed) or `+` (added). Or use expect and replace."
 )
 

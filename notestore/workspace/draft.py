@@ -14,6 +14,7 @@ from notestore.errors import InvalidRequest, idempotency_mismatch
 from notestore.git.commits import commit_body
 from notestore.git.objects import recent
 from notestore.git.repository import Line, Repository
+from notestore.hints import Advice
 from notestore.index.ledger import Ledger, LedgerSnapshot
 from notestore.settings import Settings
 from notestore.workspace.caller import Caller
@@ -195,7 +196,7 @@ def checked_line(text: str, field: str, limit: int) -> str:
         raise _too_long(field, limit)
     if line := one_line(text):
         return line
-    raise InvalidRequest(f"{field} is blank.", hint=f"Send a few words as {field}.", field=field)
+    raise InvalidRequest(f"{field} is blank.", hint=Advice.BLANK(field=field), field=field)
 
 
 def _too_long(field: str, limit: int) -> InvalidRequest:

@@ -14,6 +14,7 @@ from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import Forbidden, NotFound, Thinned, TooLarge
 from notestore.git.pack import blob_of
 from notestore.git.repository import Repository
+from notestore.hints import Advice
 from notestore.index.snapshot import NEWEST, Snapshot
 from notestore.index.times import require_dated
 from notestore.paths import Kind
@@ -120,7 +121,7 @@ class View:
             return head
         when = "" if entry == NEWEST else " at that time"
         near = [name for _, name in self.index.files_named_like(file) if name != file and self.sees(name)]
-        hint = f"Did you mean {paths.printed(near[0])}?" if near else "List the notes to find its path."
+        hint = f"Did you mean {paths.printed(near[0])}?" if near else Advice.FIND(what="path")
         raise NotFound(
             f"There is no {paths.kind_of(file)} at {paths.printed(file)}{when}.",
             hint=self.whereabouts(file, entry) or hint,
@@ -141,7 +142,7 @@ class View:
         if head.tombstone:
             raise NotFound(
                 f"{head.path} has been deleted.",
-                hint=f"To bring it back, restore a revision from its history with baseRevision {head.seq}.",
+                hint=Advice.DELETED(revision=head.seq),
                 head=self.describe(head),
             )
         return head
@@ -149,7 +150,7 @@ class View:
     def find_id(self, note: str) -> Revision:
         head = self.index.head(note)
         if head is None or not self.sees(head.file):
-            raise NotFound("No note has that id.", hint="List the notes to find its id.")
+            raise NotFound("No note has that id.", hint=Advice.FIND(what="id"))
         return head
 
     def revisions(self, note: str, below: int = NEWEST) -> Iterator[Revision]:
@@ -160,14 +161,14 @@ class View:
     def revision(self, head: Revision, seq: int) -> Revision:
         revision = self.index.revision(head.note, seq)
         if revision is None or not self.sees(revision.file):
-            raise NotFound(f"{head.path} has no revision {seq}.", hint="Its history lists those that it has.")
+            raise NotFound(f"{head.path} has no revision {seq}.", hint=Advice.SEE_HISTORY())
         return self.require_kept(revision)
 
     def require_kept(self, revision: Revision) -> Revision:
         if revision.thinned:
             raise Thinned(
                 f"Revision {revision.seq} of {revision.path} has been removed from the history.",
-                hint="Its history lists the revisions that are kept.",
+                hint=Advice.SEE_HISTORY(),
             )
         return revision
 

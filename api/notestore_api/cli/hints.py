@@ -1,8 +1,4 @@
-"""Refusals in the command line's words. Operations speak of JSON fields; here those are options.
-
-Hints are known by their wording. tests/api/cli/test_hints.py holds the table below against every hint in the
-library, so one that is reworded or added fails there.
-"""
+"""Refusals in the command line's words. Operations speak of JSON fields; here those are options."""
 
 import re
 from collections.abc import Sequence
@@ -11,6 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 from notestore.errors import InvalidRequest, NotestoreError
+from notestore.hints import Advice, worded
 
 _OPTIONS = {
     "baseRevision": "--base",
@@ -22,39 +19,34 @@ _OPTIONS = {
 }
 """The fields whose option is not just their name with hyphens."""
 
-_DELETED = "It is deleted. To bring it back, use notestore restore."
-REWORDED = {
-    r"To replace it, read it and send baseRevision (\d+)\.": (
-        r"To replace that revision, add --base \1; to replace whatever is there, --force."
-    ),
-    r"Read it again, redo your change on what it says now, and send baseRevision (\d+)\.": (
-        r"See what changed with notestore diff. To go ahead all the same, give --base \1."
-    ),
-    r"(It is deleted\. )?To bring it back, restore .* with baseRevision \d+\.": _DELETED,
-    r"To create a note here, write without .*": "To create a note here, use write without --base.",
-    r"Make a new dry run with the same onConflict, .*": "Run it again to see the plan as it is now.",
-    r"List the notes to find its id\.": "Find it with notestore ls --json, or notestore activity --json.",
-    r"List the notes to find its (\w+)\.": r"Find its \1 with notestore ls, or notestore search.",
-    r"Its history lists (.*)": r"notestore history lists \1",
-    r"(It is there already\. )?Send another path as to\.": r"\1Give another destination.",
-    r"Send a free path as to, (.*)": r"Give a free path with --to, \1",
-    r"Restore it by id, without path\..*": "Give that id in place of the path, and a free path with --to.",
-    r"Use view=list\..*": "List its revisions with notestore history.",
-    r"Send a few words as (\w+)\.": r"Give a few words with --\1.",
-    r"Take a changeId from .*": "Take one from notestore activity or notestore history.",
-    r"Send onConflict skip .*": (
+WORDINGS = {
+    Advice.STALE: "See what changed with notestore diff. To go ahead all the same, give --base {revision}.",
+    Advice.REPLACE: "To replace that revision, add --base {revision}; to replace whatever is there, --force.",
+    Advice.CREATE: "To create a note here, use write without --base.",
+    Advice.DELETED: "It is deleted. To bring it back, use notestore restore.",
+    Advice.FIND: "Find its {what} with notestore ls, or notestore search. Add --json for ids.",
+    Advice.SEE_HISTORY: "notestore history lists the revisions that it has.",
+    Advice.FIND_CHANGE: "Take one from notestore activity or notestore history.",
+    Advice.BLANK: "Give a few words with --{field}.",
+    Advice.OTHER_PATH: "Give another destination.",
+    Advice.FREE_PATH: "Give a free path with --to, or move that one first.",
+    Advice.RESTORE_BY_ID: "Give that id in place of the path, and a free path with --to.",
+    Advice.NOT_AN_ATTACHMENT: "Give the attachment a name that does not end in .md.",
+    Advice.NOT_TEXT: "List its revisions with notestore history.",
+    Advice.FORCE: "{check}, then add --force.",
+    Advice.NO_RELINKING: "Move less at a time, or add --no-update-links.",
+    Advice.PLAN_CHANGED: "Nothing was changed. Run it again to see the plan as it is now.",
+    Advice.SKIP: "Add --on-conflict skip to leave those notes alone.",
+    Advice.SKIP_OR_MOVE: "Move the note that is in the way, or add --on-conflict skip to leave those alone.",
+    Advice.SKIP_OR_OVERWRITE: (
         "Add --on-conflict skip to leave those notes alone, or --on-conflict overwrite to replace what"
         " conflicts."
     ),
-    r"Check it with dryRun, then send force true\.": "If that is what you mean, add --force.",
-    r"Look at a new dry run, .*": "Nothing was changed. Run it again to see the plan as it is now.",
-    r"Try again, with the same idempotency key if you sent one\. (.*)": r"Try again. \1",
-    r"(.*)Without fresh, (.*)": r"\1Without --fresh, \2",
-    r"(.*) with skipThinned=true \((.*)\)\.": r"\1 with \2.",
-    r"Use /notes for it, .*": "Give the attachment a name that does not end in .md.",
-    r"(Redact that whole attachment first), with noteId (.*)": r"\1, with --note-id \2",
-    r"Send a list as noteId, with (\S+) in it too, (.*)": r"Add --note-id \1, \2",
-    r"Send ((?:an?|the) .*)": r"Give \1",
+    Advice.SKIP_THINNED: "Choose another time, or export the rest with --skip-thinned.",
+    Advice.RETRY: "Try again. If this lasts, check the {what}.",
+    Advice.NOT_FRESH: "{first} Without --fresh, reads give what was last synced.",
+    Advice.REDACT_ATTACHMENT: "Redact that whole attachment first, with --note-id {id}.",
+    Advice.REDACT_COPY: "Add --note-id {id}, or redact the text itself.",
 }
 
 
@@ -74,10 +66,7 @@ def for_command_line(error: NotestoreError, app: typer.Typer, words: Sequence[st
 
 
 def reworded(hint: str) -> str:
-    for pattern, wording in REWORDED.items():
-        if found := re.fullmatch(pattern, hint):
-            return found.expand(wording)
-    return hint
+    return worded(hint, WORDINGS)
 
 
 def _invoked(app: typer.Typer, words: Sequence[str]) -> tuple[str, set[str]]:

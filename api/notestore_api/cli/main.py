@@ -131,4 +131,4 @@ def _run(app: typer.Typer, words: Sequence[str]) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except sqlite3.Error as error:
         failure = storage_failure(error)
-        print_problem(failure.message, failure.hint)
+        print_problem(*for_command_line(failure, app, words))

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from notestore import hints
 from notestore.errors import (
     Corrupt,
     InvalidRequest,
@@ -88,6 +89,8 @@ def error_response(request: Request, cause: Exception) -> Response:
     headers = error_headers(error)
     if isinstance(cause, HTTPException):
         status, headers = cause.status_code, dict(cause.headers or {})
+    if isinstance(error.hint, hints.Hint):
+        headers[hints.HEADER] = hints.to_header(error.hint)
     if (media_type := preferred(request, JSON, TEXT)) == TEXT:
         text = error_text(request.scope.get(OPERATION, "request"), error)
     else:

@@ -1,23 +1,30 @@
 """Refusals in the pages' words. Operations speak of JSON fields, which nobody at a form can send."""
 
-import re
 from typing import NamedTuple
 
 from pydantic.alias_generators import to_snake
 
 from notestore.errors import NotestoreError
+from notestore.hints import Advice, worded
 
-REWORDED = {
-    r"To replace it, read it and send baseRevision \d+\.": "Choose another path, or edit that note.",
-    r"(It is there already\. )?Send another path as to\.": r"\1Choose another path.",
-    r"(It is deleted\. )?To bring it back, restore .*": r"\1It can be restored from the trash.",
-    r"List the notes to find its \w+\.": "Check the spelling, or search for it.",
-    r"Take a changeId from .*": "Choose one in the activity.",
-    r"Use (/notes|view=list).*": "Check the address.",
-    r"Try again, with the same idempotency key if you sent one\. (.*)": r"Try again. \1",
-    r"Send a few words as \w+\.": "Give a few words.",
-    r"Send ((?:an?|the) .*)": r"Give \1",
+WORDINGS = {
+    Advice.STALE: "Someone has changed it meanwhile. Look at it again.",
+    Advice.REPLACE: "Choose another path, or edit that note.",
+    Advice.CREATE: "Check the address.",
+    Advice.DELETED: "It can be restored from the trash.",
+    Advice.FIND: "Check the spelling, or search for it.",
+    Advice.FIND_CHANGE: "Choose one in the activity.",
+    Advice.BLANK: "Give a few words.",
+    Advice.OTHER_PATH: "Choose another path.",
+    Advice.FREE_PATH: "Choose a free path, or move that one first.",
+    Advice.NOT_AN_ATTACHMENT: "Check the address.",
+    Advice.NOT_TEXT: "Check the address.",
+    Advice.FORCE: "{check}.",
+    Advice.NO_RELINKING: "Move less at a time.",
+    Advice.SKIP_THINNED: "Choose another time.",
+    Advice.RETRY: "Try again. If this lasts, check the {what}.",
 }
+"""For the hints that a page can meet."""
 
 
 class Refusal(NamedTuple):
@@ -36,14 +43,7 @@ def for_page(error: NotestoreError) -> Refusal:
     message, field = error.message, error.details.get("field")
     if isinstance(field, str) and message.startswith(f"{field} "):
         message = f"The {_words(field)}{message.removeprefix(field)}"
-    return Refusal(error.code, message, _reworded(error.hint))
-
-
-def _reworded(hint: str) -> str:
-    for pattern, wording in REWORDED.items():
-        if found := re.fullmatch(pattern, hint):
-            return found.expand(wording)
-    return hint
+    return Refusal(error.code, message, worded(error.hint, WORDINGS))
 
 
 def _words(field: str) -> str:

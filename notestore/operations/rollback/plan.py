@@ -6,6 +6,7 @@ from copy import copy
 from functools import partial
 
 from notestore.errors import Conflict, Guardrail, NotestoreError, ReadOnly
+from notestore.hints import Advice
 from notestore.operations.operation import Mutation, Outcome
 from notestore.operations.rollback.merges import Merges
 from notestore.operations.rollback.models import Plan, Rollback, RolledBack
@@ -30,14 +31,14 @@ def _apply(request: Rollback, draft: Draft, merges: Merges | None = None) -> Rol
     if request.expected_revision not in (None, plan.revision):
         raise Conflict(
             f"The plan is at revision {plan.revision}, not {request.expected_revision}.",
-            hint="Look at a new dry run, and send its plan.revision as expectedRevision.",
+            hint=Advice.PLAN_CHANGED(part="plan.revision", field="expectedRevision"),
             reason="stale",
             revision=plan.revision,
         )
     if request.expected_digest not in (None, plan.digest):
         raise Conflict(
             "The plan is no longer the one that was previewed, so nothing was rolled back.",
-            hint="Make a new dry run with the same onConflict, and send its digest as expectedDigest.",
+            hint=Advice.PLAN_CHANGED(part="digest", field="expectedDigest"),
             reason="stale",
             revision=plan.revision,
         )
@@ -49,7 +50,7 @@ def _apply(request: Rollback, draft: Draft, merges: Merges | None = None) -> Rol
         )
         raise Guardrail(
             f"This rollback {widths}.",
-            hint="Check it with dryRun, then send force true.",
+            hint=Advice.FORCE(check="Check it with a dry run"),
             guardrails=[each.model_dump() for each in plan.guardrails],
         )
     draft.revise_all(note.step for note in acting)
@@ -90,11 +91,11 @@ def _reply(request: Rollback, view: View, plan: Plan, change_id: str | None = No
 
 def _conflict(plan: Plan) -> Conflict:
     if any("overwrite" in conflict.choices for conflict in plan.conflicts):
-        hint = "Send onConflict skip to leave those notes alone, or overwrite to replace what conflicts."
+        hint = Advice.SKIP_OR_OVERWRITE()
     elif any(conflict.reason == "path_taken" for conflict in plan.conflicts):
-        hint = "Move the note that is in the way, or send onConflict skip to leave those notes alone."
+        hint = Advice.SKIP_OR_MOVE()
     else:
-        hint = "Send onConflict skip to leave those notes alone."
+        hint = Advice.SKIP()
     return Conflict(
         f"Undoing this conflicts with other work in {len(plan.conflicts)} of the notes.",
         hint=hint,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from notestore.change import Remark, Revision
 from notestore.errors import InvalidRequest, NotFound
+from notestore.hints import Advice
 from notestore.index.rows import THINNED
 from notestore.operations.activity import OPS, folder_scope, is_known
 from notestore.operations.rollback.going_back import folder_part_as_of, note_as_of
@@ -29,7 +30,7 @@ class Selection(NamedTuple):
 def select(request: Rollback, view: View, merges: Merges) -> Selection:
     for name, time in (("at", request.at), ("since", request.since)):
         if time is not None and time > view.now:
-            raise InvalidRequest(f"{name} is in the future.", hint="Send a time that has passed.", field=name)
+            raise InvalidRequest(f"{name} is in the future.", hint="Give a time that has passed.", field=name)
     if request.at is not None:
         return _as_of(request, view, view.entry_at(request.at))
     if request.entry is not None:
@@ -62,9 +63,7 @@ def _note(request: Rollback, view: View) -> Revision | None:
 def _entries_of(view: View, change: str) -> list[Revision | Remark]:
     if entries := [entry for entry in view.index.entries_of(change) if view.sees_entry(entry)]:
         return entries
-    raise NotFound(
-        f"There is no change {change[:64]}.", hint="Take a changeId from the activity or a history."
-    )
+    raise NotFound(f"There is no change {change[:64]}.", hint=Advice.FIND_CHANGE())
 
 
 def _head(view: View, note: str) -> Revision:

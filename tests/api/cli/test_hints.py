@@ -1,14 +1,17 @@
-"""Commands and pages know the library's hints by their wording, so these read every hint from the source."""
+"""A hint is a code that each way in words for itself, or text that suits them all."""
 
 import ast
 import re
 from pathlib import Path
+from string import Formatter
 
 import pytest
 
 import notestore
-from notestore_api.cli.hints import REWORDED, reworded
+from notestore.hints import Advice, worded
+from notestore_api.cli.hints import WORDINGS
 from notestore_api.web import hints as wording
+from tests.library.serving import serving
 
 OF_A_REQUEST = re.compile(r"[a-z][A-Z]|\b[Ss]end\b|\b[a-z]+=|\b(GET|POST|PUT|PATCH|DELETE)\b")
 
@@ -18,7 +21,14 @@ LEFT_AS_THEY_ARE = (
     "Send Authorization:",
     "Send fewer ",
     "Send it as several batches",
+    "Send them in several requests",
+    "Send the cursor",
+    "To change a part of it, use edit.",
     "To take a change back,",
+    # These only look like it.
+    "Write a field, one of",
+    "Set NOTESTORE_EMBEDDING_MODEL",
+    "Check NOTESTORE_DATABASE_URL",
     # This names the command too.
     "Before it is deleted:",
 )
@@ -70,13 +80,27 @@ def hints():
     return {hint for tree in trees for hint in hints_in(tree, positions)}
 
 
-@pytest.mark.parametrize("patterns", [REWORDED, wording.REWORDED], ids=["commands", "pages"])
-def test_every_rewording_is_of_a_hint_that_the_library_gives(hints, patterns):
-    used = {next((each for each in patterns if re.fullmatch(each, hint)), None) for hint in hints}
-    assert set(patterns) - used == set()
+def test_the_commands_word_every_code_and_no_wording_needs_a_parameter_that_it_lacks():
+    def parameters(text):
+        return {name for _, name, _, _ in Formatter().parse(text) if name}
+
+    assert set(WORDINGS) == set(Advice)
+    for advice, text in [*WORDINGS.items(), *wording.WORDINGS.items()]:
+        assert parameters(text) <= parameters(advice.value)
+
+
+def test_a_hint_keeps_its_code_on_the_way_from_a_server(api, store):
+    api.write("plan", "text")
+    with (
+        serving(store) as url,
+        notestore.connect(url, api.key) as notes,
+        pytest.raises(notestore.Exists) as raised,
+    ):
+        notes.write("plan", "other", reason="r")
+    assert worded(raised.value.hint, WORDINGS).startswith("To replace that revision, add --base 1;")
 
 
 def test_no_hint_tells_someone_at_a_terminal_to_send_a_field(hints):
-    left = {hint for hint in map(reworded, hints) if OF_A_REQUEST.search(hint)}
+    left = {hint for hint in [*hints, *WORDINGS.values()] if OF_A_REQUEST.search(hint)}
     assert {hint for hint in left if not hint.startswith(LEFT_AS_THEY_ARE)} == set()
     assert [start for start in LEFT_AS_THEY_ARE if not any(hint.startswith(start) for hint in left)] == []
