@@ -108,12 +108,14 @@ class Edit:
         part, source = self.part, self.source
         if self.action == "delete":
             note.stranded -= set(source.beneath(part))
-            for each in reversed(source.beneath(part)):
-                # A list or paragraph stays for lines that the writer never saw. Nothing else can.
-                if note.children.get(each):
-                    note.stranded.update(() if source.kind[each] in PLAIN_BLOCKS else note.children[each])
-                elif each in note.parent:
-                    note.children[note.parent.pop(each)].remove(each)
+            removed = source.beneath(part)
+            for _ in ("lines", "what they were moved out of"):
+                for each in reversed(removed):
+                    if each in note.parent and not note.children[each]:
+                        note.children[note.parent.pop(each)].remove(each)
+            # A list or paragraph stays for lines that the writer never saw. Nothing else can.
+            for each in removed:
+                note.stranded.update(() if source.kind[each] in PLAIN_BLOCKS else note.children.get(each, ()))
         elif self.action == "reword":
             note.stranded.update({part} - set(note.parent))
             note.text[part] = source.text[part]
@@ -296,7 +298,10 @@ class History:
         if part != section and note.kind[block] != "record" and rng.random() < 0.5:
             alike = [each for each in note.beneath(0) if note.kind[each] == note.kind[parent]]
             parent = parent if note.kind[parent] == "table" else rng.choice(alike)
+        before = list(note.children[parent])
         self._attach(part, parent)
+        if note.children[parent] == before:
+            return None
         return Edit("move", part, note.copy(), {("place", part)}, needs | self._holders(part))
 
     def _edit_words(self, line, section):
@@ -305,6 +310,9 @@ class History:
         at = rng.randrange(len(words))
         word, kind = words[at], note.kind[line]
         near = words if kind == "code" else [] if kind == "row" else words[max(at - 1, 0) : at + 2]
+        if kind == "text" and line != note.title[section] and word == min(words):
+            # A line keeps one word: with all replaced and then moved, no text could tell it from a new line.
+            return None
         needs = {line, section, *self._holders(line), *near}
         action = rng.choice(["reword", "reword", "insert", "delete"]) if kind == "text" else "reword"
         if action == "insert":
@@ -321,13 +329,15 @@ class History:
         return Edit("reword", word, note.copy(), {word}, needs)
 
     def verdict(self, text, conflicts):
-        """`exact`, `conflict`, `reordered` or `wrong`."""
+        """`exact`, `conflict` or `wrong`; or right but for blank lines (`respaced`) or an open order."""
         if conflicts:
             return "conflict"
         if self.right.stranded:
             return "wrong"
         if text == self.right.render():
             return "exact"
+        if text.replace("\n\n", "\n") == self.right.render().replace("\n\n", "\n"):
+            return "respaced"
         return "reordered" if self._differs_only_where_open(text) else "wrong"
 
     def _differs_only_where_open(self, text):

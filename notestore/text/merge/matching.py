@@ -98,7 +98,7 @@ class Matching:
     def _descend(self, *, by_place_alone: bool = False) -> None:
         twin = self.twin
         self._elect(
-            (node.parent, twin[node].parent, len(node.text))
+            (node.parent, twin[node].parent, 2 if twin.get(node.section) is twin[node].section else 1)
             for node in self.base.lines
             if node in twin
             and node.parent not in twin
@@ -114,7 +114,7 @@ class Matching:
         new = self.twin[node]
         if node.parent.kind is Kind.FENCE or self.twin.get(node.section) is new.section:
             return True
-        return len(node.parent.children) == len(new.parent.children) or any(
+        return len(node.parent.children) == len(new.parent.children) == 1 or any(
             each in self.twin and self.twin[each].parent is new.parent and each.parent is node.parent
             for each in (node.before, node.after)
             if each
@@ -246,6 +246,10 @@ class Matching:
         if _family(old) is not Kind.PROSE:
             return False
         if self._copies[old.text] + self._copies[new.text] > 4:
+            return True
+        own = terms(old.text)
+        stand_ins = self._left(home.children[:_COMMON_TERM]) if (home := self.twin.get(old.parent)) else []
+        if any(2 * len(own & terms(each.text)) > len(own) for each in stand_ins):
             return True
         if old.section in self.twin and new.section in self.twin:
             return False

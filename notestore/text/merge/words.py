@@ -19,6 +19,8 @@ _IDEOGRAPH, _SYLLABLE = re.compile(f"[{_IDEOGRAPHS}]"), re.compile(f"[{_SYLLABLE
 _MARKER = re.compile(r"[ \t]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+(?:\[.\][ \t]+)?|#{1,6}[ \t]+)?")
 CELL_BORDER = re.compile(r"(?<!\\)\|")
 _WHOLE_WORD = 4
+_LONGEST_WORD = 6
+_JOINTS_TRIED = 100
 
 
 def terms(text: str) -> set[str]:
@@ -179,10 +181,21 @@ def _share_of_a_word(word: str) -> int:
 def is_rewrapped(old: list[str], new: list[str]) -> bool:
     """Whether words passed from one line of a paragraph to the next."""
 
-    def neighbours(lines: list[str]) -> tuple[set[tuple[str, str]], set[tuple[str, str]]]:
-        words = [WORD.findall(line) for line in lines]
-        within = {pair for line in words for pair in pairwise(line)}
-        return within, {(one[-1], other[0]) for one, other in pairwise(words)} - within
+    def joints(lines: list[str]) -> set[str]:
+        return {_first_word(one[::-1])[::-1] + _first_word(other) for one, other in pairwise(lines)}
 
-    (old_within, old_across), (new_within, new_across) = neighbours(old), neighbours(new)
-    return bool(old_across & new_within or new_across & old_within)
+    def within(lines: list[str]) -> str:
+        return "\n".join("".join(line.split()) for line in lines)
+
+    if set(old) <= set(new) or set(new) <= set(old):
+        return False
+    sides = ((joints(old), within(old), within(new)), (joints(new), within(new), within(old)))
+    return any(
+        joint in other and joint not in own
+        for found, own, other in sides
+        for joint in sorted(found)[:_JOINTS_TRIED]
+    )
+
+
+def _first_word(line: str) -> str:
+    return line.split()[0][:_LONGEST_WORD]
