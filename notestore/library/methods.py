@@ -49,6 +49,7 @@ class Methods:
     iter_backlinks = Paging(backlinks)
     outlinks = Method(links.outlinks, "path")
     iter_outlinks = Paging(outlinks)
+    read_link = Method(links.read_link, "link")
     resolve_link = Method(links.resolve, "link")
 
     history = Method(history.history, "path")

@@ -238,6 +238,16 @@ class Methods:
         broken: bool = False,
     ) -> Iterator[notestore.operations.links.Outlink]:
         """The items of all pages of `outlinks`. `limit` is a page's size."""
+    def read_link(
+        self,
+        link: str,
+        *,
+        from_: str | None = None,
+        offset: int = 0,
+        max_chars: int | None = None,
+        outline: bool = False,
+    ) -> notestore.operations.reading.Note:
+        """Read the note that a link leads to, or only the section or block that it names."""
     def resolve_link(self, link: str, *, from_: str | None = None) -> notestore.operations.links.Place:
         """Find the note, attachment or folder that a link leads to."""
     @overload

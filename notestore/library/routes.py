@@ -52,6 +52,7 @@ ROUTES = {
     "backlinks": Route("GET", WORKSPACE + "/backlinks"),
     "outlinks": Route("GET", WORKSPACE + "/outlinks"),
     "resolveLink": Route("GET", WORKSPACE + "/resolve"),
+    "readLink": Route("GET", WORKSPACE + "/resolve/note"),
     "syncChanges": Route("GET", WORKSPACE + "/sync/changes"),
     "syncContents": Route("POST", WORKSPACE + "/sync/contents"),
     "syncApply": Route("POST", WORKSPACE + "/sync/apply"),

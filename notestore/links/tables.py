@@ -140,7 +140,8 @@ class LinkTables:
     def linking(self, lookup: Lookup, start: str = "") -> Iterator[Linking]:
         """The links with a key, in the order of their notes' files, from the file `start` on."""
         query = (
-            "SELECT file, entry, name, wiki, embed, places FROM keys CROSS JOIN mentions USING (entry, number)"
+            "SELECT file, entry, name, wiki, embed, places"
+            " FROM keys CROSS JOIN mentions USING (entry, number)"
             " WHERE key = ? AND file >= ? AND folder NOT IN (SELECT value FROM json_each(?)) ORDER BY file"
         )
         values = (lookup.key, start, json.dumps([*lookup.skipped]))

@@ -16,7 +16,7 @@ from notestore.store import Access
 from notestore_api.cli.options import AsJson, Data, WorkspaceName, examples, open_workspace
 from notestore_api.cli.output import print_json, print_notice, print_table
 from notestore_api.cli.targets import FolderOption, complete_path, find_head, short_change
-from notestore_api.cli.times import TIME_HELP, instant
+from notestore_api.times import TIME_HELP, instant
 
 app = typer.Typer()
 

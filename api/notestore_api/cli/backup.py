@@ -13,7 +13,7 @@ from notestore.verify.finding import Finding
 from notestore_api.cli.options import AsJson, Data, examples, open_existing_store, settings_for
 from notestore_api.cli.output import counted, print_json, print_problem, print_table, visible
 from notestore_api.cli.progress import progress_bar
-from notestore_api.cli.times import TIME_HELP, instant
+from notestore_api.times import TIME_HELP, instant
 
 if TYPE_CHECKING:
     from notestore.backup.recovery import Recovered

@@ -16,7 +16,7 @@ from notestore_api.cli.options import (
 )
 from notestore_api.cli.output import counted, print_json, print_problem, visible
 from notestore_api.cli.progress import progress_bar
-from notestore_api.cli.times import TIME_HELP, instant
+from notestore_api.times import TIME_HELP, instant
 
 app = typer.Typer()
 

@@ -9,7 +9,7 @@ from notestore.operations import keys
 from notestore.operations.workspaces import DEFAULT
 from notestore_api.cli.options import AsJson, Data, WorkspaceName, examples, folder_option, open_workspace
 from notestore_api.cli.output import print_json, print_notice, print_table, visible
-from notestore_api.cli.times import DEADLINE_HELP, deadline
+from notestore_api.times import DEADLINE_HELP, deadline
 
 app = typer.Typer(name="key", help="Create, list and revoke a workspace's keys.", no_args_is_help=True)
 

@@ -25,7 +25,7 @@ from notestore_api.cli.targets import (
     names_folder,
     undo_command,
 )
-from notestore_api.cli.times import TIME_HELP, instant
+from notestore_api.times import TIME_HELP, instant
 
 app = typer.Typer()
 

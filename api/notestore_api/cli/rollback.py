@@ -24,7 +24,7 @@ from notestore_api.cli.options import (
 )
 from notestore_api.cli.output import counted, print_diff, print_json, print_table, styled, visible
 from notestore_api.cli.targets import FolderOption, complete_path, find_head, full_change, undo_command
-from notestore_api.cli.times import TIME_HELP, instant
+from notestore_api.times import TIME_HELP, instant
 
 app = typer.Typer()
 

@@ -59,6 +59,7 @@ ENDPOINTS = [
     Endpoint(links.backlinks),
     Endpoint(links.outlinks),
     Endpoint(links.resolve),
+    Endpoint(links.read_link),
     Endpoint(syncing.list_changes),
     Endpoint(syncing.read_contents),
     Endpoint(syncing.apply_steps),

@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 from notestore.errors import InvalidRequest
 from notestore.times import parse_time, system_clock
 from notestore_api.cli.main import MODULES, create_app
-from notestore_api.cli.times import deadline, instant
+from notestore_api.times import deadline, instant
 from tests.support import Api, refused
 
 COMMANDS = [name for names in MODULES.values() for name in names]
