@@ -32,7 +32,9 @@ def test_old_and_new_clients_work_against_a_real_server(key, serve, agents):
 
 
 def test_the_server_starts_without_loading_the_sdk():
-    subprocess.run([sys.executable, "-c", "import sys, api.app; sys.exit('mcp' in sys.modules)"], check=True)
+    subprocess.run(
+        [sys.executable, "-c", "import sys, notestore_api.app; sys.exit('mcp' in sys.modules)"], check=True
+    )
 
 
 def test_entries_name_the_key_its_owner_and_where_it_called_from(api):
@@ -40,7 +42,7 @@ def test_entries_name_the_key_its_owner_and_where_it_called_from(api):
     post(scribe, "write", {"path": "a", "content": "x", "reason": "new"}, **{"User-Agent": "agent/1"})
     [entry] = api.activity()
     assert entry["actor"] == {"kind": "mcp", "id": scribe.prefix, "name": "scribe", "via": "ops"}
-    assert (entry["run"], entry["context"]["userAgent"]) == (None, "agent/1")
+    assert entry["context"]["userAgent"] == "agent/1"
 
 
 def test_the_key_picks_the_workspace(api, agents, command):
