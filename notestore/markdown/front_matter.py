@@ -22,6 +22,7 @@ MAX_WEIGHT = 4 * MAX_CHARS
 
 _EFFORT_OF_A_NODE = 3
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
+_OPENING_WITH_CR = re.compile(r"\ufeff?---[ \t]*\r(?!\n)")
 _CLOSING = re.compile(r"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)")
 _NOT_IN_YAML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _WORDS_ONLY = r"\w(?:[\w ./+-]|:(?=\w))*+"
@@ -91,7 +92,7 @@ def fields(text: str) -> dict[str, JsonValue]:
 
 def parse(text: str) -> FrontMatter:
     if not (span := yaml_span(text)):
-        return FrontMatter({})
+        return FrontMatter({}, _without_line_feeds(text))
     start, source = span[0], text[slice(*span)]
     import yaml
 
@@ -112,8 +113,9 @@ def parse(text: str) -> FrontMatter:
 
 def error_in(text: str) -> FieldsError | None:
     """Every write asks this, so front matter of the plainest kind is passed without the parser."""
-    span = yaml_span(text)
-    if span is None or (span[1] - span[0] <= MAX_CHARS and _SIMPLE.fullmatch(text, *span)):
+    if (span := yaml_span(text)) is None:
+        return _without_line_feeds(text)
+    if span[1] - span[0] <= MAX_CHARS and _SIMPLE.fullmatch(text, *span):
         return None
     return parse(text).error
 
@@ -147,6 +149,12 @@ def changed_keys(old: dict[str, JsonValue], new: dict[str, JsonValue]) -> list[s
         if (key in old) != (key in new)
         or json.dumps(old[key], sort_keys=True) != json.dumps(new[key], sort_keys=True)
     ]
+
+
+def _without_line_feeds(text: str) -> FieldsError | None:
+    if _OPENING_WITH_CR.match(text):
+        return FieldsError(line=1, cause="its lines end with CR alone; save it with LF or CRLF")
+    return None
 
 
 def _fences(text: str) -> tuple[re.Match[str], re.Match[str]] | None:

@@ -107,3 +107,9 @@ def test_the_quick_check_of_a_write_agrees_with_the_parser(yaml):
 def test_a_fields_lines_are_found_in_front_matter_that_does_not_parse():
     text = note('title: Fwd: hints\n"owner":\n- a\n# why\n  - b\nother:\n  owner: c\nowner: d')
     assert field_source(text, "owner") == ['"owner":', "- a", "  - b", "owner: d"]
+
+
+def test_front_matter_whose_lines_end_with_cr_alone_says_so():
+    text = "---\rstatus: open\r---\rbody\r"
+    assert parse(text).error == error_in(text)
+    assert "CR alone" in error_in(text).cause
