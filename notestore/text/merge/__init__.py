@@ -13,7 +13,7 @@ from typing import Literal
 from notestore.text.large_text_lock import turn_for
 from notestore.text.lines import Lines, is_open, without_end
 from notestore.text.merge import checks, layout
-from notestore.text.merge.folding import fold
+from notestore.text.merge.folding import Folded, fold
 from notestore.text.merge.items import BASE, OURS, THEIRS, Disputes, Item
 from notestore.text.merge.matching import Matching
 from notestore.text.merge.outline import Kind, Node, Outline
@@ -27,6 +27,7 @@ Key = tuple[int, int]
 
 _BOM = "\ufeff"
 _EFFORT_OF_A_LINE = 10
+_CHARS_IN_A_UNIT = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +67,9 @@ def merge(base: str, ours: str, theirs: str, *, prefer: Side | Sequence[Side] = 
     versions = [text.removeprefix(_BOM) for text in (base, ours, theirs)]
     plain, line_end = _with_line_feeds(versions)
     pieces = fold(*plain)
-    spend(_EFFORT_OF_A_LINE * sum(map(len, pieces)))
-    with turn_for(*("\n" * len(each) for each in pieces)):
+    unfolded = "\n".join(line for each in pieces for line in each if not isinstance(line, Folded))
+    spend(_EFFORT_OF_A_LINE * unfolded.count("\n") + len(unfolded) // _CHARS_IN_A_UNIT)
+    with turn_for(unfolded):
         matchings = _match(pieces)
         default = THEIRS if prefer == "theirs" else OURS
         text, tree, last = _merge(matchings, plain, lambda _: default)
