@@ -42,6 +42,7 @@ class Methods:
 
     list = Method(listing.list_notes, "folder")
     iter_list = Paging(list)
+    tags = Method(listing.list_tags, "folder")
     search = Method(search.search, "q")
     iter_search = Paging(search)
 

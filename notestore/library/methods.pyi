@@ -174,6 +174,8 @@ class Methods:
         cursor: str | None = None,
     ) -> Iterator[notestore.operations.listing.Listed]:
         """The items of all pages of `list`. `limit` is a page's size."""
+    def tags(self, folder: str | None = None) -> notestore.operations.listing.Tags:
+        """List the tags of the notes, the most used first."""
     def search(
         self,
         q: str,

@@ -53,7 +53,9 @@ class RemoteClient(Client):
         *,
         timeout: float = 120,
         retry_seconds: float = 30,
+        agent_run: str | None = None,
     ) -> None:
+        """With `agent_run`, the server treats the caller as an MCP agent whose writes have that run."""
         self.url = _checked_url(url)
         self._workspace = workspace or OWN_WORKSPACE
         self._retry_seconds = retry_seconds
@@ -62,6 +64,8 @@ class RemoteClient(Client):
             headers={"Authorization": f"Bearer {_checked_key(key)}", "User-Agent": "notestore"},
             timeout=httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
         )
+        if agent_run:
+            self._http.headers["Notestore-Agent-Run"] = agent_run
 
     def run(
         self,

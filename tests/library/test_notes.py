@@ -87,6 +87,13 @@ def test_links_are_followed_from_a_note(notes):
     assert [link.path for link in notes.iter_backlinks("a/plan")] == ["a/index"]
 
 
+def test_a_search_iterates_across_pages_with_every_filter(notes):
+    for number in range(5):
+        notes.write(f"n{number}", "rain #wet" + " #cold" * (number > 0), reason="test")
+    found = notes.iter_search("rain", tag=["wet", "cold"], limit=3)
+    assert sorted(match.path for match in found) == ["n1", "n2", "n3", "n4"]
+
+
 def test_a_time_may_be_a_datetime(notes):
     notes.write("plan", "first", reason="test")
     assert notes.read("plan", at=datetime(2200, 1, 1, tzinfo=UTC)).content == "first"
