@@ -91,8 +91,9 @@ def _nearest(
     """The cosine and number of the best passage of each of the nearest notes, nearest first."""
     if not copy.blocks:
         return {}
+    # Not @, which hands the product to threads that spin on every core.
     cosines = np.concatenate(
-        [block.vectors.astype(np.float32) @ query / block.norms for block in copy.blocks]
+        [np.einsum("ij,j->i", block.vectors.astype(np.float32), query) / block.norms for block in copy.blocks]
     )
     entries = np.concatenate([block.entries for block in copy.blocks])
     numbers = np.concatenate([block.numbers for block in copy.blocks])
