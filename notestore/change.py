@@ -120,6 +120,8 @@ class Header:
     """For a rollback, its selector as JSON."""
     source: str | None = None
     """For an import, what it replayed."""
+    approved_by: Actor | None = None
+    """For a proposal, who accepted it."""
 
 
 @dataclass(frozen=True, slots=True)

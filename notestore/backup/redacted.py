@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from notestore.backup.loading import load_control, unbundle
 from notestore.backup.snapshots import History, Snapshot
+from notestore.change import Blob, Remark
 from notestore.control.database import ControlFile
 from notestore.control.fingerprints import Fingerprints, Recogniser
+from notestore.control.proposals import Proposals
 from notestore.control.workspaces import WorkspaceRecord, Workspaces
 from notestore.git.commits import parse_commit
 from notestore.git.program import run_git
@@ -55,6 +57,7 @@ class _Latest(NamedTuple):
     chain: str
     redacted: Recogniser
     settings: set[str]
+    proposed: set[str]
 
 
 class RedactionCheck:
@@ -84,7 +87,8 @@ class RedactionCheck:
                 control = load_control(self._destination, snapshot, Path(folder), self._progress)
                 with closing(control.connection):
                     gone = _settings(control, history.id) - latest.settings
-            self._verdicts[key] = any(latest.redacted.is_in(text.encode()) for text in gone)
+                    proposed = _proposed(control, history.id, latest.redacted) - latest.proposed
+            self._verdicts[key] = bool(proposed) or any(latest.redacted.is_in(text.encode()) for text in gone)
         return self._verdicts[key]
 
     def save(self) -> None:
@@ -105,7 +109,10 @@ class RedactionCheck:
                     record = Workspaces(control).get(history.id)
                     redacted = Fingerprints(control).of(record)
                     settings = _settings(control, record.id) if redacted else set()
-                    self._latest.setdefault(record.id, _Latest(record, history.chain, redacted, settings))
+                    proposed = _proposed(control, record.id, redacted) if redacted else set()
+                    self._latest.setdefault(
+                        record.id, _Latest(record, history.chain, redacted, settings, proposed)
+                    )
 
     def _in_bundles(self, history: History, latest: _Latest) -> bool:
         keys = [_key(latest, bundle.file) for bundle in history.bundles]
@@ -141,3 +148,23 @@ def _settings(control: ControlFile, workspace: str) -> set[str]:
         for row in control.connection.execute(f"SELECT * FROM {table} WHERE workspace = ?", (workspace,)):
             texts.update(value for value in row if isinstance(value, str))
     return texts
+
+
+def _proposed(control: ControlFile, workspace: str, redacted: Recogniser) -> set[str]:
+    """Digests of the parts of proposals that hold redacted content."""
+    proposals, found = Proposals(control, workspace), set()
+    for record in proposals.all():
+        parts = [text.encode() for text in (record.run, record.verdict) if text]
+        for item in proposals.items(record.id):
+            texts, _ = proposals.texts(record.id, item.note) or ((), True)
+            if redacted.is_removed_entry(Remark(0, "redact", item.note, blob=Blob("", 0))):
+                found.add(
+                    hashlib.sha256(b"".join([record.id.encode(), item.note.encode(), *texts])).hexdigest()
+                )
+            parts += filter(
+                redacted.is_in, (*texts, *(text.encode() for text in (*item.files, *item.reasons)))
+            )
+        found.update(
+            hashlib.sha256(record.id.encode() + part).hexdigest() for part in parts if redacted.is_in(part)
+        )
+    return found

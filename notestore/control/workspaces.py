@@ -25,7 +25,7 @@ _STORED = (
     "plan, org, entry_floor, storage_cap, maintained, clock_trusted, clock_doubted,"
     " used, stage, stage_ran, stage_seen, synced, settings"
 )
-_SELECT = f"SELECT id, name, secret, created, redactions, {_STORED} FROM workspaces"
+_SELECT = f"SELECT id, name, secret, created, redactions, proposed_bytes, {_STORED} FROM workspaces"
 
 
 class WorkspaceSettings(Model):
@@ -47,6 +47,8 @@ class WorkspaceRecord(NamedTuple):
     created: int
     redactions: int
     """How many there have been. `Fingerprints.add` counts them, and `save` leaves this alone."""
+    proposed_bytes: int
+    """What its open proposals hold. `Proposals.recount` sets it, and `save` leaves it alone."""
     plan: Plan
     org: str | None
     entry_floor: int

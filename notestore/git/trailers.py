@@ -14,6 +14,7 @@ REASON = "Reason"
 ACTOR = "Actor"
 VIA = "Via"
 TRIGGER = "Trigger"
+APPROVED_BY = "Approved-By"
 CHANGE = "Change"
 TIME = "Time"
 CLOCK = "Clock"
@@ -37,6 +38,7 @@ def format_message(change: Change) -> str:
         (ACTOR, actor.kind),
         (VIA, actor.via),
         (TRIGGER, actor.trigger),
+        (APPROVED_BY, header.approved_by and _format_approver(header.approved_by)),
         (CHANGE, header.id),
         (TIME, format_time(header.time)),
         (CLOCK, None if change.clock is None else format_time(change.clock)),
@@ -79,6 +81,7 @@ def parse_message(message: str) -> Change:
             context=values.get(CONTEXT),
             rollback=values.get(ROLLBACK),
             source=values.get(SOURCE),
+            approved_by=_parse_approver(json.loads(values[APPROVED_BY])) if APPROVED_BY in values else None,
         )
         receipt = Receipt(*values[IDEMPOTENCY].split(" ")) if IDEMPOTENCY in values else None
         clock = parse_time(values[CLOCK]) if CLOCK in values else None
@@ -101,6 +104,14 @@ def _subject(change: Change) -> str:
     notes = {entry.note for entry in entries}
     what = (entries[-1].file or "workspace").removesuffix(".md") if len(notes) == 1 else f"{len(notes)} files"
     return f"{verb} {what}: {header.reason}"
+
+
+def _format_approver(actor: Actor) -> str:
+    return to_json({name: value for name, value in actor._asdict().items() if value is not None}).decode()
+
+
+def _parse_approver(record: dict[str, Any]) -> Actor:
+    return Actor(record["kind"], record["label"], record["prefix"], record.get("via"))
 
 
 def _format_entry(entry: Revision | Remark) -> tuple[str, str]:

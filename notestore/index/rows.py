@@ -36,7 +36,7 @@ def write_state(connection: Connection, state: State) -> None:
 def add_changes(connection: Connection, changes: Sequence[tuple[State, Change]]) -> None:
     """Without their entries. Each takes the place of any row that `add_header` made for it."""
     connection.executemany(
-        "INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
             (state.change, *_header_row(change.header), state.tip, state.entry, change.pushed, change.clock)
             for state, change in changes
@@ -51,7 +51,7 @@ def add_changes(connection: Connection, changes: Sequence[tuple[State, Change]])
 def add_header(connection: Connection, position: int, header: Header) -> None:
     """For a change that has no commit yet."""
     connection.execute(
-        "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL)",
+        "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, NULL, NULL)",
         (position, *_header_row(header)),
     )
 
@@ -88,6 +88,7 @@ def _header_row(header: Header) -> tuple[object, ...]:
     return (
         *(header.id, header.time, *header.actor),
         *(header.reason, header.run, header.context, header.rollback, header.source),
+        header.approved_by and json.dumps(header.approved_by, ensure_ascii=False),
     )
 
 

@@ -1,6 +1,6 @@
 """The index's tables. All of it is derived from git, so a new version is a rebuild, never a migration."""
 
-VERSION = 6
+VERSION = 7
 
 IS_FOLDER = "substr(scope, -1) IN ('', '/')"
 
@@ -13,7 +13,7 @@ INSERT INTO state VALUES (NULL, 0, 0, 0);
 CREATE TABLE changes (
     position INTEGER PRIMARY KEY, id TEXT NOT NULL, time INTEGER NOT NULL,
     kind TEXT NOT NULL, label TEXT NOT NULL, prefix TEXT NOT NULL, via TEXT, trigger TEXT,
-    reason TEXT NOT NULL, run TEXT, context TEXT, rollback TEXT, source TEXT,
+    reason TEXT NOT NULL, run TEXT, context TEXT, rollback TEXT, source TEXT, approver TEXT,
     oid TEXT, entry INTEGER, pushed TEXT, clock INTEGER
 );
 CREATE INDEX changes_by_id ON changes (id);

@@ -177,11 +177,12 @@ class Snapshot:
 
     def change_of(self, entry: Revision | Remark) -> Committed:
         table = "revisions" if isinstance(entry, Revision) else "remarks"
-        id_, time, kind, label, prefix, via, trigger, *rest, oid = self.connection.execute(
-            "SELECT id, time, kind, label, prefix, via, trigger, reason, run, context, rollback, source, oid"
-            f" FROM changes WHERE position = (SELECT change FROM {table} WHERE entry = ?)",
+        id_, time, kind, label, prefix, via, trigger, *rest, approver, oid = self.connection.execute(
+            "SELECT id, time, kind, label, prefix, via, trigger, reason, run, context, rollback, source,"
+            f" approver, oid FROM changes WHERE position = (SELECT change FROM {table} WHERE entry = ?)",
             (entry.entry,),
         ).fetchone()
+        rest.append(approver and Actor(*json.loads(approver)))
         return Committed(Header(id_, time, Actor(kind, label, prefix, via, trigger), *rest), oid)
 
     def change_ids(self, entries: Collection[int]) -> dict[int, str]:

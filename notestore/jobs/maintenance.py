@@ -13,7 +13,8 @@ from notestore.git.packing import repack
 from notestore.git.program import complaint
 from notestore.jobs.expiry import Verdict, expire
 from notestore.model import Model
-from notestore.operations.retention import due_under, policy_of
+from notestore.operations.proposals.stored import proposals_of, still_open
+from notestore.operations.retention import due_under, policy_of, retention_of
 from notestore.rewrite.routine import is_unfinished
 from notestore.rewrite.thinning import thin
 from notestore.settings import DAY
@@ -33,6 +34,7 @@ class Maintained(Model):
     """Revisions; in a dry run, those that would be."""
     removed_corrections: int = 0
     removed_pushes: int = 0
+    removed_proposals: int = 0
     idle: Verdict = "active"
     warning: str | None = None
     error: str | None = None
@@ -60,9 +62,15 @@ def _maintain(store: Store, record: WorkspaceRecord, *, dry_run: bool, trust_clo
     if (idle := expire(access, clock.time, dry_run=dry_run)) == "deleted":
         return Maintained(workspace=record.name, idle=idle)
     policy = policy_of(store, record)
+    proposals, old = proposals_of(access), []
+    if not dry_run and proposals.open():
+        access.read(lambda view: still_open(view, proposals))
+    if days := retention_of(store, record, store.orgs.retention_days(record.org)).effective_days:
+        old = proposals.closed_before(clock.time - days * DAY)
     if dry_run:
         due = due_under(store, record, policy, clock.time)
     else:
+        proposals.remove(old)
         due = thin(access, clock.time)
         if store.cluster:
             store.cluster.compact(store.cluster.log(record))
@@ -81,6 +89,7 @@ def _maintain(store: Store, record: WorkspaceRecord, *, dry_run: bool, trust_clo
         removed=len(due.revisions),
         removed_corrections=due.corrections,
         removed_pushes=len(due.pushes),
+        removed_proposals=len(old),
         warning=None if clock.doubted is None or policy.keeps_everything else warning,
     )
 

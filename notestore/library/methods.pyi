@@ -38,6 +38,7 @@ class Methods:
         at: str | date | None = None,
         section: str | None = None,
         outline: bool = False,
+        run: str | None = None,
     ) -> notestore.operations.reading.Note:
         """Read a note, with its revision number and open corrections."""
     def write(

@@ -209,6 +209,8 @@ def entry(request: OneEntry, view: View) -> EntryWithSnapshot:
 class Follow(Model):
     after: Count | None = None
     """The id of the last entry seen. The default is now."""
+    proposals: bool = False
+    """Also send what happens to proposals from now on, as events named proposal."""
 
 
 class Events(Model):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, JsonValue
 
-from notestore.change import ActorKind, Header, Op, Remark, Revision
+from notestore.change import Actor, ActorKind, Header, Op, Remark, Revision
 from notestore.errors import TooLarge
 from notestore.markdown import front_matter
 from notestore.model import Model
@@ -35,6 +35,10 @@ class Who(Model):
     trigger: Annotated[str | None, OMITTED_IF_NONE] = None
     """For sync: scheduled, manual or on-demand."""
 
+    @classmethod
+    def of(cls, actor: Actor) -> "Who":
+        return cls(kind=actor.kind, id=actor.prefix, name=actor.label, via=actor.via, trigger=actor.trigger)
+
 
 class FieldChange(Model):
     field: str
@@ -54,6 +58,8 @@ class Event(Model):
     reason: str
     run: str | None
     actor: Who
+    approved_by: Annotated[Who | None, OMITTED_IF_NONE] = None
+    """For a proposal, who accepted it."""
     fields: list[str]
     diff: list[FieldChange]
     revision: int | None
@@ -129,9 +135,8 @@ def _describe(view: View, entry: Revision | Remark, header: Header) -> dict[str,
         "created_at": format_time(header.time),
         "reason": header.reason,
         "run": header.run,
-        "actor": Who(
-            kind=actor.kind, id=actor.prefix, name=actor.label, via=actor.via, trigger=actor.trigger
-        ),
+        "actor": Who.of(actor),
+        "approved_by": header.approved_by and Who.of(header.approved_by),
         "fields": [change.field for change in diff],
         "diff": diff,
         "revision": seen.seq,

@@ -14,6 +14,7 @@ from notestore.index.snapshot import NEWEST
 from notestore.model import NOT_BOOLEAN, Model
 from notestore.operations.blame import line_origins
 from notestore.operations.cursors import make_cursor, read_cursor
+from notestore.operations.entries import OMITTED_IF_NONE, Who
 from notestore.operations.models import Paged, Positive, Time
 from notestore.operations.operation import query
 from notestore.paths import Kind
@@ -67,6 +68,8 @@ class Row(Model):
     tombstone: bool
     change_id: str
     commit: str
+    approved_by: Annotated[Who | None, OMITTED_IF_NONE] = None
+    """For a proposal, who accepted it."""
 
 
 class OfNote(Model):
@@ -169,6 +172,7 @@ def _row(view: View, revision: Revision) -> Row:
         tombstone=revision.tombstone,
         change_id=header.id,
         commit=commit,
+        approved_by=Who.of(header.approved_by) if header.approved_by else None,
     )
 
 

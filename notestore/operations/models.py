@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from notestore.change import Revision
 from notestore.model import NOT_BOOLEAN, Model
+from notestore.operations.generated_runs import run_for
 from notestore.paths import Kind
 from notestore.times import parse_time
 from notestore.workspace.draft import Draft
@@ -49,7 +50,7 @@ class Explained(Repeatable):
     """Your tag for one job, so that all of its changes can be found and undone together."""
 
     def begin(self, draft: Draft) -> None:
-        draft.begin(self.reason, run=self.run or draft.caller.run)
+        draft.begin(self.reason, run=self.run or run_for(draft))
 
 
 class Paged(Model):
@@ -78,7 +79,14 @@ class Placed(Model):
         return cls.model_validate(head | {"tombstone": revision.tombstone} | more)
 
 
-class Written(Placed):
+class Proposable(Model):
+    proposal_id: Annotated[str | None, Field(exclude_if=lambda value: value is None)] = None
+    """Set if the key may only propose. No note has changed, and changeId is the id that accepting gives."""
+    notice: Annotated[str | None, Field(exclude_if=lambda value: value is None)] = None
+    """With proposalId: says in words that the change waits."""
+
+
+class Written(Proposable, Placed):
     change_id: str
 
 
@@ -86,7 +94,7 @@ class Touched(Placed):
     kind: Kind
 
 
-class Changed(Model):
+class Changed(Proposable):
     change_id: str | None
     """Null when there was nothing left to do."""
     notes: list[Touched]

@@ -18,7 +18,7 @@ from notestore.operations.issuing import Issuing, issue_once
 from notestore.operations.models import Repeatable
 from notestore.store import Access, Store
 from notestore.workspace.draft import Draft
-from notestore.workspace.view import View
+from notestore.workspace.view import NotQuick, View
 
 Door = TypeVar("Door")
 Request = TypeVar("Request", bound=Model)
@@ -26,6 +26,8 @@ Change = TypeVar("Change", bound=Repeatable)
 Reply = TypeVar("Reply")
 
 _PROBLEMS_SHOWN = 5
+_PROPOSABLE = frozenset({"write", "edit", "move", "delete", "deleteFolder", "batch"})
+"""The mutations that a key with the role propose may send. They then change no note."""
 
 
 class Outcome(NamedTuple, Generic[Reply]):
@@ -38,7 +40,7 @@ class Operation(ABC, Generic[Door, Request, Reply]):
 
     def __init__(self, function: Callable[[Request, Any], Reply], name: str, role: Role) -> None:
         self.name = name
-        self.role = role
+        self.role: Role = "propose" if name in _PROPOSABLE else role
         self.function = function
         self.description = inspect.getdoc(function) or ""
         hints = get_type_hints(function)
@@ -61,7 +63,7 @@ class Operation(ABC, Generic[Door, Request, Reply]):
     def replies(self) -> TypeAdapter[Reply]:
         return TypeAdapter(self.reply)
 
-    def _payload(self, request: Request) -> bytes:
+    def payload(self, request: Request) -> bytes:
         # Defaults are left out, so that a field added later does not change what an old request was.
         sent = request.model_dump(mode="json", exclude_defaults=True, exclude={"idempotency_key"})
         return json.dumps([self.name, sent], sort_keys=True).encode()
@@ -77,7 +79,7 @@ class Operation(ABC, Generic[Door, Request, Reply]):
             asker,
             credential.get_secret_value(),
             key,
-            self._payload(request),
+            self.payload(request),
             lambda: self.replies.dump_json(self.function(request, door)),
         )
         return Outcome(self.replies.validate_json(reply), replayed)
@@ -110,7 +112,15 @@ class Query(Operation[Access, Request, Reply]):
         door.caller.require(self.role)
         if isinstance(request, Fresh) and request.fresh:
             sync_sources(door, request)
+        if self._sees_proposals(door):
+            # That package is made of operations, so it cannot be imported before them.
+            from notestore.operations.proposals.proposing import read_own
+
+            return Outcome(door.read(partial(read_own, door, self.function, request)))
         return Outcome(door.read(partial(self.function, request)))
+
+    def _sees_proposals(self, door: Access) -> bool:
+        return door.caller.role == "propose" and self.name == "read"
 
 
 class QuickQuery(Query[Request, Reply]):
@@ -118,6 +128,8 @@ class QuickQuery(Query[Request, Reply]):
 
     def glance(self, door: Access, request: Request) -> Outcome[Reply]:
         door.caller.require(self.role)
+        if self._sees_proposals(door):
+            raise NotQuick
         return Outcome(door.glance(partial(self.function, request)))
 
 
@@ -133,18 +145,22 @@ class Mutation(Operation[Access, Change, Reply]):
 
     def submit(self, door: Access, request: Change) -> Future[Outcome[Reply]]:
         door.caller.require(self.role)
+        if door.caller.role == "propose":
+            from notestore.operations.proposals.proposing import propose
+
+            return propose(door, self, request)
         return door.submit(partial(self.plan, request))
 
     def plan(self, request: Change, draft: Draft) -> Outcome[Reply]:
         if (key := request.idempotency_key) is None:
-            return Outcome(self._checked(request, draft))
-        if (first := draft.recall(key, self._payload(request))) is not None:
+            return Outcome(self.checked(request, draft))
+        if (first := draft.recall(key, self.payload(request))) is not None:
             return Outcome(self.replies.validate_json(first), replayed=True)
-        reply = self._checked(request, draft)
+        reply = self.checked(request, draft)
         draft.remember(self.replies.dump_json(reply))
         return Outcome(reply)
 
-    def _checked(self, request: Change, draft: Draft) -> Reply:
+    def checked(self, request: Change, draft: Draft) -> Reply:
         if condition := draft.caller.precondition:
             condition.check(draft.index.at_file(draft.file(condition.path, condition.kind)))
         return self.function(request, draft)

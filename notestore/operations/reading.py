@@ -1,6 +1,6 @@
 """Reading a note, one of its sections, or its outline."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from pydantic import JsonValue
 
@@ -13,6 +13,7 @@ from notestore.markdown.section_edits import find_section
 from notestore.markdown.sections import unique_names
 from notestore.model import Model
 from notestore.operations.corrections import Correction, open_corrections
+from notestore.operations.entries import OMITTED_IF_NONE
 from notestore.operations.freshness import Fresh
 from notestore.operations.models import Instant, Paged, Tag, Time
 from notestore.operations.operation import quick_query
@@ -28,6 +29,8 @@ class Read(Fresh, Paged):
     """Read only this section: a heading's text, or Parent > Child."""
     outline: bool = False
     """Give the headings in place of the content."""
+    run: Tag | None = None
+    """For a key that may only propose: the run whose proposed text to read."""
 
     def shown(self, view: View) -> str:
         return view.file(self.path)
@@ -62,6 +65,10 @@ class Note(Model):
     truncated: bool
     next_offset: int | None
     corrections: list[Correction]
+    proposal_id: Annotated[str | None, OMITTED_IF_NONE] = None
+    """Set if the content is what this key has proposed."""
+    notice: Annotated[str | None, OMITTED_IF_NONE] = None
+    """With proposalId: says so in words."""
 
 
 class Part(NamedTuple):

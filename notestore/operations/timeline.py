@@ -30,6 +30,8 @@ class Moment(Model):
     actor: ActorKind
     label: str
     prefix: str
+    via: str | None
+    approver: str | None
     at: Time
     reason: str
     run: str | None
@@ -49,6 +51,8 @@ def moment_of(view: View, revision: Revision) -> Moment:
         actor=header.actor.kind,
         label=header.actor.label,
         prefix=header.actor.prefix,
+        via=header.actor.via,
+        approver=header.approved_by.label if header.approved_by else None,
         at=format_time(header.time),
         reason=header.reason,
         run=header.run,

@@ -49,7 +49,7 @@ class Edit:
         if entries and all(map(self.disowns, entries)):
             # The prefix and the run stay, so that an undo of either can say what it is too late for.
             actor = Actor(header.actor.kind, REMOVED, header.actor.prefix)
-            header = replace(header, actor=actor, reason=REMOVED, context=None)
+            header = replace(header, actor=actor, reason=REMOVED, context=None, approved_by=None)
         if receipt and header.rollback:
             receipt = self._without_quotes(receipt)
         return replace(change, header=self.header(header), entries=entries, receipt=receipt)

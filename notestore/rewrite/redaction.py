@@ -10,7 +10,9 @@ from notestore.control.fingerprints import Fingerprints
 from notestore.model import Model
 from notestore.operations.models import Tag
 from notestore.operations.operation import action
+from notestore.operations.proposals.stored import proposals_of, under_lock
 from notestore.paths import Kind, is_inside
+from notestore.rewrite.proposals import redact_proposals
 from notestore.rewrite.redaction_edits import NoteRemoval, Redaction, TextRedaction, would_remain
 from notestore.rewrite.routine import exclusively, has_leftovers, rewrite
 from notestore.rewrite.secret import Secret
@@ -63,6 +65,8 @@ class Redacted(Model):
     notes: list[Found]
     changes: list[str]
     """The changes whose reason, run or author holds it."""
+    proposals: list[str] = Field(default_factory=list)
+    """The proposals that hold it."""
     elsewhere: bool
     """It is in none of those, but in commits that were pushed, or in what an interrupted write left."""
     warning: str
@@ -81,11 +85,13 @@ def redact(request: Redact, access: Access) -> Redacted:
             edit.apply(change)
         found = bool(edit.revisions or edit.corrections or edit.changes)
         elsewhere = not found and edit.is_elsewhere(line)
+        proposals = proposals_of(access)
         preview = Redacted(
             applied=False,
             change_id=None,
             notes=access.read(lambda view: _found(view, edit)),
             changes=list(edit.changes),
+            proposals=redact_proposals(proposals, edit, None),
             elsewhere=elsewhere,
             warning=_WARNING,
         )
@@ -94,17 +100,26 @@ def redact(request: Redact, access: Access) -> Redacted:
         access.store.sweep_scratch()
         access.store.control.empty_journal()
         fingerprints = Fingerprints(access.store.control)
+
+        def clean_proposals(draft: Draft) -> list[str]:
+            if cleaned := redact_proposals(proposals, edit, draft.now):
+                access.store.control.empty_journal()
+            return cleaned
+
         if not (found or elsewhere or has_leftovers(repository)):
             # A backup or a clone may still hold what retention has removed here.
             fingerprints.add(access.record.id, edit.fingerprints())
-            return _on_every_node(access, preview)
+            cleaned = access.workspace.wait(under_lock(access, clean_proposals))
+            return _on_every_node(
+                access, preview.model_copy(update={"applied": bool(cleaned), "proposals": cleaned})
+            )
 
         def log(draft: Draft) -> Redacted:
             notes = _found(draft, edit)
             _log(request, draft, edit)
             # Before the switch, so that no crash leaves it redacted but free to return.
             fingerprints.add(access.record.id, edit.fingerprints())
-            done = {"applied": True, "change_id": draft.change_id}
+            done = {"applied": True, "change_id": draft.change_id, "proposals": clean_proposals(draft)}
             return preview.model_copy(update=done | {"notes": notes, "changes": list(edit.changes)})
 
         return _on_every_node(

@@ -51,6 +51,9 @@ class Redaction(Edit):
     def clean(self, text: str) -> str:
         return text
 
+    def removes_note(self, note: str) -> bool:
+        return False
+
     def clean_actor(self, actor: Actor) -> Actor:
         """An agent on stdio has its label in its prefix."""
         kind, colon, name = actor.prefix.partition(":")
@@ -85,6 +88,9 @@ class NoteRemoval(Redaction):
             *(blob_fingerprint(self.sealing_secret, blob.oid) for blob in self._removed if blob.size),
             *(note_fingerprint(note, entry) for note, entry in self._last_entries.items()),
         ]
+
+    def removes_note(self, note: str) -> bool:
+        return note in self._notes
 
     def thins(self, entry: Revision | Remark) -> bool:
         return entry.note in self._notes and entry.entry not in self._tombstones
@@ -162,6 +168,7 @@ class TextRedaction(Redaction):
         edited = replace(
             header,
             actor=self.clean_actor(header.actor),
+            approved_by=header.approved_by and self.clean_actor(header.approved_by),
             reason=self.clean(header.reason),
             run=header.run and self.clean(header.run),
             rollback=header.rollback and self._clean_selector(header.rollback),

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from notestore.control.database import ControlFile
+from notestore.control.proposals import Proposals
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import RECOVERY_HINT, Corrupt
 from notestore.git.repository import Repository
@@ -28,6 +29,7 @@ from notestore.verify.databases import check_control, damage, disagreements
 from notestore.verify.finding import Finding
 from notestore.verify.history import HistoryCheck
 from notestore.verify.objects import check_objects
+from notestore.verify.proposals import check_proposals
 from notestore.workspace.workspace import index_path
 
 MAX_PROBLEMS = 50
@@ -82,6 +84,7 @@ def _check_workspace(
     store: Store, record: WorkspaceRecord, scratch: Path, progress: Progress
 ) -> Iterator[Finding]:
     name = record.name
+    yield from check_proposals(Proposals(store.control, record.id))
     index, copy = index_path(store.data, name), scratch / "found.sqlite"
     # The index is copied before the ref is read, so that the copy can only be behind.
     state = _copy_index(index, copy)

@@ -11,12 +11,15 @@ import time
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 
+from httpx2 import AsyncHTTPTransport
+
+from notestore.control.proposals import Proposals, webhooks_owed_events
 from notestore.control.webhooks import WebhookRecord, Webhooks
 from notestore.errors import NotestoreError
 from notestore.store import Store
 from notestore.threads import Threads
 from notestore.webhooks.addresses import is_listed
-from notestore.webhooks.messages import read_backlog
+from notestore.webhooks.messages import read_backlog, read_proposal_backlog
 from notestore.webhooks.sending import Undelivered, connection, send
 
 _POLL_SECONDS = 0.1
@@ -54,7 +57,10 @@ async def _watch(store: Store, stop: threading.Event) -> None:
 def _due(store: Store, working: Collection[str]) -> list[WebhookRecord]:
     now = store.clock()
     hooks = Webhooks(store.control).not_waiting(now, now + _LONGEST_WAIT_SECONDS * 1000)
-    return [hook for hook in hooks if hook.id not in working and not _is_settled(store, hook)]
+    owed = webhooks_owed_events(store.control) if hooks else ()
+    return [
+        hook for hook in hooks if hook.id not in working and (hook.id in owed or not _is_settled(store, hook))
+    ]
 
 
 def _is_settled(store: Store, hook: WebhookRecord) -> bool:
@@ -84,6 +90,7 @@ async def _send_backlog(store: Store, id_: str) -> None:
         while hook := hooks.get(id_):
             if hook.maker and not is_listed(hook.url, store.settings):
                 raise Undelivered("The operator no longer lists this address in NOTESTORE_WEBHOOK_URLS.")
+            await _send_proposal_events(store, hook, over)
             backlog = await _DISK.run(read_backlog, store, hook)
             stale_at = time.monotonic() + _FRESH_SECONDS
             for message in backlog.messages:
@@ -97,6 +104,22 @@ async def _send_backlog(store: Store, id_: str) -> None:
                 if backlog.settled:
                     await _DISK.run(hooks.settle, id_, backlog.position, backlog.settled)
                     return
+
+
+async def _send_proposal_events(store: Store, hook: WebhookRecord, over: AsyncHTTPTransport) -> None:
+    """One page of them. While more are owed, the webhook stays due."""
+    proposals, hooks = Proposals(store.control, hook.workspace), Webhooks(store.control)
+    if not await _DISK.run(proposals.owes_events, hook.id):
+        return
+    backlog = await _DISK.run(read_proposal_backlog, store, hook)
+    stale_at = time.monotonic() + _FRESH_SECONDS
+    for message in backlog.messages:
+        await send(over, hook, message, store.clock())
+        await _DISK.run(proposals.set_announced, hook.id, message.position)
+        kept = await _DISK.run(hooks.advance, hook.id, hook.position, store.clock())
+        if not kept or time.monotonic() > stale_at:
+            return
+    await _DISK.run(proposals.set_announced, hook.id, backlog.position)
 
 
 def _back_off(store: Store, id_: str, cause: str, at_least: int) -> None:

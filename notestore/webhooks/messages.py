@@ -9,6 +9,8 @@ from notestore.model import Model
 from notestore.operations.activity import OPS, Follow, folder_scope, follow
 from notestore.operations.entries import Event, describe_event
 from notestore.operations.models import Time
+from notestore.operations.proposals.showing import Announcement, announcements
+from notestore.operations.proposals.stored import proposals_of
 from notestore.store import Access, Store
 from notestore.times import format_time
 from notestore.workspace.caller import Caller
@@ -29,7 +31,7 @@ class Payload(Model):
     type: str
     timestamp: Time
     workspace: str
-    data: Event | Gap
+    data: Event | Gap | Announcement
 
 
 class Message(NamedTuple):
@@ -48,9 +50,35 @@ class Backlog(NamedTuple):
 
 
 def read_backlog(store: Store, hook: WebhookRecord) -> Backlog:
+    return _access(store, hook).read(lambda view: _read(view, hook))
+
+
+def read_proposal_backlog(store: Store, hook: WebhookRecord) -> Backlog:
+    """Its positions are the numbers of the proposals' events, and no commit settles it."""
+    proposals = proposals_of(access := _access(store, hook))
+    after = proposals.announced_to(hook.id)
+    found = access.read(lambda view: announcements(view, proposals, after))
+    messages = [
+        Message(
+            f"{hook.id}_proposal_{number}",
+            Payload(
+                type=f"proposal.{told.happened}",
+                timestamp=told.happened_at,
+                workspace=hook.workspace_name,
+                data=told,
+            ),
+            number,
+        )
+        for number, told in found
+        if told
+    ]
+    return Backlog(messages, found[-1][0] if found else after, None)
+
+
+def _access(store: Store, hook: WebhookRecord) -> Access:
     caller = Caller(Actor("webhook", hook.id, hook.id), "read", hook.folder)
     # Not through `store.access`: delivery is no use of the workspace, and must not keep it from expiring.
-    return Access(store, store.workspaces.get(hook.workspace), caller).read(lambda view: _read(view, hook))
+    return Access(store, store.workspaces.get(hook.workspace), caller)
 
 
 def _read(view: View, hook: WebhookRecord) -> Backlog:

@@ -34,17 +34,19 @@ def is_exempt(entries: Sequence[Revision | Remark], adding: int) -> bool:
     )
 
 
-def require_space(repository: Repository, cap: int, adding: int) -> None:
-    """The cap is on the repository's size on disk, to which `adding` has yet to come."""
-    if repository.log.size() + adding <= cap:
+def require_space(repository: Repository, cap: int, adding: int, proposed: int = 0) -> None:
+    """The cap is on the repository's size on disk and the open proposals. `adding` has yet to come."""
+    if repository.log.size() + proposed + adding <= cap:
         return
     # Recent writes are not compressed yet, and no one should be refused for that.
     try_repack(repository.path)
     repository.log.compact()
-    if (used := repository.log.size()) + adding > cap:
+    if (used := repository.log.size() + proposed) + adding > cap:
         raise StorageFull(
             f"The workspace holds {used:,} bytes, and this change would take it past its cap of {cap:,}.",
-            hint="Shorten retention, redact a large file, or ask the operator to raise the cap."
+            hint="Close some of the open proposals. "
+            * bool(proposed)
+            + "Shorten retention, redact a large file, or ask the operator to raise the cap."
             " Deleting a note frees nothing, since its history stays.",
             used=used,
             cap=cap,

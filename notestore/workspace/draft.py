@@ -1,13 +1,14 @@
 """One change while it is being planned, under the workspace's lock."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic_core import to_json
 from pygit2.enums import ObjectType
 
-from notestore.change import Blob, Change, Header, Op, Receipt, Remark, Revision, new_id, one_line
+from notestore.change import Actor, Blob, Change, Header, Op, Receipt, Remark, Revision, new_id, one_line
 from notestore.clocks import TOLERANCE
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import InvalidRequest, idempotency_mismatch
@@ -51,6 +52,11 @@ class Draft(View):
         self._receipt: Receipt | None = None
         self._merged: str | None = None
         self._packs: list[Path] = []
+        self._is_trial = False
+        self.chosen_ids: dict[str, str] = {}
+        """By file, the id to give a note that is created there."""
+        self.retext: Callable[[Revision], str | None] | None = None
+        """For a trial: gives the text that is to be seen in place of a revision's own."""
 
     def begin(
         self,
@@ -60,21 +66,45 @@ class Draft(View):
         time: int | None = None,
         rollback: str | None = None,
         source: str | None = None,
+        proposer: Actor | None = None,
     ) -> Header:
         """Say why, before the first entry. A time is kept between the newest entry's and now."""
         context = self.caller.context
         self._header = Header(
             id=self.change_id,
             time=self.now if time is None else max(self.index.state.time, min(time, self.now)),
-            actor=self.caller.actor,
+            actor=proposer or self.caller.actor,
             reason=checked_line(reason, "reason", self.settings.max_reason_chars),
             run=None if run is None else checked_line(run, "run", self.settings.max_tag_chars),
             context=context and seal(self.workspace.secret, to_json(context)),
             rollback=rollback,
             source=source,
+            approved_by=proposer and self.caller.actor,
         )
         self._ledger.begin(self._header)
         return self._header
+
+    def make_trial(self) -> None:
+        """Whatever is planned from here on is checked as usual, and then taken back."""
+        self._is_trial = True
+
+    def suppose(self, revision: Revision) -> None:
+        """In a trial, enter a revision unchecked and under its own number."""
+        assert self._is_trial
+        self._enter(replace(revision, entry=self._next_entry()))
+
+    def text(self, revision: Revision | None) -> str:
+        if self.retext and revision and (text := self.retext(revision)) is not None:
+            return text
+        return super().text(revision)
+
+    @property
+    def revisions_so_far(self) -> list[Revision]:
+        return [entry for entry in self._entries if isinstance(entry, Revision)]
+
+    def require_space(self, adding: int) -> None:
+        if cap := storage_cap(self.workspace, self.settings):
+            require_space(self._repository, cap, self._line.pack.size + adding, self.workspace.proposed_bytes)
 
     def revise(self, step: Step) -> Revision:
         if step.op == "move":
@@ -113,7 +143,7 @@ class Draft(View):
 
     def recall(self, key: str, payload: bytes) -> bytes | None:
         """The reply that this caller got for this idempotency key, if it has used it."""
-        asked = self._receipt = self._receipt_for(key, payload)
+        asked = self._receipt = self.receipt_for(key, payload)
         if (kept := self.index.receipt(asked.key)) is None:
             return None
         if kept.payload != asked.payload:
@@ -127,15 +157,15 @@ class Draft(View):
 
     def finish(self) -> tuple[Change, bytes] | None:
         """For the writer alone: the change and its commit's body, if it keeps the rules as a whole."""
-        if self.is_empty:
+        if self.is_empty or self._is_trial:
             return None
         assert self._header
         require_active(self.workspace)
-        if cap := storage_cap(self.workspace, self.settings):
+        if storage_cap(self.workspace, self.settings):
             blobs = {entry.blob for entry in self._entries if entry.blob and entry.blob.oid in self._staged}
             adding = sum(blob.size for blob in blobs) + sum(pack.stat().st_size for pack in self._packs)
             if not is_exempt(self._entries, adding):
-                require_space(self._repository, cap, self._line.pack.size + adding)
+                self.require_space(adding)
         change = Change(
             self._header, tuple(self._entries), self._receipt, self._merged, clock=self._clock_behind
         )
@@ -162,7 +192,7 @@ class Draft(View):
         return Revision(
             entry=self._next_entry(),
             op=step.op,
-            note=previous.note if previous else new_id("nt"),
+            note=previous.note if previous else self.chosen_ids.pop(step.file, "") or new_id("nt"),
             seq=max(previous.seq if previous else 0, self.index.highest_seq(step.file), floor) + 1,
             file=step.file,
             blob=step.blob,
@@ -184,7 +214,7 @@ class Draft(View):
         self._ledger.add(entry)
         self._entries.append(entry)
 
-    def _receipt_for(self, key: str, payload: bytes) -> Receipt:
+    def receipt_for(self, key: str, payload: bytes) -> Receipt:
         if len(key) > self.settings.max_tag_chars:
             raise _too_long("idempotencyKey", self.settings.max_tag_chars)
         secret, owned = self.workspace.secret, f"{self.caller.actor.prefix}\0{key}".encode()

@@ -28,6 +28,7 @@ from notestore.workspace.reasons import header_for
 from notestore.workspace.sealing import unseal
 
 Entry = TypeVar("Entry", bound=Revision | Remark)
+Recast = TypeVar("Recast", bound="View")
 
 _GLANCE_BYTES = 16 * 1024
 _MUCH_STAGED = 32 * MIB
@@ -60,6 +61,10 @@ class View:
         """For the rules: digests of the read-only fields in each text that they have read."""
         self.turn: ExitStack | None = None
         """Held once much is staged, so that only one change at a time fills the process's memory."""
+
+    def recast(self, kind: "type[Recast]") -> "Recast":
+        """The same moment for the same caller, as a kind of view that answers some questions otherwise."""
+        return kind(self.index, self._repository, self.workspace, self.caller, self.settings, self._clock)
 
     def sees(self, file: str | None) -> bool:
         return paths.is_inside(file or "", self.caller.folder)

@@ -14,7 +14,7 @@ from concurrent.futures import Executor, Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from notestore.control.workspaces import Workspaces
 from notestore.errors import NotestoreError, storage_failure
@@ -38,6 +38,19 @@ _GROUP_BYTES = 16 * MIB
 _IDLE_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Alone(Generic[T]):
+    """A plan that gets a group of its own, since it writes to the control database what it has seen.
+
+    In company it could see a change that then fails to become durable.
+    """
+
+    plan: Callable[[Draft], T]
+
+    def __call__(self, draft: Draft) -> T:
+        return self.plan(draft)
 
 
 @dataclass(slots=True)
@@ -78,6 +91,8 @@ class Writer:
         self._line = Line(repository)
         self._ledger: Ledger | None = None
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
+        self._put_off: _Job | None = None
+        """Taken from the queue for a group that it may not join."""
         self._guard = threading.Lock()
         self._thread: threading.Thread | None = None
 
@@ -108,7 +123,7 @@ class Writer:
     def _serve(self) -> None:
         while True:
             try:
-                first = self._jobs.get(timeout=_IDLE_SECONDS)
+                first, self._put_off = self._put_off or self._jobs.get(timeout=_IDLE_SECONDS), None
             except queue.Empty:
                 first = None
             if first:
@@ -178,7 +193,7 @@ class Writer:
                 drafts.append(Draft(ledger, self._line, repository, record, job.caller, self._settings, now))
                 _plan(job, drafts[-1], ledger)
                 if job is group[-1] and len(group) < _GROUP_JOBS and self._line.pack.size < _GROUP_BYTES:
-                    group.extend(self._next_waiting())
+                    group.extend([] if isinstance(job.plan, Alone) else self._next_waiting())
             if (tip := ledger.state.tip) and tip != base.tip:
                 self._publish(tip, ledger, ledger.state.change - base.change)
             else:
@@ -188,11 +203,13 @@ class Writer:
                 draft.let_go()
 
     def _next_waiting(self) -> list[_Job]:
-        while not self._jobs.empty():
+        while not (self._put_off or self._jobs.empty()):
             if (job := self._jobs.get()) is None:
                 self._jobs.put(None)
                 break
-            if job.future.set_running_or_notify_cancel():
+            if isinstance(job.plan, Alone):
+                self._put_off = job
+            elif job.future.set_running_or_notify_cancel():
                 return [job]
         return []
 

@@ -121,7 +121,8 @@ def reply_response(
         else operation.replies.dump_json(outcome.reply)
     )
     headers = NO_SNIFF | {"Idempotent-Replayed": "true"} if outcome.replayed else NO_SNIFF
-    return Response(body, 201 if created else 200, headers, media_type)
+    waits = operation.role == "propose" and getattr(outcome.reply, "proposal_id", None)
+    return Response(body, 202 if waits else 201 if created else 200, headers, media_type)
 
 
 def is_unchanged(request: Request, etag: str) -> bool:
@@ -142,6 +143,7 @@ def _conditional(request: Request, operation: Operation[Any, Any, Any], outcome:
     if is_unchanged(request, etag):
         return Response(status_code=304, headers=headers)
     if media_type == MARKDOWN:
+        headers |= {"Proposal-Id": note.proposal_id} if note.proposal_id else {}
         return Response(note.content, 200, headers | {"Note-Revision": str(note.revision)}, media_type)
     return Response(
         as_json if media_type == JSON else reply_text(operation.name, note), 200, headers, media_type

@@ -14,6 +14,8 @@ from starlette.responses import Response
 from notestore.errors import NotestoreError
 from notestore.operations.activity import Events, Follow, follow
 from notestore.operations.entries import Event
+from notestore.operations.proposals.showing import Announcement, announcements
+from notestore.operations.proposals.stored import proposals_of
 from notestore.store import Access
 from notestore.threads import in_thread
 from notestore_api.http.callers import bearer
@@ -27,13 +29,28 @@ async def stream_events(request: Request, access: Access, fields: dict[str, obje
     if last_seen := request.headers.get("last-event-id"):
         # A browser that reconnects sends this beside the address that it first asked for.
         fields["after"] = last_seen
-    first = (await run(follow, access, follow.parse(fields))).reply
-    secret = bearer(request)
+    asked = follow.parse(fields)
+    first = (await run(follow, access, asked)).reply
+    secret, proposals = bearer(request), proposals_of(access)
+    start = await in_thread(proposals.last_event) if asked.proposals else 0
+
+    def announced(access: Access, after: int) -> list[tuple[int, Announcement | None]]:
+        is_new = proposals.last_event() > after
+        return access.read(lambda view: announcements(view, proposals, after)) if is_new else []
 
     async def messages() -> AsyncIterator[ServerSentEvent]:
         yield ServerSentEvent(comment="open")
-        async for event in events_after(first, lambda: access.store.authenticate_from_loop(secret)):
-            yield ServerSentEvent(event.model_dump_json(), id=str(event.id))
+        after = start
+        with suppress(NotestoreError):
+            async for each in _events_and_pauses(first, lambda: access.store.authenticate_from_loop(secret)):
+                if isinstance(each, Event):
+                    yield ServerSentEvent(each.model_dump_json(), id=str(each.id))
+                elif asked.proposals:
+                    for number, told in await in_thread(announced, each, after):
+                        after = number
+                        if told:
+                            # With no id, so that a client which reconnects keeps its place in the log.
+                            yield ServerSentEvent(told.model_dump_json(), event="proposal")
 
     return EventSourceResponse(messages(), sep="\n", send_timeout=_STALLED_SECONDS)
 
@@ -41,17 +58,26 @@ async def stream_events(request: Request, access: Access, fields: dict[str, obje
 async def events_after(page: Events, authenticate: Callable[[], Awaitable[Access]]) -> AsyncIterator[Event]:
     """The page's events and all later ones. It ends on a refusal, which a reconnecting client hears."""
     with suppress(NotestoreError):
-        while True:
-            # After the page was read, so that it holds nothing written since a revocation.
-            access = await authenticate()
-            for event in page.items:
-                yield event
-            while not page.more:
-                await asyncio.sleep(_POLL_SECONDS)
-                access = await authenticate()
-                if await _latest(access) != page.commit:
-                    break
-            page = (await run(follow, access, Follow(after=page.after))).reply
+        async for each in _events_and_pauses(page, authenticate):
+            if isinstance(each, Event):
+                yield each
+
+
+async def _events_and_pauses(
+    page: Events, authenticate: Callable[[], Awaitable[Access]]
+) -> AsyncIterator[Event | Access]:
+    """After each pause it gives the caller's access, checked anew."""
+    while True:
+        # After the page was read, so that it holds nothing written since a revocation.
+        access = await authenticate()
+        for event in page.items:
+            yield event
+        while not page.more:
+            await asyncio.sleep(_POLL_SECONDS)
+            yield (access := await authenticate())
+            if await _latest(access) != page.commit:
+                break
+        page = (await run(follow, access, Follow(after=page.after))).reply
 
 
 async def _latest(access: Access) -> str:

@@ -11,7 +11,7 @@ from pydantic_core.core_schema import StringSchema
 
 from notestore.control.workspaces import NAME
 from notestore.model import Model
-from notestore.operations.operation import OperatorAction
+from notestore.operations.operation import Mutation, OperatorAction
 from notestore_api.http.downloads import BYTES
 from notestore_api.http.errors import STATUS, Error
 from notestore_api.http.negotiation import JSON
@@ -163,6 +163,8 @@ def _responses(endpoint: Endpoint, reply: Schema) -> Schema:
         done["headers"] = {"Idempotent-Replayed": replayed}
     if endpoint.creates:
         responses["201"] = done | {"description": "Created."}
+    if isinstance(endpoint.operation, Mutation) and endpoint.operation.role == "propose":
+        responses["202"] = done | {"description": "Proposed. No note changes until someone accepts it."}
     if _has_etag(endpoint):
         done["headers"] = {"ETag": {"schema": _STRING}}
         responses["304"] = {"description": "Unchanged since that ETag."}
