@@ -25,6 +25,7 @@ from notestore.operations import (
     view_links,
     writing,
 )
+from notestore.operations.proposals import deciding, showing
 from notestore.operations.rollback import plan
 from notestore.rewrite import redaction
 from notestore.webhooks import receivers
@@ -63,6 +64,12 @@ class Methods:
     trash = Method(trash.trash)
     iter_trash = Paging(trash)
     rollback = Method(plan.rollback)
+
+    list_proposals = Method(showing.list_proposals, "state")
+    iter_proposals = Paging(list_proposals)
+    show_proposal = Method(showing.show_proposal, "id")
+    accept_proposal = Method(deciding.accept_proposal, "id")
+    reject_proposal = Method(deciding.reject_proposal, "id")
 
     correct = Method(corrections.correct, "path", "text")
     resolve_correction = Method(corrections.resolve, "id")

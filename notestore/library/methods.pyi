@@ -14,6 +14,8 @@ import notestore.operations.links
 import notestore.operations.listing
 import notestore.operations.models
 import notestore.operations.moving
+import notestore.operations.proposals.deciding
+import notestore.operations.proposals.showing
 import notestore.operations.reading
 import notestore.operations.retention
 import notestore.operations.rollback.models
@@ -425,6 +427,40 @@ class Methods:
         """Go back to a time, or undo changes, a run or a key while keeping everyone else's work.
 
         It is one change, all or none, and can itself be undone."""
+    def list_proposals(
+        self,
+        state: Literal["open", "accepted", "rejected", "withdrawn"] | None = None,
+        *,
+        run: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> notestore.operations.proposals.showing.Summaries:
+        """List the proposals, newest first."""
+    def iter_proposals(
+        self,
+        state: Literal["open", "accepted", "rejected", "withdrawn"] | None = None,
+        *,
+        run: str | None = None,
+        limit: int = 50,
+        cursor: str | None = None,
+    ) -> Iterator[notestore.operations.proposals.showing.Summary]:
+        """The items of all pages of `listProposals`. `limit` is a page's size."""
+    def show_proposal(self, id: str) -> notestore.operations.proposals.showing.Proposal:
+        """Show what accepting a proposal would do to today's notes. A closed one is shown as it was proposed."""
+    def accept_proposal(
+        self,
+        id: str,
+        *,
+        idempotency_key: str | None = None,
+        expected_digest: str | None = None,
+        paths: Sequence[str] | None = None,
+        reason: str | None = None,
+    ) -> notestore.operations.proposals.deciding.Accepted:
+        """Merge a proposal with today's notes, as one change: all of it, or some paths and reject the rest."""
+    def reject_proposal(
+        self, id: str, *, idempotency_key: str | None = None, reason: str | None = None
+    ) -> notestore.operations.proposals.showing.Summary:
+        """Reject a proposal. From its proposer, this withdraws it."""
     def correct(
         self,
         path: str,

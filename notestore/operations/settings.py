@@ -40,7 +40,7 @@ class Description(Model):
     notes: int
     attachments: int
     storage_bytes: int | None
-    """Its size on disk. Null for a key that is limited to a folder."""
+    """Its size on disk, with its open proposals. Null for a key that is limited to a folder."""
     storage_cap_bytes: int | None
     idle: Idle | None
     """Null on a plan that never expires."""
@@ -70,7 +70,7 @@ def describe(request: Nothing, view: View) -> Description:
         created_at=format_time(record.created),
         notes=view.index.count("note", caller.folder),
         attachments=view.index.count("attachment", caller.folder),
-        storage_bytes=None if caller.folder else view.disk_bytes(),
+        storage_bytes=None if caller.folder else view.disk_bytes() + record.proposed_bytes,
         storage_cap_bytes=storage_cap(record, view.settings),
         idle=Idle.of(record),
         settings=record.settings.model_copy(update={"read_only_paths": rules}),

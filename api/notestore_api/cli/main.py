@@ -28,6 +28,7 @@ MODULES = {
     "keys": ("key",),
     "nodes": ("nodes",),
     "orgs": ("org",),
+    "proposals": ("proposal",),
     "trash": ("trash", "restore-folder"),
     "sync": ("sync",),
     "mcp": ("mcp",),

@@ -27,6 +27,7 @@ from notestore.operations import (
     workspaces,
     writing,
 )
+from notestore.operations.proposals import deciding, showing
 from notestore.operations.rollback.plan import rollback
 from notestore.rewrite.redaction import redact
 from notestore.webhooks import receivers
@@ -63,6 +64,10 @@ ENDPOINTS = [
     Endpoint(syncing.list_changes),
     Endpoint(syncing.read_contents),
     Endpoint(syncing.apply_steps),
+    Endpoint(showing.list_proposals),
+    Endpoint(showing.show_proposal),
+    Endpoint(deciding.accept_proposal),
+    Endpoint(deciding.reject_proposal),
     Endpoint(trash.trash),
     Endpoint(trash.restore_folder),
     Endpoint(search.search),

@@ -17,7 +17,8 @@ from notestore_api.http.callers import store_of
 from notestore_api.http.inputs import Body
 
 MAX_FILES = 100
-_MAX_FIELDS = 32
+# A proposal has a checkbox for each of up to 1,000 notes.
+_MAX_FIELDS = 1032
 _FIELDS_BYTES = MIB
 """For all of a form's fields together, apart from a note's text."""
 _FILE_BYTES_IN_MEMORY = 16 * 1024

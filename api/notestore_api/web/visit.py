@@ -16,6 +16,7 @@ from notestore.control.keys import Role
 from notestore.control.sign_ins import SignIns
 from notestore.errors import Corrupt, Forbidden, InvalidRequest, NotestoreError, Unauthorized
 from notestore.operations.browsing import file_of, is_read_only
+from notestore.operations.proposals.showing import count_open
 from notestore.operations.retention import Idle
 from notestore.paths import Kind
 from notestore.store import Access
@@ -66,6 +67,12 @@ class Visit:
     @property
     def writer(self) -> bool:
         return bool(self.admitted and self.admitted.caller.may("write") and not self.admitted.record.expired)
+
+    def open_proposals(self) -> int:
+        """For the navigation, which an error page must be able to show too."""
+        with suppress(NotestoreError):
+            return count_open(self.access)
+        return 0
 
     def __getitem__(self, name: str) -> str:
         return self.fields.get(name, "")
