@@ -47,7 +47,11 @@ def test_the_document_is_valid_and_gives_the_true_bounds(doors):
     api = doors[0]
     validate(document(api.client))
     limits = {
-        name_of(endpoint): (each["schema"]["minimum"], each["schema"]["maximum"], each["schema"].get("default"))
+        name_of(endpoint): (
+            each["schema"]["minimum"],
+            each["schema"]["maximum"],
+            each["schema"].get("default"),
+        )
         for endpoint in ENDPOINTS
         for each in described(api, endpoint)["parameters"]
         if each["name"] == "limit"

@@ -115,7 +115,9 @@ def test_events_are_the_new_entries_of_every_process_without_their_context(doors
         write(local, path="c", content="x", reason="r")
         heard = list(islice(stream, 3))
     entries = reversed(here.activity(limit=3))
-    assert heard == [{name: value for name, value in each.items() if name not in ("context", "lines")} for each in entries]
+    assert heard == [
+        {name: value for name, value in each.items() if name not in ("context", "lines")} for each in entries
+    ]
 
 
 def test_events_continue_a_list_or_an_earlier_stream_with_no_gap_or_repeat(doors):
