@@ -3,7 +3,7 @@
 import io
 import unicodedata
 import zipfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta, timezone
 from tempfile import TemporaryDirectory
 
@@ -15,7 +15,7 @@ from notestore.change import Actor, Blob, Change, Header, Receipt, Remark, Revis
 from notestore.errors import InvalidPatch, InvalidPath, InvalidRequest, NotestoreError
 from notestore.git.commits import commit_body, format_commit, parse_commit
 from notestore.git.trailers import format_message, parse_message
-from notestore.imports.zip_source import open_zip, zip_entries
+from notestore.imports.zip_source import Zips
 from notestore.markdown import front_matter
 from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.paths import parse_file, parse_name, printed
@@ -311,7 +311,7 @@ def test_a_damaged_pack_is_weighed_or_refused(fuzz):
             measure_pack(io.BytesIO(other), SETTINGS)
 
 
-def test_a_damaged_zip_is_read_or_refused(fuzz, tmp_path):
+def test_a_damaged_zip_is_read_or_refused(fuzz, tmp_path, store):
     with zipfile.ZipFile(file := tmp_path / "notes.zip", "w") as archive:
         archive.writestr(zipfile.ZipInfo("é.md"), "text " * 9, zipfile.ZIP_DEFLATED)
         with archive.open("b.md", "w", force_zip64=True) as member:
@@ -320,7 +320,7 @@ def test_a_damaged_zip_is_read_or_refused(fuzz, tmp_path):
     @fuzz(damaged(st.just(file.read_bytes())), st.sampled_from([None, "shift_jis"]), examples=400)
     def check(other, encoding):
         file.write_bytes(other)
-        with suppress(NotestoreError), open_zip(file, SETTINGS) as opened:
-            for entry in zip_entries(opened, encoding, []):
+        with suppress(NotestoreError), ExitStack() as held:
+            for entry in Zips(store, encoding, held).entries(file):
                 with suppress(NotestoreError):
                     assert entry.form != "file" or entry.read(1000) in (b"text " * 9, b"more", b"")
