@@ -1,4 +1,4 @@
-"""Times as people type them."""
+"""Times as people and agents type them."""
 
 import re
 
@@ -14,12 +14,12 @@ _SPAN = re.compile(f"(?:{_PART.pattern})+")
 _AGO = re.compile(f"{_SPAN.pattern}(?:ago)?")
 
 
-def instant(typed: str | None) -> str | None:
+def instant(typed: str | None, now: int | None = None) -> str | None:
     """The ISO 8601 form that operations take, of a time or of a span before now such as 1h30m."""
     if typed is None:
         return None
     if typed == "now" or _AGO.fullmatch(typed):
-        return format_time(max(0, system_clock() - _milliseconds(typed)))
+        return format_time(max(0, (now or system_clock()) - _milliseconds(typed)))
     return _checked(typed, TIME_HELP)
 
 

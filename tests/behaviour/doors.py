@@ -124,8 +124,14 @@ class Mcp:
     def call(self, name, fields):
         if name == "resolve":
             fields["resolve"] = fields.pop("id")
+        if name in ("list", "activity", "rollback"):
+            fields["details"] = True
         reply = self.agent.call({"deleteFolder": "delete", "resolve": "correct"}.get(name, name), **fields)
         found = _from_lines(reply.lines)
+        for item in found["items"]:
+            # No other door generates a run.
+            if re.fullmatch(r"run_\d{8}T\d{6}_\w+", item.get("run") or ""):
+                item["run"] = None
         if reply.status.endswith(" error"):
             raise Refused(found["code"], found["hint"], found)
         return found | {"content": reply.body, "diff": reply.body, "plan": found}

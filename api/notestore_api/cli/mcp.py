@@ -2,11 +2,16 @@
 
 import signal
 import sys
+from collections.abc import Coroutine
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated, Literal
 
 import typer
 
+from notestore.change import new_id
 from notestore.operations.workspaces import DEFAULT
+from notestore.store import Access, Store
+from notestore.workspace.caller import Caller
 from notestore.workspace.draft import checked_line
 from notestore_api.cli.options import Data, WorkspaceName, examples, folder_option, open_workspace
 from notestore_api.cli.output import print_notice
@@ -24,7 +29,9 @@ def mcp(
     label: Annotated[
         str | None, typer.Option(help="The agent's name in the history.", show_default="the client's name")
     ] = None,
-    role: Annotated[Literal["read", "write"], typer.Option(help="What the agent may do.")] = "write",
+    role: Annotated[
+        Literal["read", "write"] | None, typer.Option(help="What the agent may do.", show_default="write")
+    ] = None,
     folder: Annotated[str | None, folder_option("The only folder that the agent can see.")] = None,
     workspace: WorkspaceName = DEFAULT,
     data: Data = None,
@@ -34,21 +41,42 @@ def mcp(
     An MCP client starts this command.
     """
     with open_workspace(data, workspace) as user:
-        settings = user.store.settings
-        label = None if label is None else checked_line(label, "label", settings.max_label_chars)
-        if notice := user.read(lambda view: view.unmatched(folder)):
-            print_notice(notice)
-        folder = user.read(lambda view: view.scope(folder))
-        # The SDK reads in a thread that nothing can interrupt. A change survives a kill whole, or not at all.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        if sys.stdin.isatty():
-            print_notice("Waiting for an MCP client to speak. Ctrl-C ends this; --help says more.")
+        _serve_here(user, role or "write", folder, label, new_id("run"))
 
-        import asyncio
 
-        from notestore_api.mcp.stdio import serve_stdio
+def _serve_here(
+    user: Access, role: Literal["read", "write"], folder: str | None, label: str | None, run: str
+) -> None:
+    label = None if label is None else checked_line(label, "label", user.store.settings.max_label_chars)
+    if notice := user.read(lambda view: view.unmatched(folder)):
+        print_notice(notice)
+    caller = Caller(user.caller.actor, role, user.read(lambda view: view.scope(folder)), run=run)
+    with _embedding(user.store):
+        from notestore_api.mcp.stdio import serve_local
 
-        try:
-            asyncio.run(serve_stdio(user, role, folder, label))
-        except* BrokenPipeError:
-            pass  # The client has gone, which is how a connection ends.
+        _until_it_ends(serve_local(user, caller, label))
+
+
+def _embedding(store: Store) -> AbstractContextManager[None]:
+    """Load the model, if one is set, and fill in vectors whenever no other process does."""
+    if not store.settings.embedding_model:
+        return nullcontext()
+    from notestore.jobs.loops import running
+    from notestore.search.indexing import keep_embedded, keep_indexed
+    from notestore.search.meaning.vectors import embedding_model
+
+    embedding_model(store.settings)
+    return running(store, [keep_indexed, keep_embedded])
+
+
+def _until_it_ends(serving: Coroutine[None, None, None]) -> None:
+    import asyncio
+
+    # The SDK reads in a thread that nothing can interrupt. A change survives a kill whole, or not at all.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.stdin.isatty():
+        print_notice("Waiting for an MCP client to speak. Ctrl-C ends this; --help says more.")
+    try:
+        asyncio.run(serving)
+    except* BrokenPipeError:
+        pass  # The client has gone, which is how a connection ends.

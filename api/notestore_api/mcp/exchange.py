@@ -5,6 +5,7 @@ from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from notestore.store import Access
+from notestore_api.mcp.doors import LocalDoor
 from notestore_api.mcp.server import create_server
 
 
@@ -15,7 +16,7 @@ class Exchange(Response):
         super().__init__()
         self._unread: list[Message] = [{"type": "http.request", "body": body}]
         self._transport = StreamableHTTPSessionManager(
-            create_server(access.caller, lambda _: access),
+            create_server(access.caller, lambda _: LocalDoor(access)),
             stateless=True,
             json_response=True,
             max_request_body_size=access.store.settings.max_body_bytes,

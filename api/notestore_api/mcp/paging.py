@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from notestore.model import Model
 from notestore.operations.models import Count, Positive
-from notestore_api.text_form import Body, Row
+from notestore_api.text_form.framing import Body, Row
 
 
 class Page(NamedTuple):

@@ -9,55 +9,54 @@ from notestore.operations.entries import excerpt
 from notestore.operations.history import Diff, history
 from notestore.operations.models import Changed, Written
 from notestore.operations.rollback.models import Rollback, RolledBack
-from notestore.store import Access
+from notestore.operations.search import Matches, Search
 from notestore.text.large_text_lock import LONG_JOB
 from notestore.text.work_budget import OverBudget, budget
-from notestore.workspace.view import View
+from notestore_api.mcp.arguments import Asked
+from notestore_api.mcp.brief import brief
+from notestore_api.mcp.doors import Door
 from notestore_api.mcp.paging import Window
-from notestore_api.text_form import Body, Row, error_lines, framed, lines, pick
+from notestore_api.text_form.forms import lines
+from notestore_api.text_form.framing import Body, Row, error_lines, framed, pick
 
 # What cannot be asked for again in pages is only there to give the idea.
 _SUMMARY = Window(max_chars=10_000)
 
 
-def success(access: Access, tool: str, reply: Model, window: Window | None) -> str:
-    """`window` is for a reply that can be asked for again."""
-    parts = list(lines(reply))
-    if window:
-        parts, next_offset = window.cut(parts)
+def success(door: Door, tool: str, asked: Asked, reply: Model) -> str:
+    parts = [f"asked.{name} {time}" for name, time in asked.times.items()]
+    parts += lines(reply) if asked.details else brief(reply)
+    if asked.window:
+        parts, next_offset = asked.window.cut(parts)
         if next_offset is not None:
-            parts = _with_fields(parts, "truncated true", f"nextOffset {next_offset}")
-    elif isinstance(reply, Changed | RolledBack):
+            # An outline says so of the text that it does not have.
+            parts = [part for part in parts if isinstance(part, Body) or part != "truncated false"]
+            parts += ["truncated true", f"nextOffset {next_offset}"]
+    elif isinstance(reply, Written | Changed | RolledBack):
         parts, next_offset = _SUMMARY.cut(parts)
         if next_offset is not None:
             more = "more Only this reply is cut short. activity lists every note that was changed."
-            parts = _with_fields(parts, "truncated true", more)
-    # Clients are written against the exact lines of a restore.
-    if isinstance(reply, Written | Changed) and tool != "restore":
-        parts += _for_undoing(access, reply)
+            parts += ["truncated true", more]
+    if isinstance(reply, Matches) and isinstance(asked.request, Search) and reply.more:
+        parts.append(f"nextOffset {asked.request.offset + len(reply.items)}")
+    # Clients are written against the exact lines of a note's restore.
+    if isinstance(reply, Written | Changed) and asked.operation.name != "restore" and not reply.proposal_id:
+        parts += _for_undoing(door, reply)
     return framed(f"{tool} ok", parts)
 
 
-def _with_fields(parts: list[str], *fields: str) -> list[str]:
-    return sorted([*parts, *fields], key=lambda part: isinstance(part, Body))
-
-
-def _for_undoing(access: Access, reply: Written | Changed) -> Iterator[str]:
-    def run_of_change(view: View) -> str | None:
-        # The change may be older than this connection: a repeated request gets its first reply again.
-        entry = next(iter(view.index.entries_of(reply.change_id or "")), None)
-        return view.header(entry).run if entry else None
-
+def _for_undoing(door: Door, reply: Written | Changed) -> Iterator[str]:
     if isinstance(reply, Written):
         yield from pick(reply, "id", "change_id")
+    note = reply if isinstance(reply, Written) else next(iter(reply.notes), None)
     # The change is made. Failing to describe it must not read as a refusal.
     with suppress(NotestoreError):
-        if run := access.read(run_of_change):
+        if note and reply.change_id and (run := door.run_of(reply.change_id, note.id)):
             yield f"run {run}"
 
 
-def refusal(access: Access, tool: str, request: Model | None, error: NotestoreError) -> str:
-    missed = _missed_changes(access, request, error)
+def refusal(door: Door, tool: str, request: Model | None, error: NotestoreError) -> str:
+    missed = _missed_changes(door, request, error)
     if missed:
         hint = (
             f"Nothing was written. The diff below is all that changed since revision {missed.from_seq}."
@@ -73,13 +72,13 @@ def refusal(access: Access, tool: str, request: Model | None, error: NotestoreEr
     return framed(f"{tool} error", [*parts, Body(missed.diff)] if missed else parts)
 
 
-def _missed_changes(access: Access, request: Model | None, error: NotestoreError) -> Diff | None:
+def _missed_changes(door: Door, request: Model | None, error: NotestoreError) -> Diff | None:
     """What others did to a note since the caller read it, if that is short enough to save reading it."""
     head, base = error.details.get("head"), getattr(request, "base_revision", None)
     if error.details.get("reason") not in ("stale", "anchor_changed") or not head or head["tombstone"]:
         return None
     with suppress(NotestoreError, OverBudget), budget(LONG_JOB):
-        diff = history(access, id=head["id"], view="diff", from_seq=base, seq=head["revision"])
+        diff = door.client(history, id=head["id"], view="diff", from_seq=base, seq=head["revision"])
         if isinstance(diff, Diff) and 0 < len(diff.diff) <= _SUMMARY.max_chars:
             return diff
     return None

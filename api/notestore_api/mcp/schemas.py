@@ -1,35 +1,41 @@
-"""A tool's arguments, from its request model, in the plain JSON Schema that every client takes."""
+"""A tool's arguments, from its request models, in the plain JSON Schema that every client takes."""
 
 from typing import Any
 
 from notestore.model import Model
-from notestore_api.mcp.paging import Window
-from notestore_api.mcp.tools import Tool
+from notestore_api.mcp.tools import WITHHELD, Tool
 
 Schema = dict[str, Any]
 
-_NO_REAL_BOUND = 1 << 31
-
-# For the fields that a route explains by its address, and a tool cannot.
-_DESCRIPTIONS = {
-    "path": "The note, such as plans/launch. The .md is optional.",
-    "limit": "The most rows to return.",
+_OWN: dict[str, Schema] = {
+    "offset": {"type": "integer"},
+    "maxChars": {"type": "integer"},
+    "details": {"type": "boolean"},
 }
+# Spelling out each kind of step would repeat five tools.
+_STEP: Schema = {
+    "type": "object",
+    "properties": {"op": {"type": "string", "enum": ["write", "edit", "move", "delete", "restore"]}},
+    "required": ["op"],
+    "additionalProperties": True,
+}
+_NO_REAL_BOUND = 1 << 31
 
 
 def input_schema(tool: Tool) -> Schema:
     properties, required = _arguments(tool.operation.request)
-    if variant := tool.variant:
+    for variant in tool.variants:
         others, also_required = _arguments(variant.operation.request)
-        properties[variant.argument] = others[variant.field] | {"description": variant.description}
+        others[variant.argument] = others.pop(variant.field)
+        properties |= {
+            name: field
+            for name, field in others.items()
+            if name not in properties or name == variant.argument
+        }
         required = [name for name in required if name in also_required]
-        # A client that fills in defaults must not give one operation those of the other.
-        for name, field in properties.items():
-            if field.get("default") != others.get(name, {}).get("default"):
-                field.pop("default", None)
-    if tool.paged:
-        paging = _arguments(Window)[0]
-        properties = {name: field for name, field in properties.items() if name not in paging} | paging
+    properties |= {name: _OWN[name] for name in tool.own_arguments}
+    for name, description in tool.about.items():
+        properties[name] = properties[name] | {"description": description}
     return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
 
 
@@ -37,27 +43,22 @@ def _arguments(model: type[Model]) -> tuple[dict[str, Schema], list[str]]:
     schema = model.model_json_schema()
     required = schema.get("required", [])
     names = sorted(schema["properties"], key=lambda name: name not in required)
-    return {name: _described(name, _plain(schema["properties"][name])) for name in names}, required
+    return {name: _plain(schema["properties"][name]) for name in names if name != WITHHELD}, required
 
 
 def _plain(field: Schema) -> Schema:
-    """Without the null that stands for "left out", and without what would only cost the model tokens."""
-    plain = {
-        key: value for key, value in field.items() if key not in ("title", "anyOf") and value is not None
-    }
-    choices = [_plain(choice) for choice in field.get("anyOf", []) if choice != {"type": "null"}]
-    if choices:
-        plain |= choices[0] if len(choices) == 1 else {"anyOf": choices}
-    if "items" in plain:
-        plain["items"] = _plain(plain["items"])
-    for bound in ("maximum", "maxLength"):
-        if plain.get(bound, 0) >= _NO_REAL_BOUND:
-            del plain[bound]
+    """Only what a model needs in order to choose a value. The operation checks the rest.
+
+    A default of false or 0 goes without saying. Any other would be sent, by a client that fills in
+    defaults, to a variant that does not take it.
+    """
+    if "oneOf" in field:
+        return _STEP
+    if choices := [_plain(each) for each in field.get("anyOf", []) if each != {"type": "null"}]:
+        return choices[0] if len(choices) == 1 else {"anyOf": choices}
+    plain: Schema = {key: field[key] for key in ("type", "enum") if key in field}
+    if "items" in field:
+        plain["items"] = _plain(field["items"])
+    if field.get("maximum", _NO_REAL_BOUND) < _NO_REAL_BOUND:
+        plain["maximum"] = field["maximum"]
     return plain
-
-
-def _described(name: str, field: Schema) -> Schema:
-    description = field.get("description") or _DESCRIPTIONS.get(name, "")
-    if examples := field.pop("examples", None):
-        description += f" Such as {' or '.join(examples)}."
-    return field | {"description": description.strip()} if description else field

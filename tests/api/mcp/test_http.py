@@ -26,7 +26,7 @@ def test_old_and_new_clients_work_against_a_real_server(key, serve, agents):
     server = serve()
     for mode in ("legacy", "auto"):
         agent = agents.over_http(key, url=server.url, mode=mode)
-        assert len(agent.tools()) == 12
+        assert "write" in agent.tools()
         agent.ok("write", path=mode, content="héllo\r\n", reason="new")
         assert server.api(key).text(mode) == agent.ok("read", path=mode).body == "héllo\r\n"
 
@@ -48,7 +48,7 @@ def test_entries_name_the_key_its_owner_and_where_it_called_from(api):
 def test_the_key_picks_the_workspace(api, agents, command):
     other = command.json("workspace", "create", "other")["key"]
     api.write("a", "x")
-    assert agents.over_http(other, app=api.client.app).ok("list").all("item") == []
+    assert agents.over_http(other, app=api.client.app).ok("list")["notes"] == "0"
 
 
 @pytest.mark.parametrize("authorization", ["", "Bearer nsk_wrong", "Basic eDp5"])

@@ -37,3 +37,30 @@ def test_an_agent_edits_five_notes_through_a_conflict_and_a_person_takes_its_run
     api.edit("git/tip-3", append="Added since.\n")
     command("rollback", "--run", run, "--reason", "not yet", "--yes")
     assert api.notes() == theirs | {"git/tip-3": notes["git/tip-3"] + "Added since.\n"}
+
+
+def test_an_agent_follows_a_link_changes_a_section_sets_a_field_renames_the_note_and_undoes_it(api, agent):
+    plan = "---\nstatus: open # for now\n---\n# Launch\n\n## Venue\n\nThe boathouse.\n\n## Food\n\nSoup.\n"
+    api.write("plans/launch", plan)
+    api.write("index", "See [[plans/launch#Venue|where]] and [the plan](plans/launch.md).\n")
+    before = api.notes()
+
+    link = re.search(r"\[\[.*?\]\]", agent.ok("read", path="index").body)[0]
+    venue = agent.ok("read", link=link, **{"from": "index"})
+    assert venue.body == "## Venue\n\nThe boathouse.\n\n"
+
+    def change(tool, last, **fields):
+        return agent.ok(tool, path=last["path"], baseRevision=last["revision"], reason="replan", **fields)
+
+    edited = change("edit", venue, section=venue["section"], replace="The pier.\n")
+    edited = change("edit", edited, set={"status": "booked"})
+    moved = change("move", edited, to="events/opening")
+    assert (moved["relinked"], moved["links"]) == ("index", "relinked 1 broken 0")
+    assert api.notes() == {
+        "events/opening": plan.replace("boathouse", "pier").replace("open", "booked"),
+        "index": before["index"].replace("plans/launch", "events/opening"),
+    }
+
+    digest = agent.ok("rollback", run=moved["run"], dryRun=True)["digest"]
+    agent.ok("rollback", run=moved["run"], expectedDigest=digest, reason="as it was")
+    assert api.notes() == before

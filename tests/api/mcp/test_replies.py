@@ -35,7 +35,7 @@ def test_stored_text_cannot_pose_as_part_of_a_reply(agent, api):
 
 def test_a_reason_cannot_pose_as_the_run_of_its_entry(agent, api):
     api.write("a", "x", reason='run "other" done')
-    assert re.search(r" change \w+ run null run", agent.ok("activity")["entry"])
+    assert re.search(r" change \w+ run null run", agent.ok("activity", details=True)["entry"])
 
 
 def test_a_write_names_what_would_undo_it(agent, api):
@@ -111,7 +111,7 @@ def write_many(api, count, content, **fields):
 def test_a_wide_plan_comes_in_pages_and_its_result_is_cut_short(agent, api):
     change = write_many(api, 400, "some text\n" * 20)
     plan = api.rollback(changeId=change, dryRun=True)["plan"]
-    pages = agent.pages("rollback", changeId=change, dryRun=True)
+    pages = agent.pages("rollback", changeId=change, dryRun=True, details=True)
     assert len(pages) > 1
     assert "deletes 400 over 20" in pages[0].all("guardrail")
     assert sum(len(page.all("delete")) for page in pages) == 400
@@ -137,3 +137,72 @@ def test_a_refusal_with_many_conflicts_is_cut_short_and_points_to_the_dry_run(ag
     assert (
         sum(len(page.all("conflict")) for page in agent.pages("rollback", changeId=change, dryRun=True)) == 30
     )
+
+
+def test_a_list_is_its_paths_until_details_are_asked_for(agent, api):
+    note = api.write("a b", "text")
+    listed = agent.ok("list")
+    assert (listed.lines, listed.body) == (["notes 1", "asOf 1"], "a b")
+    assert re.fullmatch(rf"{note['id']} rev 1 size 4 at \S+ path a b", agent.ok("list", details=True)["item"])
+    agent.refused("invalid_request", "list", details="all")
+
+
+def test_activity_says_who_when_and_why_only_where_they_change(agent, api):
+    first = api.write("a", "x", reason="by hand")["changeId"]
+    writes = [{"op": "write", "path": path, "content": "x"} for path in "bc"]
+    second = agent.ok("batch", operations=writes, reason="two more", run="job")["changeId"]
+    assert agent.ok("activity").lines == [
+        f'by "scribe" ({api.activity()[0]["actor"]["id"]}) run "job"',
+        "at 2026-01-01T00:00Z",
+        f"change {second} two more",
+        "entry 3 add c",
+        "entry 2 add b",
+        f'by "master" ({api.prefix})',
+        f"change {first} by hand",
+        "entry 1 add a",
+    ]
+    assert agent.ok("activity", details=True).all("lines") == ["added 1 removed 0"] * 3
+    polled = agent.ok("activity", after=0, limit=2)
+    assert (polled["nextAfter"], polled["more"]) == ("2", "true")
+
+
+def test_a_brief_page_of_activity_is_shorter_and_goes_on(agent, api):
+    write_many(api, 60, "x")
+    page = agent.ok("activity")
+    assert (len(page.all("entry")), page["nextBefore"]) == (20, "41")
+    assert len(agent.ok("activity", details=True).all("entry")) == 50
+    assert len(agent.ok("activity", limit=60).all("entry")) == 60
+
+
+def test_a_dry_run_has_a_long_diff_only_with_details(agent, api):
+    small = api.write("a", "x\n")["changeId"]
+    assert "-x\n" in agent.ok("rollback", changeId=small, dryRun=True).body
+    change = write_many(api, 15, "some text\n" * 20)
+    plan = agent.ok("rollback", changeId=change, dryRun=True)
+    assert (plan.body, len(plan.all("delete"))) == (None, 15)
+    assert "details" in plan["diffLeftOut"]
+    whole = agent.ok("rollback", changeId=change, dryRun=True, details=True)
+    assert (whole["digest"], whole.body.count("-some text")) == (plan["digest"], 300)
+
+
+def test_a_request_that_matches_nothing_says_so(agent, api):
+    api.write("a", "x")
+    for tool in ("list", "tags", "outlinks", "trash", "activity"):
+        assert "nowhere" in agent.ok(tool, folder="nowhere")["notice"], tool
+    assert agent.ok("search", q="zebra")["notice"]
+    nothing = agent.ok("rollback", run="none", reason="undo")
+    assert (nothing["selected"], nothing["applied"]) == ("0", "false")
+    assert nothing["notice"]
+
+
+def test_a_conflict_of_an_undo_names_who_edited_later_when_and_why(agent, api):
+    api.write("a", "Meet at the boathouse.\n")
+    run = agent.ok("edit", path="a", baseRevision=1, expect="boathouse", replace="pier", reason="x")["run"]
+    later = api.edit("a", 2, expect="pier", replace="station", reason="the pier is shut")
+    plan = agent.ok("rollback", run=run, dryRun=True)
+    assert plan["choices"] == "skip overwrite"
+    assert re.fullmatch(
+        rf'{later["id"]} rev 3 by "master" \(\S+\) at 2026\S+ change {later["changeId"]} the pier is shut',
+        plan["laterEdit"],
+    )
+    assert "the pier is shut" in agent.refused("conflict", "rollback", run=run, reason="undo").text

@@ -7,6 +7,7 @@ import pytest
 
 from notestore.workspace.caller import Caller
 from tests.api.mcp.agents import Reply
+from tests.api.mcp.test_tools import READING
 from tests.support import COMMAND, fsck, ok
 
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "", "version": "1"}}
@@ -32,7 +33,7 @@ def test_it_needs_no_set_up_and_an_agent_can_undo_its_own_conversation(agents, c
     assert agent.ok("write", path="b", content="x", reason="new")["run"] == run
     assert agent.ok("write", path="c", content="x", reason="new", run="own")["run"] == "own"
     agent.ok("rollback", run=run, reason="undo")
-    assert agent.ok("list")["item"].endswith(" path c")
+    assert agent.ok("list").body == "c"
 
     label = ("Desk Label: admin " + "x" * 80)[:64]
     entries = command.json("activity")["items"]
@@ -73,7 +74,7 @@ def test_a_role_and_a_folder_limit_it(api, agents, command):
     api.write("private", "secret word")
     agent = agents.over_stdio(command, "--role", "read", "--folder", "team/")
     assert "team/" in agent.client.instructions
-    assert set(agent.tools()) == {"list", "read", "search", "history", "activity"}
+    assert set(agent.tools()) == READING
     for reply in (agent.ok("list"), agent.ok("search", q="word"), agent.ok("activity")):
         assert "team/a" in reply.text
         assert "private" not in reply.text
@@ -122,3 +123,9 @@ def test_a_cancelled_request_does_not_keep_it_from_ending(api, command):
     done = command("mcp", stdin=wire(*OPENING, write_call(1), cancel, write_call(2)))
     assert 2 in [json.loads(line)["id"] for line in done.stdout.splitlines()]
     assert "n2" in api.paths()
+
+
+def test_a_model_that_cannot_be_loaded_ends_it_at_the_start(command, tmp_path):
+    done = command("mcp", env={"NOTESTORE_EMBEDDING_MODEL": str(tmp_path)}, status=1)
+    assert "NOTESTORE_EMBEDDING_MODEL" in done.stderr
+    assert done.stdout == ""
