@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Mapping
-from typing import Any, BinaryIO, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self, TypeVar
 
-from notestore.operations.entries import Event
 from notestore.operations.models import Written
 from notestore.operations.operation import Operation, Outcome
 from notestore.store import Access
+
+if TYPE_CHECKING:
+    from notestore.operations.entries import Event
 
 Reply = TypeVar("Reply")
 
@@ -52,7 +54,7 @@ class Client(ABC):
         """Write an attachment's bytes to a file. `fields` are those of `Download`."""
 
     @abstractmethod
-    def events(self, after: int) -> Generator[Event, None, None]:
+    def events(self, after: int) -> Generator["Event", None, None]:
         """Every entry after one, oldest first. It waits for new ones until the client is closed."""
 
     @abstractmethod

@@ -5,22 +5,23 @@ import threading
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from notestore.errors import storage_failure
-from notestore.git.streaming import PIECE_BYTES, read_blob
 from notestore.library.client import Client, Downloaded, Reply
-from notestore.operations.activity import follow
-from notestore.operations.attachments import find_attachment, store_attachment
-from notestore.operations.entries import Event
 from notestore.operations.models import Written
 from notestore.operations.operation import Operation, Outcome
 from notestore.store import Access
+
+if TYPE_CHECKING:
+    from notestore.operations.entries import Event
 
 _POLL_SECONDS = 0.2
 
 
 class LocalClient(Client):
+    """Every command starts by importing this, so each method imports what only it needs."""
+
     def __init__(self, access: Access, *, owns_store: bool = False) -> None:
         self.access = access
         self._owns_store = owns_store
@@ -38,15 +39,23 @@ class LocalClient(Client):
             return operation.run(self.access, request)
 
     def upload(self, source: BinaryIO, /, **fields: object) -> Written:
+        from notestore.git.streaming import PIECE_BYTES
+        from notestore.operations.attachments import store_attachment
+
         return store_attachment(self.access, iter(partial(source.read, PIECE_BYTES), b""), **fields).reply
 
     def download(self, target: BinaryIO, /, **fields: object) -> Downloaded:
+        from notestore.git.streaming import read_blob
+        from notestore.operations.attachments import find_attachment
+
         found = self(find_attachment, **fields)
         for piece in read_blob(self.access.workspace.repository, found.blob):
             target.write(piece)
         return Downloaded(found.id, found.revision, found.blob.size)
 
-    def events(self, after: int) -> Generator[Event, None, None]:
+    def events(self, after: int) -> Generator["Event", None, None]:
+        from notestore.operations.activity import follow
+
         while not self._closed.is_set():
             page = self(follow, after=after)
             yield from page.items

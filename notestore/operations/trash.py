@@ -19,6 +19,7 @@ from notestore.operations.rollback.note_plan import NotePlan
 from notestore.operations.rollback.path_conflicts import blocked_notes
 from notestore.operations.rollback.plan import skip_read_only
 from notestore.operations.rollback.report import unrestorable
+from notestore.operations.rollback.selection import full_change
 from notestore.paths import Kind, is_inside
 from notestore.text.work_budget import spend, spent
 from notestore.times import format_time
@@ -160,7 +161,8 @@ def restore_folder(request: RestoreFolder, draft: Draft) -> RestoredFolder:
     """Bring back a folder's deleted notes and attachments, as one change. Nothing is overwritten."""
     request.begin(draft)
     folder = draft.scope(request.folder)
-    notes = [_coming_back(draft, head) for head in deleted_in(draft, folder, request.change_id)]
+    change = request.change_id and full_change(draft, request.change_id)
+    notes = [_coming_back(draft, head) for head in deleted_in(draft, folder, change)]
     if not notes:
         by = " by that change" if request.change_id else ""
         raise NotFound(

@@ -1,7 +1,6 @@
 """notestore activity"""
 
 import sys
-import time
 from collections.abc import Mapping, Sequence
 from typing import Annotated
 
@@ -9,19 +8,19 @@ import typer
 
 from notestore.change import Op
 from notestore.errors import InvalidRequest
+from notestore.library.client import Client
 from notestore.operations import activity as log
 from notestore.operations.entries import Entry
-from notestore.operations.workspaces import DEFAULT
-from notestore.store import Access
-from notestore_api.cli.options import AsJson, Data, WorkspaceName, examples, open_workspace
-from notestore_api.cli.output import print_json, print_notice, print_table
-from notestore_api.cli.targets import FolderOption, complete_path, find_head, short_change
+from notestore_api.cli.clients import RETRY_SECONDS, AnyWorkspace, Url, open_client
+from notestore_api.cli.options import AsJson, Data, examples
+from notestore_api.cli.output import print_json, print_notice, print_table, short_change
+from notestore_api.cli.targets import FolderOption, complete_path, find_head
 from notestore_api.times import TIME_HELP, instant
 
 app = typer.Typer()
 
 _PAGE = 200
-_POLL_SECONDS = 0.2
+_FOLLOW_RETRY_SECONDS = 60
 
 
 @app.command(
@@ -47,7 +46,8 @@ def activity(
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Oldest first, then each new entry as it comes.")
     ] = False,
-    workspace: WorkspaceName = DEFAULT,
+    url: Url = None,
+    workspace: AnyWorkspace = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
@@ -58,13 +58,15 @@ def activity(
         raise InvalidRequest("--follow does not go with --until or --before.", hint="Leave them out.")
     if None not in (before, after):
         raise InvalidRequest("--before and --after do not go together.", hint="Give one of them.")
-    with open_workspace(data, workspace) as access:
+    with open_client(
+        url, data, workspace, retry_seconds=_FOLLOW_RETRY_SECONDS if follow else RETRY_SECONDS
+    ) as client:
         filters = {"folder": folder, "run": run, "prefix": prefix, "op": op}
         filters |= {"since": instant(since), "until": instant(until)}
-        filters["note_id"] = None if path is None else find_head(access, path).note
+        filters["note_id"] = None if path is None else find_head(client, path).id
         if follow:
-            _follow(access, filters, limit, after, as_json)
-        found = _pages(access, filters, limit, before=before, after=after)
+            _follow(client, filters, limit, after, as_json)
+        found = _pages(client, filters, limit, before=before, after=after)
     if as_json:
         print_json(found)
         return
@@ -80,7 +82,7 @@ def activity(
 
 
 def _pages(
-    access: Access,
+    client: Client,
     filters: Mapping[str, object],
     limit: int,
     *,
@@ -90,8 +92,8 @@ def _pages(
     """Up to `limit` entries, from as many pages as that takes."""
     items: list[Entry] = []
     while True:
-        page = log.activity(
-            access, limit=min(_PAGE, limit - len(items)), before=before, after=after, **filters
+        page = client(
+            log.activity, limit=min(_PAGE, limit - len(items)), before=before, after=after, **filters
         )
         items += page.items
         before, after = page.next_before, page.next_after
@@ -100,35 +102,56 @@ def _pages(
 
 
 def _follow(
-    access: Access, filters: Mapping[str, object], limit: int, after: int | None, as_json: bool
+    client: Client, filters: Mapping[str, object], limit: int, after: int | None, as_json: bool
 ) -> None:
     """Print entries as they come, until Ctrl-C or a failure."""
-    entries, heading = [], True
-    if after is None:
-        after = log.follow(access).after
-        entries = _pages(access, filters, limit, before=after + 1).items[::-1]
-    while True:
+    from notestore.operations.listing import list_notes
+
+    heading = True
+
+    def show(entries: Sequence[Entry]) -> None:
+        nonlocal heading
         if as_json:
             for entry in entries:
                 print_json(entry)
         else:
             _print_entries(entries, heading=heading)
         sys.stdout.flush()
-        if not entries:
-            time.sleep(_POLL_SECONDS)
         heading = heading and not entries
-        page = log.activity(access, limit=_PAGE, after=after, **filters)
-        entries, after = page.items, page.next_after
+
+    if after is None:
+        after = client(list_notes, limit=1).as_of
+        show(_pages(client, filters, limit, before=after + 1).items[::-1])
+    # An event only says that there is news. It is neither filtered nor a whole entry.
+    for event in client.events(after):
+        while event.id > after:
+            page = client(log.activity, limit=_PAGE, after=after, **filters)
+            show(page.items)
+            after = page.next_after or event.id
 
 
 def _print_entries(entries: Sequence[Entry], *, heading: bool = True) -> None:
     # Scripts count columns from the left, so new ones come last.
-    columns = ("when", "op", "path", "rev", "by", "prefix", "run", "change", "reason", "entry", "lines")
+    columns = (
+        "when",
+        "op",
+        "path",
+        "rev",
+        "by",
+        "prefix",
+        "run",
+        "change",
+        "reason",
+        "entry",
+        "lines",
+        "approved",
+    )
     rows = [
         (
             *(entry.created_at, entry.op, entry.path, entry.revision, entry.actor.name, entry.actor.id),
             *(entry.run, short_change(entry.change_id), entry.reason, entry.id),
             entry.lines and f"+{entry.lines.added} -{entry.lines.removed}",
+            entry.approved_by and entry.approved_by.name,
         )
         for entry in entries
     ]

@@ -1,7 +1,7 @@
 """Refusals in the command line's words. Operations speak of JSON fields; here those are options."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import typer
 from typer.core import TyperGroup
@@ -62,7 +62,17 @@ def for_command_line(error: NotestoreError, app: typer.Typer, words: Sequence[st
     message, field = error.message, error.details.get("field")
     if isinstance(field, str) and message.startswith(f"{field} "):
         message = _option(field, _invoked(app, words)[1]) + message.removeprefix(field)
+    if error.details.get("reason") == "overlap":
+        message += "".join(map(_hunk, error.details["hunks"]))
     return message, reworded(error.hint)
+
+
+def _hunk(hunk: Mapping[str, object]) -> str:
+    """Both sides of a place that could not be merged."""
+    lines = [f"Line {hunk['line']}, changed by {hunk['label']} in revision {hunk['revision']}:"]
+    for name, side in (("before", "base"), ("yours", "yours"), ("now", "current")):
+        lines += [f"  {name:6}  {line}" for line in str(hunk[side]).splitlines() or [""]]
+    return "".join(f"\n{line}" for line in lines)
 
 
 def reworded(hint: str) -> str:

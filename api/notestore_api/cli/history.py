@@ -5,26 +5,24 @@ from typing import Annotated
 
 import typer
 
-from notestore.change import Revision
-from notestore.errors import InvalidRequest
+from notestore.errors import InvalidRequest, NotFound
+from notestore.library.client import Client
 from notestore.operations import history as histories
 from notestore.operations import restoring
-from notestore.operations.trash import last_content
-from notestore.operations.workspaces import DEFAULT
-from notestore.store import Access
 from notestore.text.lines import split_lines
-from notestore.workspace.view import View
-from notestore_api.cli.options import AsJson, Base, Data, Reason, Run, WorkspaceName, examples, open_workspace
+from notestore_api.cli.clients import AnyWorkspace, Url, open_client
+from notestore_api.cli.options import AsJson, Base, Data, Reason, Run, examples
 from notestore_api.cli.output import (
     print_diff,
     print_json,
     print_notice,
     print_table,
     print_text,
+    short_change,
     styled,
     visible,
 )
-from notestore_api.cli.targets import Target, find_head, short_change
+from notestore_api.cli.targets import Head, Target, find_head
 
 app = typer.Typer()
 
@@ -39,26 +37,30 @@ def history(
     limit: Annotated[
         int | None, typer.Option("--limit", "-n", min=1, help="Only the newest so many.")
     ] = None,
-    workspace: WorkspaceName = DEFAULT,
+    url: Url = None,
+    workspace: AnyWorkspace = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """List a note's revisions, newest first. It follows moves, and works on deleted notes."""
     if rev is not None and not blame:
         raise InvalidRequest("--rev goes with --blame.", hint="For a revision's text: notestore read --rev")
-    with open_workspace(data, workspace) as access:
-        head = find_head(access, path)
+    with open_client(url, data, workspace) as client:
+        head = find_head(client, path)
         if blame:
-            _blame(access, head, rev, as_json)
+            _blame(client, head, rev, as_json)
             return
-        found = _revisions(access, head, limit)
+        found = _revisions(client, head, limit)
     if as_json:
         print_json(found)
         return
     print_table(
-        ("rev", "op", "when", "by", "change", "path", "reason"),
+        ("rev", "op", "when", "by", "change", "path", "reason", "approved"),
         [
-            (row.seq, row.op, row.at, row.label, short_change(row.change_id), row.path, row.reason)
+            (
+                *(row.seq, row.op, row.at, row.label, short_change(row.change_id), row.path, row.reason),
+                row.approved_by and row.approved_by.name,
+            )
             for row in found.revisions
         ],
     )
@@ -66,26 +68,27 @@ def history(
         print_notice("Some revisions have been removed from this history.")
 
 
-def _revisions(access: Access, head: Revision, limit: int | None) -> histories.Revisions:
+def _revisions(client: Client, head: Head, limit: int | None) -> histories.Revisions:
     rows: list[histories.Row] = []
     cursor = None
     while True:
         size = min(_PAGE, limit - len(rows)) if limit else _PAGE
-        page = histories.history(access, id=head.note, limit=size, cursor=cursor)
+        page = client(histories.history, id=head.id, limit=size, cursor=cursor)
         assert isinstance(page, histories.Revisions)
         rows += page.revisions
         if (cursor := page.cursor) is None or len(rows) == limit:
             return page.model_copy(update={"revisions": rows})
 
 
-def _blame(access: Access, head: Revision, rev: int | None, as_json: bool) -> None:
-    if rev is None:
-        rev = access.read(lambda view: view.require_live(head)).seq
-    blame = histories.history(access, id=head.note, view="blame", seq=rev)
+def _blame(client: Client, head: Head, rev: int | None, as_json: bool) -> None:
+    if rev is None and head.tombstone:
+        raise NotFound(f"{head.path} has been deleted.", hint="Name an earlier revision with --rev.")
+    rev = head.revision if rev is None else rev
+    blame = client(histories.history, id=head.id, view="blame", seq=rev)
     if as_json:
         print_json(blame)
         return
-    revision = histories.history(access, id=head.note, view="revision", seq=rev)
+    revision = client(histories.history, id=head.id, view="revision", seq=rev)
     assert isinstance(blame, histories.Blame)
     assert isinstance(revision, histories.OldRevision)
     lines, terminal = split_lines(revision.content), sys.stdout.isatty()
@@ -120,15 +123,14 @@ def diff(
     from_: Annotated[
         int | None, typer.Option("--from", help="The older side.", show_default="the one before")
     ] = None,
-    workspace: WorkspaceName = DEFAULT,
+    url: Url = None,
+    workspace: AnyWorkspace = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the difference between two revisions of a note."""
-    with open_workspace(data, workspace) as access:
-        found = histories.history(
-            access, id=find_head(access, path).note, view="diff", seq=rev, from_seq=from_
-        )
+    with open_client(url, data, workspace) as client:
+        found = client(histories.history, id=find_head(client, path).id, view="diff", seq=rev, from_seq=from_)
     assert isinstance(found, histories.Diff)
     if as_json:
         print_json(found)
@@ -154,21 +156,22 @@ def restore(
     base: Base = None,
     reason: Reason = "restored from the command line",
     run: Run = None,
-    workspace: WorkspaceName = DEFAULT,
+    url: Url = None,
+    workspace: AnyWorkspace = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """Bring back an earlier revision as a new one. The revisions between are kept."""
-    with open_workspace(data, workspace) as access:
-        head = find_head(access, path)
-        seq = access.read(lambda view: _last_text(view, head)) if rev is None else rev
-        restored = restoring.restore(
-            access,
-            path=None if path == head.note else head.file,
-            id=head.note,
+    with open_client(url, data, workspace) as client:
+        head = find_head(client, path)
+        seq = _last_text(client, head) if rev is None else rev
+        restored = client(
+            restoring.restore,
+            path=None if path == head.id else head.path,
+            id=head.id,
             kind=head.kind,
             seq=seq,
-            base_revision=head.seq if base is None else base,
+            base_revision=head.revision if base is None else base,
             to=to,
             reason=reason,
             run=run,
@@ -181,9 +184,14 @@ def restore(
         print(visible(f"Restored revision {seq} of {restored.path} as revision {restored.revision}."))
 
 
-def _last_text(view: View, head: Revision) -> int:
-    if head.tombstone and (last := last_content(view, head)):
-        return last.seq
+def _last_text(client: Client, head: Head) -> int:
+    from notestore.operations.activity import activity
+    from notestore.operations.trash import trash
+
+    for deletion in client(activity, note_id=head.id, op="delete", limit=1).items if head.tombstone else ():
+        for deleted in client(trash, before=deletion.id + 1, limit=1).items:
+            if deleted.id == head.id and deleted.last_seq:
+                return deleted.last_seq
     raise InvalidRequest(
         f"Which revision of {head.path} should come back?",
         hint="Give it with --rev; notestore history lists them.",

@@ -16,15 +16,22 @@ import typer
 from notestore.errors import NotestoreError, storage_failure
 from notestore_api.cli.hints import for_command_line
 from notestore_api.cli.output import print_problem
+from notestore_api.cli.place import Data, Url
 
 MODULES = {
     "serve": ("serve",),
-    "notes": ("ls", "read", "move", "delete", "search"),
+    "listing": ("ls", "tags"),
+    "search": ("search",),
+    "reading": ("read",),
     "writing": ("write",),
+    "editing": ("edit",),
+    "moving": ("move", "delete"),
+    "links": ("links", "backlinks"),
     "history": ("history", "diff", "restore"),
     "activity": ("activity",),
     "rollback": ("rollback",),
     "workspaces": ("workspace",),
+    "settings": ("settings",),
     "keys": ("key",),
     "nodes": ("nodes",),
     "orgs": ("org",),
@@ -45,8 +52,6 @@ MODULES = {
 
 def create_app(command: str | None = None) -> typer.Typer:
     """With all commands, unless it is given the name of one."""
-    from notestore_api.cli.options import Data
-
     app = typer.Typer(
         no_args_is_help=True,
         pretty_exceptions_enable=False,
@@ -58,6 +63,7 @@ def create_app(command: str | None = None) -> typer.Typer:
     @app.callback()
     def before_any_command(
         data: Data = None,
+        url: Url = None,
         version: Annotated[
             bool, typer.Option("--version", is_eager=True, callback=_print_version, help="Print the version.")
         ] = False,
@@ -65,6 +71,8 @@ def create_app(command: str | None = None) -> typer.Typer:
         """Markdown notes for people and their agents, kept in git, with every mistake undoable."""
         if data is not None:
             os.environ["NOTESTORE_DATA"] = str(data)
+        if url is not None:
+            os.environ["NOTESTORE_URL"] = url
 
     for name in [name for name, commands in MODULES.items() if command in commands] or MODULES:
         # An app with a name is a group. One without adds its commands at the top.
@@ -82,8 +90,8 @@ def _print_version(asked: bool) -> None:
 
 def _command_words(arguments: Sequence[str]) -> Sequence[str]:
     """The arguments from the command's name on."""
-    while arguments and arguments[0].partition("=")[0] == "--data":
-        arguments = arguments[2 if arguments[0] == "--data" else 1 :]
+    while arguments and arguments[0].partition("=")[0] in ("--data", "--url"):
+        arguments = arguments[1 if "=" in arguments[0] else 2 :]
     return arguments
 
 

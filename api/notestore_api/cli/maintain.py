@@ -58,11 +58,18 @@ def maintain(
     else:
         removed = "revisions to remove" if dry_run else "revisions removed"
         rows = [
-            (each.workspace, each.removed, each.idle, each.removed_corrections, each.removed_pushes)
+            (
+                each.workspace,
+                each.removed,
+                each.idle,
+                each.removed_corrections,
+                each.removed_pushes,
+                each.removed_proposals,
+            )
             for each in done
             if not each.error
         ]
-        print_table(("workspace", removed, "idle", "corrections", "pushes"), rows)
+        print_table(("workspace", removed, "idle", "corrections", "pushes", "proposals"), rows)
     for each in done:
         if problem := each.error or each.warning:
             print_problem(f"{each.workspace}: {problem}")

@@ -8,37 +8,22 @@ from typing import Annotated
 
 import typer
 
-from notestore.errors import InvalidRequest, NotFound
+from notestore.errors import NotFound
 from notestore.operations.workspaces import DEFAULT, create_default
 from notestore.settings import Settings
 from notestore.store import Access, Store
-
-
-def _filled(option: str, typed: str) -> str:
-    """An unset shell variable must not stand for the whole workspace, or for the current folder."""
-    if not typed:
-        raise InvalidRequest(f"{option} is empty.", hint="Name a folder, or leave it out.")
-    return typed
+from notestore_api.cli.place import Data as Data
+from notestore_api.cli.place import filled, require_no_server
+from notestore_api.times import TIME_HELP
 
 
 def folder_option(help_: str, autocompletion: Callable[..., list[str]] | None = None) -> object:
-    parser = partial(_filled, "--folder")
+    parser = partial(filled, "--folder")
     return typer.Option(
         "--folder", metavar="FOLDER", help=help_, parser=parser, autocompletion=autocompletion
     )
 
 
-Data = Annotated[
-    Path | None,
-    typer.Option(
-        "--data",
-        envvar="NOTESTORE_DATA",
-        metavar="FOLDER",
-        parser=lambda typed: Path(_filled("--data", typed)),
-        show_default=False,
-        help="The data folder. The default is notestore in your user data folder.",
-    ),
-]
 WorkspaceName = Annotated[
     str, typer.Option("--workspace", "-w", envvar="NOTESTORE_WORKSPACE", help="The workspace.")
 ]
@@ -50,6 +35,17 @@ Run = Annotated[
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Base = Annotated[int | None, typer.Option("--base", help="Refuse unless the note is still at this revision.")]
+At = Annotated[str | None, typer.Option(metavar="TIME", help=f"As it was at this time, {TIME_HELP}.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="First sync the sources that it comes from.")]
+Limit = Annotated[int | None, typer.Option("--limit", "-n", min=1, help="At most this many.")]
+Section = Annotated[
+    str | None, typer.Option(metavar="HEADING", help="Only this section: a heading, or Parent > Child.")
+]
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="Only notes with this tag. Repeatable.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CONDITION", help="Such as status=open or 'due<2027-01-01'. Repeatable."),
+]
 
 
 def examples(*lines: str) -> str:
@@ -63,6 +59,7 @@ def or_none(value: str) -> str | None:
 
 
 def settings_for(data: Path | None) -> Settings:
+    require_no_server()
     return Settings() if data is None else Settings(data=data)
 
 

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
+    from notestore.markdown.front_matter import FieldsError
+    from notestore.operations.models import Changed, Written
+
 Style = Literal["bold", "dim", "red", "green", "yellow", "cyan"]
 
 _CODES: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
@@ -18,6 +21,8 @@ _CONTROLS = {
     for code in (*range(0x20), *range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
     if chr(code) not in "\n\t"
 }
+_IN_CELL = {ord("\t"): "\\t", ord("\n"): "\\n"}
+_SHORT_CHANGE = 8
 _IN_JSON = {code: f"\\u{code:04x}" for code in _CONTROLS}
 
 
@@ -35,6 +40,10 @@ def styled(text: str, style: Style | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def short_change(change: str) -> str:
+    return change[:_SHORT_CHANGE] if sys.stdout.isatty() else change
 
 
 def print_json(reply: "BaseModel") -> None:
@@ -66,7 +75,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, hea
 
     Columns that do not fit go on to an indented line, so that no path or id is cut or broken in two.
     """
-    cells = [["" if cell is None else visible(str(cell)) for cell in row] for row in rows]
+    cells = [["" if cell is None else visible(str(cell)).translate(_IN_CELL) for cell in row] for row in rows]
     if not sys.stdout.isatty():
         sys.stdout.write("".join("\t".join(row) + "\n" for row in cells))
         return
@@ -110,6 +119,16 @@ def print_notice(text: str) -> None:
     """For the person, and kept out of what a pipe carries."""
     sys.stdout.flush()
     print(visible(text), file=sys.stderr)
+
+
+def print_done(reply: "Written | Changed", text: str) -> None:
+    """Say what a change did. One that was only proposed has done nothing yet, and says that instead."""
+    print(visible(reply.notice if reply.proposal_id and reply.notice else text))
+
+
+def print_fields_error(path: str, error: "FieldsError | None") -> None:
+    if error:
+        print_notice(f"The front matter of {path} does not parse, at line {error.line}: {error.cause}")
 
 
 def print_problem(message: str, hint: str | None = None) -> None:

@@ -8,20 +8,18 @@ from typing import Annotated
 import typer
 
 from notestore.errors import InvalidRequest
-from notestore.operations.workspaces import DEFAULT
 from notestore.rewrite import redaction
+from notestore_api.cli.clients import AnyWorkspace, Url, open_client
 from notestore_api.cli.decoding import decoded
 from notestore_api.cli.options import (
     AsJson,
     Data,
     DryRun,
     Reason,
-    WorkspaceName,
     Yes,
     examples,
-    open_existing_workspace,
 )
-from notestore_api.cli.output import print_json, print_table
+from notestore_api.cli.output import print_json, print_notice, print_table
 
 app = typer.Typer()
 
@@ -43,7 +41,8 @@ def redact(
     reason: Reason = "redacted",
     dry_run: DryRun = False,
     yes: Yes = False,
-    workspace: WorkspaceName = DEFAULT,
+    url: Url = None,
+    workspace: AnyWorkspace = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
@@ -56,18 +55,23 @@ def redact(
     if asking and not sys.stdin.isatty():
         raise InvalidRequest("Nothing was redacted.", hint="Look with --dry-run, then add --yes.")
     fields = {"text": text, "note_id": note_id or None, "reason": reason}
-    with open_existing_workspace(data, workspace) as access:
-        done = redaction.redact(access, **fields, dry_run=not yes or dry_run)
+    with open_client(url, data, workspace, existing=True) as client:
+        done = client(redaction.redact, **fields, dry_run=not yes or dry_run)
         if asking or not as_json:
             with redirect_stdout(sys.stderr if as_json else sys.stdout):
                 _print_places(done)
-        if asking and (done.notes or done.changes or done.elsewhere):
+        if asking and (done.notes or done.changes or done.proposals or done.elsewhere):
             typer.confirm("Remove it for good?", abort=True, err=True)
-            done = redaction.redact(access, **fields)
+            done = client(redaction.redact, **fields)
     if as_json:
         print_json(done)
     elif done.applied:
         print(f"Redacted. {done.warning}")
+        if done.pending_nodes:
+            print_notice(
+                f"These nodes may still have it in their caches: {', '.join(done.pending_nodes)}."
+                " Each removes it before it serves again. Erase the cache of one that never will."
+            )
 
 
 def _ask_for_text() -> str:
@@ -87,7 +91,9 @@ def _print_places(found: redaction.Redacted) -> None:
     print_table(("path", "id", "revisions", "corrections"), rows)
     if found.changes:
         print(f"Changes that have it in their reason, run or author: {len(found.changes)}")
+    if found.proposals:
+        print(f"Proposals that hold it: {', '.join(found.proposals)}")
     if found.elsewhere:
         print("It is only in commits that were pushed, or in what an interrupted write left.")
-    if not (rows or found.changes or found.elsewhere):
+    if not (rows or found.changes or found.proposals or found.elsewhere):
         print("It is nowhere in this workspace.")

@@ -8,22 +8,27 @@ from typing import Annotated, Literal
 import typer
 
 from notestore.errors import InvalidRequest, NotFound
+from notestore.library.client import Client
 from notestore.operations.rollback import plan as planning
 from notestore.operations.rollback.models import Conflicting, ConflictReason, Plan, Planned, SkipReason
 from notestore.operations.rollback.report import MOST_DELETED, MOST_TOUCHED
-from notestore.operations.workspaces import DEFAULT
-from notestore.store import Access
+from notestore_api.cli.clients import AnyWorkspace, Url, open_client, undo_command
 from notestore_api.cli.options import (
     AsJson,
     Data,
     Reason,
-    WorkspaceName,
     Yes,
     examples,
-    open_existing_workspace,
 )
-from notestore_api.cli.output import counted, print_diff, print_json, print_table, styled, visible
-from notestore_api.cli.targets import FolderOption, complete_path, find_head, full_change, undo_command
+from notestore_api.cli.output import (
+    counted,
+    print_diff,
+    print_json,
+    print_table,
+    styled,
+    visible,
+)
+from notestore_api.cli.targets import FolderOption, complete_path, find_head
 from notestore_api.times import TIME_HELP, instant
 
 app = typer.Typer()
@@ -90,13 +95,14 @@ def rollback(
         str | None, typer.Option(metavar="DIGEST", help="Refuse unless it is the plan of that dry run.")
     ] = None,
     reason: Reason = "rolled back from the command line",
-    workspace: WorkspaceName = DEFAULT,
+    url: Url = None,
+    workspace: AnyWorkspace = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """Undo a run, a key's work or a change, or go back to a time.
+    """Undo a run or a change, or go back to a time.
 
-    It shows the plan and asks. An undo keeps everyone else's work.
+    --prefix undoes a key's work. It shows the plan and asks. An undo keeps everyone else's work.
     A rollback is one change, and can itself be undone.
     """
     if [at, entry, change or None, run or prefix].count(None) != 3:
@@ -107,7 +113,7 @@ def rollback(
         raise InvalidRequest("--since and --until go with --run or --prefix.", hint="For a time, use --at.")
     if path is not None and folder is not None:
         raise InvalidRequest("--path and --folder do not go together.", hint="Give one of them.")
-    with open_existing_workspace(data, workspace) as access:
+    with open_client(url, data, workspace, existing=True) as client:
         fields: dict[str, object] = {
             "at": instant(at),
             "entry": entry,
@@ -116,13 +122,13 @@ def rollback(
             "run": run,
             "prefix": prefix,
             "folder": folder,
-            **_scope(access, path),
+            **_scope(client, path),
             "on_conflict": on_conflict,
             "force": force,
             "reason": reason,
-            "change_id": [full_change(access, each) for each in change] if change else None,
+            "change_id": change or None,
         }
-        done = planning.rollback(access, dry_run=True, **fields)
+        done = client(planning.rollback, dry_run=True, **fields)
         plan = done.plan
         refused = (plan.conflicts and on_conflict == "fail") or (plan.guardrails and not force)
         asking = bool(plan.notes) and not (yes or dry_run or refused)
@@ -133,13 +139,13 @@ def rollback(
             _ask(plan)
         if not dry_run:
             # A plan that will be refused is sent all the same, so that the refusal is the operation's own.
-            done = planning.rollback(
-                access, expected_digest=plan.digest if expect is None else expect, **fields
+            done = client(
+                planning.rollback, expected_digest=plan.digest if expect is None else expect, **fields
             )
+        undo = done.change_id and undo_command(client, done.change_id)
     if as_json:
         print_json(done)
-    elif done.change_id:
-        undo = undo_command(access, done.change_id)
+    elif undo:
         print(f"Rolled back {counted(len(plan.notes), 'note')}. To undo: {undo}")
     elif dry_run and (plan.notes or plan.conflicts):
         print(f"This was a dry run. To apply just this plan, give --expect {plan.digest}.")
@@ -151,15 +157,15 @@ def rollback(
         print(f"There is nothing to undo: {counted(plan.selected, 'change')} matched, all undone already.")
 
 
-def _scope(access: Access, path: str | None) -> dict[str, object]:
+def _scope(client: Client, path: str | None) -> dict[str, object]:
     if path is None:
         return {}
     try:
-        head = find_head(access, path)
+        head = find_head(client, path)
     except NotFound:
         # With --at, a path that is empty now may have held a note then.
         return {"path": path}
-    return {"note_id": path} if path == head.note else {"path": head.file, "kind": head.kind}
+    return {"note_id": path} if path == head.id else {"path": head.path, "kind": head.kind}
 
 
 def _ask(plan: Plan) -> None:

@@ -12,7 +12,7 @@ from notestore.errors import InvalidRequest
 from notestore.operations.workspaces import DEFAULT, create_default, first_key
 from notestore.settings import Settings
 from notestore.store import Store
-from notestore_api.cli.options import Data, examples
+from notestore_api.cli.options import Data, examples, settings_for
 
 app = typer.Typer()
 
@@ -44,7 +44,7 @@ def serve(
     for name, value in {"HOST": host, "PORT": port, "WORKERS": workers, "DATA": data}.items():
         if value is not None:
             os.environ[f"NOTESTORE_{name}"] = str(value)
-    settings = Settings()
+    settings = settings_for(None)
     _allow_open_files()
     with _listen(settings) as listener, Store(settings) as store, ExitStack() as held:
         if settings.operator_key:

@@ -1,98 +1,116 @@
-"""From what a person typed to the note, attachment or change that it names."""
+"""From what a person typed to the note, attachment or folder that it names."""
 
-import os
 import re
-import shlex
-import sys
 from contextlib import suppress
-from itertools import islice
-from typing import Annotated, get_args
+from typing import Annotated, NamedTuple, get_args
 
 import typer
 
-from notestore.change import Revision
-from notestore.errors import InvalidPath, InvalidRequest, NotestoreError, NotFound
-from notestore.index.snapshot import NEWEST
-from notestore.operations.workspaces import DEFAULT
+from notestore.errors import Forbidden, InvalidPath, NotestoreError, NotFound
+from notestore.hints import Advice
+from notestore.library.client import Client
 from notestore.paths import Kind, folders_of
-from notestore.store import Access
-from notestore.times import parse_time
-from notestore.workspace.view import View
-from notestore_api.cli.options import folder_option, open_store, settings_for
-from notestore_api.cli.output import visible
+from notestore_api.cli.clients import open_client
+from notestore_api.cli.options import folder_option
 
-_SHORT_CHANGE = 8
-_OFFERED = 2000
+NOT_THERE = (NotFound, Forbidden, InvalidPath)
+"""The refusals of a name as one kind of thing, when it may still be the name of another kind."""
+
+_OFFERED = 1000
 # The shells' completion scripts put a word on the command line unquoted.
 _PLAIN = re.compile(r"\w[\w./@%+,-]*")
+_ID = re.compile(r"[a-z]{2}_[0-9a-z]+")
 
 
-def find_head(access: Access, typed: str, at: str | None = None) -> Revision:
+class Head(NamedTuple):
+    """The newest revision of a note or an attachment."""
+
+    path: str
+    id: str
+    kind: Kind
+    revision: int
+    tombstone: bool
+
+
+def head_of(client: Client, kind: Kind = "note", **name: str) -> Head:
+    """`name` is `path` or `id`."""
+    from notestore.operations.history import Revisions, history
+
+    found = client(history, limit=1, kind=kind, **name)
+    assert isinstance(found, Revisions)
+    return Head(found.path, found.id, kind, found.revisions[0].seq, found.revisions[0].tombstone)
+
+
+def live_head(client: Client, path: str, kind: Kind = "note") -> Head | None:
+    with suppress(*NOT_THERE):
+        if not (head := head_of(client, kind, path=path)).tombstone:
+            return head
+    return None
+
+
+def find_head(client: Client, typed: str) -> Head:
     """The note or attachment at a path, else the last one deleted there, else the one with that id."""
+    deleted, refusals = [], []
+    for kind in get_args(Kind):
+        try:
+            if not (head := head_of(client, kind, path=typed)).tombstone:
+                return head
+            deleted.append(head)
+        except NOT_THERE as refusal:
+            refusals.append(refusal)
+    if deleted:
+        return deleted[0]
+    if _ID.fullmatch(typed):
+        with suppress(NotFound):
+            head = head_of(client, id=typed)
+            return head._replace(kind=_kind_of(client, head))
+    raise refusals[0]
 
-    def find(view: View) -> Revision:
-        entry = NEWEST if at is None else view.entry_at(parse_time(at))
-        files = []
-        for kind in get_args(Kind):
-            with suppress(InvalidPath):
-                files.append(view.file(typed, kind))
-        if heads := [head for file in files if (head := view.index.at_file(file, entry))]:
-            return min(heads, key=lambda head: head.tombstone)
-        file = view.file(typed)
-        return view.index.head(typed, entry) or view.find(file, entry)
 
-    return access.read(find)
+def find_live(client: Client, typed: str) -> Head:
+    """For an operation that takes only a path, which after a delete may be another note's."""
+    if (head := find_head(client, typed)).tombstone:
+        raise NotFound(f"{head.path} has been deleted.", hint=Advice.DELETED(revision=head.revision))
+    return head
 
 
-def names_folder(access: Access, typed: str) -> bool:
+def _kind_of(client: Client, head: Head) -> Kind:
+    from notestore.operations.activity import activity
+
+    return client(activity, note_id=head.id, limit=1).items[0].kind or "note"
+
+
+def names_folder(client: Client, typed: str) -> bool:
     """A note and a folder may share a name. Then it is the note, unless a slash ends it."""
+    from notestore.operations.listing import list_notes
+
     if typed.endswith("/"):
         return True
-    with suppress(NotFound):
-        if not find_head(access, typed).tombstone:
+    with suppress(*NOT_THERE):
+        if not find_head(client, typed).tombstone:
             return False
-    return access.read(lambda view: view.index.has_folder(view.folder(typed)))
-
-
-def short_change(change: str) -> str:
-    return change[:_SHORT_CHANGE] if sys.stdout.isatty() else change
-
-
-def undo_command(access: Access, change: str) -> str:
-    """It names the data folder and the workspace, unless the same shell would find them anyway."""
-    words = ["notestore", "rollback"]
-    if any(word.partition("=")[0] == "--data" for word in sys.argv):
-        words += ["--data", str(access.store.data)]
-    if {access.record.name, os.environ.get("NOTESTORE_WORKSPACE") or DEFAULT} != {DEFAULT}:
-        words += ["-w", access.record.name]
-    return visible(shlex.join([*words, "--change", short_change(change)]))
-
-
-def full_change(access: Access, typed: str) -> str:
-    """The change id that starts with these digits. What starts none is left for the operation to refuse."""
-    if not re.fullmatch("[0-9a-f]{4,}", typed):
-        return typed
-    found = access.read(lambda view: view.index.changes_starting(typed))
-    if len(found) > 1:
-        message = f"More than one change starts with {typed}."
-        raise InvalidRequest(message, hint="Give more digits; notestore activity --json prints them all.")
-    return found[0] if found else typed
+    with suppress(*NOT_THERE):
+        pages = (client(list_notes, folder=typed, kind=kind, limit=1) for kind in get_args(Kind))
+        return bool(typed) and any(page.items for page in pages)
+    return False
 
 
 def complete_path(ctx: typer.Context, incomplete: str) -> list[str]:
     """Completion must be silent, and must not create a data folder."""
+    from notestore.operations.cursors import make_cursor
+    from notestore.operations.listing import list_notes
 
-    def paths(view: View) -> list[str]:
-        heads = islice(view.index.listing("note", after=(incomplete, 0)), _OFFERED)
-        return [head.path for head in heads if head.path.startswith(incomplete)]
-
-    data = ctx.params.get("data") or ctx.find_root().params.get("data")
-    with suppress(NotestoreError, OSError, ValueError):
-        folder = settings_for(data).data.expanduser()
-        if (folder / "control.sqlite").exists():
-            with open_store(folder) as store:
-                found = store.access(ctx.params.get("workspace") or DEFAULT).read(paths)
-            return [path for path in found if _PLAIN.fullmatch(path)]
+    url, data, workspace = (
+        ctx.params.get(name) or ctx.find_root().params.get(name) for name in ("url", "data", "workspace")
+    )
+    with (
+        suppress(NotestoreError, OSError, ValueError),
+        open_client(url, data, workspace, retry_seconds=0, existing=True) as client,
+    ):
+        # A cursor at the typed letters passes over all that comes before them in one step.
+        cursor = make_cursor(f"{client(list_notes, limit=1).as_of} 0 {incomplete}") if incomplete else None
+        paths = (item.path for item in client(list_notes, cursor=cursor, limit=_OFFERED).items)
+        return [path for path in paths if path.startswith(incomplete) and _PLAIN.fullmatch(path)]
     return []
 
 

@@ -5,11 +5,11 @@ from typing import Annotated
 import typer
 
 from notestore.operations import trash as deleted
-from notestore.operations.workspaces import DEFAULT
-from notestore_api.cli.options import AsJson, Data, Reason, Run, WorkspaceName, examples, open_workspace
-from notestore_api.cli.output import counted, print_json, print_notice, print_table
+from notestore_api.cli.clients import AnyWorkspace, Url, open_client, undo_command
+from notestore_api.cli.options import AsJson, Data, Reason, Run, examples
+from notestore_api.cli.output import counted, print_json, print_notice, print_table, short_change
 from notestore_api.cli.rollback import WHY
-from notestore_api.cli.targets import FolderOption, full_change, short_change, undo_command
+from notestore_api.cli.targets import FolderOption
 
 app = typer.Typer()
 
@@ -21,17 +21,18 @@ def trash(
     words: Annotated[list[str] | None, typer.Argument(help="Words in the path or the last text.")] = None,
     folder: FolderOption = None,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="At most this many.")] = 50,
-    workspace: WorkspaceName = DEFAULT,
+    url: Url = None,
+    workspace: AnyWorkspace = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """List or search deleted notes and attachments, most recently deleted first."""
+    """List or search the trash, most recently deleted first."""
     items: list[deleted.Deleted] = []
     before = None
-    with open_workspace(data, workspace) as access:
+    with open_client(url, data, workspace) as client:
         while True:
             size = min(_PAGE, limit - len(items))
-            page = deleted.trash(access, q=" ".join(words or []), folder=folder, before=before, limit=size)
+            page = client(deleted.trash, q=" ".join(words or []), folder=folder, before=before, limit=size)
             items += page.items
             if (before := page.next_before) is None or len(items) == limit:
                 break
@@ -58,21 +59,21 @@ def restore_folder(
     change: Annotated[str | None, typer.Option(metavar="ID", help="Only what this change deleted.")] = None,
     reason: Reason = "restored from the command line",
     run: Run = None,
-    workspace: WorkspaceName = DEFAULT,
+    url: Url = None,
+    workspace: AnyWorkspace = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """Bring back a folder's deleted notes and attachments. The status is 1 if some stay in the trash."""
-    with open_workspace(data, workspace) as access:
-        change_id = change and full_change(access, change)
-        done = deleted.restore_folder(access, folder=folder, change_id=change_id, reason=reason, run=run)
+    with open_client(url, data, workspace) as client:
+        done = client(deleted.restore_folder, folder=folder, change_id=change, reason=reason, run=run)
+        undo = done.change_id and undo_command(client, done.change_id)
     if as_json:
         print_json(done)
     else:
         for each in done.unrestorable:
             print_notice(f"{each.path} stays in the trash: {WHY[each.reason]}.")
-        if done.change_id:
-            undo = undo_command(access, done.change_id)
+        if undo:
             print(f"Restored {counted(len(done.notes), 'item')}. To undo: {undo}")
     if done.unrestorable:
         raise typer.Exit(1)

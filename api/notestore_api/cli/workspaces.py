@@ -1,7 +1,6 @@
 """notestore workspace"""
 
 import sys
-from collections.abc import Sequence
 from typing import Annotated
 
 import typer
@@ -16,6 +15,7 @@ app = typer.Typer(name="workspace", help="Create, list, change and delete worksp
 
 Name = Annotated[str, typer.Argument(help="Lowercase letters, digits and hyphens.")]
 
+_COLUMNS = ("workspace", "plan", "org", "created", "retention days", "cap bytes", "idle")
 _PLANS = "pro keeps everything; free thins old revisions, and expires when idle."
 
 
@@ -40,13 +40,16 @@ def create(
 
 @app.command("list")
 def list_(data: Data = None, as_json: AsJson = False) -> None:
-    """List the workspaces."""
+    """List the workspaces, with their notes, size and last use."""
     with open_store(data) as store:
         found = workspaces.list_workspaces(store)
     if as_json:
         print_json(found)
     else:
-        _print_summaries(found.items)
+        print_table(
+            (*_COLUMNS, "notes", "bytes", "last used"),
+            [(*_row(each), each.notes, each.storage_bytes, each.last_used_at) for each in found.items],
+        )
 
 
 @app.command(
@@ -80,7 +83,7 @@ def set_(
     if as_json:
         print_json(changed)
     else:
-        _print_summaries([changed])
+        print_table(_COLUMNS, [_row(changed)])
         print_will_remove(changed, dry_run=dry_run)
 
 
@@ -102,16 +105,10 @@ def print_will_remove(removal: retention.Removal, *, dry_run: bool) -> None:
         print(f"{'If this is set: ' if dry_run else ''}{removal.warning}")
 
 
-def _print_summaries(summaries: Sequence[workspaces.Summary]) -> None:
-    print_table(
-        ("workspace", "plan", "org", "created", "retention days", "cap bytes", "idle"),
-        [
-            (
-                *(each.workspace, each.plan, each.org, each.created_at, each.retention_days),
-                *(each.storage_cap_bytes, each.idle and each.idle.state),
-            )
-            for each in summaries
-        ],
+def _row(each: workspaces.Summary) -> tuple[object, ...]:
+    return (
+        *(each.workspace, each.plan, each.org, each.created_at, each.retention_days),
+        *(each.storage_cap_bytes, each.idle and each.idle.state),
     )
 
 

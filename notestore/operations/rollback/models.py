@@ -24,7 +24,7 @@ class Rollback(Repeatable, Scoped, Selected):
     entry: Count | None = None
     """Like at, for the moment just after this entry of the activity."""
     change_id: Tag | Annotated[list[Tag], Field(min_length=1, max_length=1000)] | None = None
-    """Undo this change, or these."""
+    """Undo this change, or these. The first four or more digits will do."""
     reason: str | None = None
     """Why, in a line. Required unless dryRun."""
     dry_run: bool = False

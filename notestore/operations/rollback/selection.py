@@ -1,5 +1,6 @@
 """From a rollback's selector and scope to a plan for each note that it concerns."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -44,7 +45,8 @@ def select(request: Rollback, view: View, merges: Merges) -> Selection:
         entries: Iterable[Revision | Remark] = request.entries(view, scope, (*OPS, THINNED))
     else:
         ids = [request.change_id] if isinstance(request.change_id, str) else request.change_id
-        entries = [entry for change in dict.fromkeys(ids) for entry in _entries_of(view, change)]
+        changes = dict.fromkeys(full_change(view, each) for each in ids)
+        entries = [entry for change in changes for entry in _entries_of(view, change)]
     in_scope = (
         entry
         for entry in entries
@@ -58,6 +60,14 @@ def _note(request: Rollback, view: View) -> Revision | None:
     if request.path is not None:
         return view.find(view.file(request.path, request.kind))
     return None if request.note_id is None else view.find_id(request.note_id)
+
+
+def full_change(view: View, digits: str) -> str:
+    """The change id that starts with these digits. What starts none is given back as it is."""
+    found = view.index.changes_starting(digits) if re.fullmatch("[0-9a-f]{4,}", digits) else []
+    if len(found) > 1:
+        raise InvalidRequest(f"More than one change starts with {digits}.", hint="Give more of its digits.")
+    return found[0] if found else digits
 
 
 def _entries_of(view: View, change: str) -> list[Revision | Remark]:

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.library.serving import serving
 from tests.support import COMMAND
 
 
@@ -63,6 +64,19 @@ def command(command, tmp_path):
     (tmp_path / "tmp").mkdir()
     command.env |= {"TERM": "xterm", "TMPDIR": str(tmp_path / "tmp")}
     return command
+
+
+@pytest.fixture(params=["folder", "server"])
+def both_ways(request, command, store, key, tmp_path):
+    """Runs a test on the data folder, and again against a server, from a machine with no data folder."""
+    if request.param == "folder":
+        yield
+        return
+    elsewhere = tmp_path / "another machine"
+    with serving(store) as url:
+        command.env |= {"NOTESTORE_URL": url, "NOTESTORE_KEY": key, "NOTESTORE_DATA": str(elsewhere)}
+        yield
+    assert not elsewhere.exists()
 
 
 @pytest.fixture

@@ -7,6 +7,8 @@ import pytest
 from notestore.times import system_clock
 from tests.support import COMMAND
 
+pytestmark = pytest.mark.usefixtures("both_ways")
+
 
 @pytest.fixture
 def job(api):
@@ -119,7 +121,7 @@ def test_a_wide_rollback_needs_force(api, command, clock):
 
 def test_the_activity_goes_on_after_an_entry_and_rollback_goes_back_to_one(api, job, command):
     done = command("activity", "--after", 1, "-n", 2)
-    assert [line.split("\t")[-2:] for line in done.stdout.splitlines()] == [["2", "+1 -0"], ["3", "+1 -0"]]
+    assert [line.split("\t")[9:11] for line in done.stdout.splitlines()] == [["2", "+1 -0"], ["3", "+1 -0"]]
     assert "--after 3" in done.stderr
     command("rollback", "--entry", 2, "--yes")
     assert api.notes() == {"plan": "one\nbad\n"}

@@ -1,8 +1,12 @@
 import shlex
 import subprocess
 
+import pytest
+
 from notestore.operations.batch import batch
 from tests.support import COMMAND, git, ok
+
+pytestmark = pytest.mark.usefixtures("both_ways")
 
 NASTY = "\x1b]0;title\x07[red]\u202e"
 
@@ -63,7 +67,7 @@ def test_fresh_syncs_a_source_before_reading(command, tmp_path):
         git(origin, "commit", "-m", text)
 
     commit("old")
-    command("source", "add", "docs", origin)
+    command("source", "add", "docs", origin, "--data", command.data)
     commit("new")
     assert command("read", "docs/a", "--fresh").stdout == "new"
 
@@ -118,7 +122,7 @@ def test_history_lists_every_revision_and_blame_names_the_author_of_each_line(ap
     api.with_key("scribe").write("log", "start\nend\n", 55, reason="tidy")
     listed = rows(command("history", "log"))
     assert [int(row[0]) for row in listed] == list(range(56, 0, -1))
-    assert (listed[0][3], listed[0][-1]) == ("scribe", "tidy")
+    assert (listed[0][3], listed[0][6]) == ("scribe", "tidy")
     blamed = [
         (number, seq, by, text) for number, seq, _, by, text in rows(command("history", "log", "--blame"))
     ]

@@ -18,7 +18,7 @@ COMMANDS = [name for names in MODULES.values() for name in names]
 
 def test_help_lists_the_commands_that_the_table_of_modules_names(command):
     listed = command("--help").stdout.partition("Commands:")[2]
-    assert sorted(re.findall(r"^  ([a-z]+)  ", listed, re.MULTILINE)) == sorted(COMMANDS)
+    assert sorted(re.findall(r"^  ([a-z-]+)  ", listed, re.MULTILINE)) == sorted(COMMANDS)
     assert "..." not in listed
 
 
@@ -30,12 +30,13 @@ def test_every_option_has_help_and_every_example_uses_only_options_of_its_comman
     for each in found.commands.values() if isinstance(found, TyperGroup) else [found]:
         assert [parameter.name for parameter in each.params if not parameter.help] == []
         options = {option for parameter in each.params for option in parameter.opts}
-        assert set(re.findall(r" (--?[a-z][a-z-]*)", each.epilog or "")) <= options
+        own = " ".join(re.findall(r".*notestore(.*)", each.epilog or ""))
+        assert set(re.findall(r" (--?[a-z][a-z-]*)", own)) <= options
 
 
 def test_a_command_loads_neither_the_server_nor_the_other_commands(command):
     loaded = set(re.findall(r"import '([\w.]+)'", command("ls", env={"PYTHONVERBOSE": "1"}).stderr))
-    assert "notestore_api.cli.notes" in loaded
+    assert "notestore_api.cli.listing" in loaded
     assert not loaded & {"starlette", "mcp", "rich", "yaml", "cryptography", "notestore_api.cli.backup"}
 
 
@@ -59,7 +60,7 @@ def test_a_command_loads_neither_the_server_nor_the_other_commands(command):
         ("ls --data=", "--data is empty."),
         ("--data= ls", "--data is empty."),
         ("ls -w nowhere", "There is no workspace nowhere."),
-        ("read \udcff", "The path holds the character"),
+        ("read \udcff", "path: Input should be a valid string"),
         ("write a missing.md", "missing.md: No such file or directory."),
         ("rollback --run a --at 2h", "What should be undone?"),
     ],

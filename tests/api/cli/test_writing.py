@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import COMMAND
 
+pytestmark = pytest.mark.usefixtures("both_ways")
+
 LINES = "".join(f"line {number}\n" for number in range(1, 13))
 
 
@@ -13,7 +15,7 @@ def kept(output):
     return Path(re.search(r"Your text is kept in (.*)", output)[1]).read_text()
 
 
-def test_text_goes_in_and_comes_out_of_a_new_data_folder_byte_for_byte_in_any_locale(command):
+def test_text_goes_in_and_comes_out_byte_for_byte_in_any_locale(command):
     text = "\ufeff# café 北京\r\n\x1b[2J\x00 no end".encode()
     options = {"env": command.env | {"LC_ALL": "C", "PYTHONIOENCODING": "ascii"}, "check": True}
     subprocess.run([*COMMAND, "write", "a/b"], input=text, capture_output=True, **options)
@@ -30,7 +32,11 @@ def test_a_note_is_replaced_only_with_its_revision_or_by_force(api, command):
     assert api.text("plan") == "second"
     written = command.json("write", "plan", "-", "--base", 2, "-m", "why", "--run", "job", stdin="third")
     (entry,) = api.activity(run="job")
-    assert (written["revision"], entry["reason"], entry["actor"]["id"]) == (3, "why", "local")
+    assert (written["revision"], entry["reason"], entry["actor"]["id"]) == (
+        3,
+        "why",
+        command.env.get("NOTESTORE_KEY", "local")[:12],
+    )
     assert command("write", "plan", "--force", stdin="fourth").stdout == "Wrote plan, revision 4.\n"
 
 
