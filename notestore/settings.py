@@ -6,11 +6,20 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import (
+    AfterValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from notestore.model import NOT_BOOLEAN
 
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 MIB = 1024 * 1024
 DAY = 86_400_000
 """In milliseconds, like all times."""
@@ -30,6 +39,14 @@ def _web_address(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("give a whole address, such as https://notes.example.com")
+    return url
+
+
+def _issuer(url: str) -> str:
+    if not _web_address(url).startswith("https:") and urlsplit(url).hostname not in LOOPBACK:
+        raise ValueError("give an https address")
+    if "/.well-known/" in url:
+        raise ValueError("give the issuer's address, without /.well-known/…")
     return url
 
 
@@ -64,6 +81,10 @@ class Settings(BaseSettings):
     open_workspaces: PositiveInt = 32
     embedding_model: str | None = None
 
+    oidc_issuer: Annotated[str, AfterValidator(_issuer)] | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+
     retention_days: Days | None = None
     free_storage_cap_bytes: PositiveInt | None = None
     pro_storage_cap_bytes: PositiveInt | None = None
@@ -84,3 +105,10 @@ class Settings(BaseSettings):
     max_open_corrections: PositiveInt = 50
     max_batch_operations: PositiveInt = 1000
     max_diff_cells: PositiveInt = 400_000_000
+
+    @field_validator("oidc_client_id", "oidc_client_secret")
+    @classmethod
+    def _with_the_issuer(cls, value: object, info: ValidationInfo) -> object:
+        if "oidc_issuer" in info.data and (value is None) != (info.data["oidc_issuer"] is None):
+            raise ValueError("set the issuer, the client id and the client secret together")
+        return value

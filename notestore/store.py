@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Self, TypeVar
 from pydantic import SecretStr
 
 from notestore.backends.local import LocalBackend
+from notestore.control.connections import Connections
 from notestore.control.keys import KeyRecord, Keys
 from notestore.control.orgs import Orgs
 from notestore.control.rates import RateLimit
@@ -106,6 +107,12 @@ class Store:
         from notestore.threads import in_thread
 
         return await in_thread(self.authenticate, secret, name, context)
+
+    def authenticate_connection(self, token: str, resource: str, context: Context | None = None) -> "Access":
+        """An OAuth access token is good for one resource, with no more than its maker's present rights."""
+        found = Connections(self.control).by_access_token(token, self.clock())
+        key = self.keys.by_prefix(found.prefix) if found and found.resource == resource else None
+        return self.admit(key and self.keys.in_effect(key), None, context, token)
 
     def admit(
         self,

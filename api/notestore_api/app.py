@@ -24,6 +24,7 @@ from notestore_api.http.errors import HANDLERS
 from notestore_api.mcp import routes as mcp
 from notestore_api.memory import tune_allocator
 from notestore_api.metrics import Counted, Metrics, serve_metrics
+from notestore_api.oauth import routes as oauth
 from notestore_api.rest.openapi import openapi
 from notestore_api.rest.routes import rest_routes
 from notestore_api.web import routes as web
@@ -54,6 +55,7 @@ def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
             Route("/openapi.json", _openapi),
             Route("/metrics", serve_metrics),
             *mcp.ROUTES,
+            *oauth.ROUTES,
             *git.ROUTES,
             *web.ROUTES,
         ],

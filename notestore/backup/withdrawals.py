@@ -7,9 +7,13 @@ from tempfile import TemporaryDirectory
 from notestore.backup.loading import load_control
 from notestore.backup.redacted import find_redacted
 from notestore.backup.snapshots import read_snapshot, snapshot_names
-from notestore.control.database import ControlFile
+from notestore.change import Actor
+from notestore.control.audit import Audit
+from notestore.control.connections import Connections
+from notestore.control.database import Control, ControlFile
 from notestore.control.fingerprints import Fingerprints
 from notestore.control.keys import Keys
+from notestore.control.members import Members
 from notestore.control.sources import Sources
 from notestore.control.view_links import Links
 from notestore.control.webhooks import Webhooks
@@ -31,6 +35,7 @@ class Withdrawn(Model):
     known_until: str
     """When the last snapshot of it was begun. The backup knows of nothing that was withdrawn after that."""
     keys: tuple[str, ...] = ()
+    """With the members and the connections."""
     links: tuple[str, ...] = ()
     webhooks: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
@@ -87,6 +92,9 @@ def _withdraw(staged: Store, later: ControlFile, id_: str, at: str) -> Withdrawn
         for source in sources:
             Sources(control).remove(source)
         connection.executemany("DELETE FROM sign_ins WHERE hash = ?", signed_out)
+        changed = _take_later_rights(control, later, id_)
+        Members(control).forget_removed()
+        _copy_audit(control, later, id_, {*keys, *links, *hooks, *changed})
     redacted, problems = False, list[str]()
     fingerprints = Fingerprints(later).of(last).fingerprints
     if last.redactions != record.redactions or fingerprints - Fingerprints(control).of(record).fingerprints:
@@ -102,6 +110,36 @@ def _withdraw(staged: Store, later: ControlFile, id_: str, at: str) -> Withdrawn
         redacted=redacted,
         problems=tuple(problems),
     )
+
+
+def _take_later_rights(control: Control, later: ControlFile, id_: str) -> list[str]:
+    """A member keeps the rights and the account last known, and a connection its last refresh token.
+
+    Returns the members whose rights differed.
+    """
+    keys, changed = Keys(control), []
+    for last in Keys(later).of(id_):
+        if last.kind == "key" or (key := keys.by_prefix(last.prefix)) is None:
+            continue
+        keys.save(last)
+        if (key.role, key.folder, key.write_paths) != (last.role, last.folder, last.write_paths):
+            changed.append(key.prefix)
+        if (member := Members(later).get(key.prefix)) and member.issuer and member.subject:
+            Members(control).bind(member.id, member.issuer, member.subject)
+        if connection := Connections(later).get(key.prefix):
+            Connections(control).catch_up(connection)
+    return changed
+
+
+def _copy_audit(control: Control, later: ControlFile, id_: str, targets: set[str]) -> None:
+    """So that the recovered list says who withdrew each."""
+    audit = Audit(control, id_)
+    known = set(audit.newest())
+    for each in reversed(Audit(later, id_).newest()):
+        if each.target in targets and each not in known:
+            audit.add(
+                each.created, Actor("user", each.label, each.prefix), each.action, each.target, each.detail
+            )
 
 
 def _redact_again(staged: Store, name: str) -> tuple[bool, list[str]]:

@@ -1,9 +1,9 @@
-"""Browsers that have shown a key. Each holds a random token, which is worth nothing to the API."""
+"""Browsers signed in as a key or a member. Each holds a random token, which is worth nothing to the API."""
 
 import secrets
 
 from notestore.control.database import Control
-from notestore.control.view_links import token_hash
+from notestore.control.keys import token_hash
 
 LIFETIME_SECONDS = 30 * 86400
 
@@ -35,6 +35,15 @@ class SignIns:
             "SELECT key FROM sign_ins WHERE hash = ? AND expires > ?", (token_hash(token), now)
         ).fetchone()
         return row[0] if row else None
+
+    def move(self, token: str, prefix: str) -> str | None:
+        """To another of a person's memberships, under a new token. It lasts no longer than it would have."""
+        moved = secrets.token_hex(32)
+        rows = self._control.connection.execute(
+            "UPDATE sign_ins SET hash = ?, key = ? WHERE hash = ?",
+            (token_hash(moved), prefix, token_hash(token)),
+        )
+        return moved if rows.rowcount else None
 
     def end(self, token: str) -> None:
         self._control.connection.execute("DELETE FROM sign_ins WHERE hash = ?", (token_hash(token),))

@@ -1,12 +1,12 @@
 """View links. Like a key, a link's token is stored only as a hash."""
 
-import hashlib
 import secrets
 from typing import NamedTuple
 
 from notestore.control.database import Control
+from notestore.control.keys import token_hash
 
-_COLUMNS = "id, workspace, place, note, label, created, expires, revoked"
+_COLUMNS = "id, workspace, place, note, label, created, expires, revoked, maker"
 
 
 class LinkRecord(NamedTuple):
@@ -20,13 +20,11 @@ class LinkRecord(NamedTuple):
     created: int
     expires: int | None = None
     revoked: int | None = None
+    maker: str | None = None
+    """The prefix of the key or member that made it."""
 
     def is_valid(self, now: int) -> bool:
         return self.revoked is None and (self.expires is None or now < self.expires)
-
-
-def token_hash(token: str) -> bytes:
-    return hashlib.sha256(token.encode(errors="replace")).digest()
 
 
 class Links:
@@ -37,7 +35,7 @@ class Links:
         """Return the token, which cannot be had again."""
         token = secrets.token_hex(20)
         self._control.connection.execute(
-            f"INSERT INTO links ({_COLUMNS}, hash) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT INTO links ({_COLUMNS}, hash) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (*record, token_hash(token)),
         )
         return token

@@ -7,12 +7,14 @@ from notestore.library.binding import Method, Paging
 from notestore.operations import (
     activity,
     attachments,
+    audit,
     batch,
     corrections,
     history,
     keys,
     links,
     listing,
+    members,
     moving,
     reading,
     restoring,
@@ -72,6 +74,8 @@ class Methods:
     reject_proposal = Method(deciding.reject_proposal, "id")
 
     correct = Method(corrections.correct, "path", "text")
+    list_corrections = Method(corrections.list_corrections, "folder")
+    iter_corrections = Paging(list_corrections)
     resolve_correction = Method(corrections.resolve, "id")
 
     sync_changes = Method(syncing.list_changes, "folder")
@@ -87,6 +91,14 @@ class Methods:
     create_key = Method(keys.create_key, "label")
     list_keys = Method(keys.list_keys)
     revoke_key = Method(keys.revoke_key, "prefix")
+    list_connections = Method(keys.list_connections)
+    disconnect = Method(keys.disconnect, "prefix")
+    add_member = Method(members.add_member, "email")
+    list_members = Method(members.list_members)
+    change_member = Method(members.change_member, "id")
+    remove_member = Method(members.remove_member, "id")
+    audit = Method(audit.audit)
+    iter_audit = Paging(audit)
     create_view_link = Method(view_links.create_link)
     list_view_links = Method(view_links.list_links)
     revoke_view_link = Method(view_links.revoke_link, "id")

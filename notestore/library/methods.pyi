@@ -5,6 +5,7 @@ from datetime import date
 from typing import Literal, overload
 
 import notestore.operations.activity
+import notestore.operations.audit
 import notestore.operations.batch
 import notestore.operations.corrections
 import notestore.operations.entries
@@ -12,6 +13,7 @@ import notestore.operations.history
 import notestore.operations.keys
 import notestore.operations.links
 import notestore.operations.listing
+import notestore.operations.members
 import notestore.operations.models
 import notestore.operations.moving
 import notestore.operations.proposals.deciding
@@ -473,6 +475,14 @@ class Methods:
         revision: int | None = None,
     ) -> notestore.operations.corrections.Corrected:
         """Attach a correction that comes with every read. The note's text and revision stay as they are."""
+    def list_corrections(
+        self, folder: str | None = None, *, limit: int = 100, cursor: str | None = None
+    ) -> notestore.operations.corrections.OpenCorrections:
+        """List the open corrections of notes that exist, oldest first."""
+    def iter_corrections(
+        self, folder: str | None = None, *, limit: int = 100, cursor: str | None = None
+    ) -> Iterator[notestore.operations.corrections.OpenCorrection]:
+        """The items of all pages of `corrections`. `limit` is a page's size."""
     def resolve_correction(
         self,
         id: str,
@@ -481,7 +491,7 @@ class Methods:
         reason: str = "resolved a correction",
         run: str | None = None,
     ) -> notestore.operations.corrections.Corrected:
-        """Close a correction. Closing it again adds nothing."""
+        """Close a correction of your own, or on a note that you may write. Closing it again adds nothing."""
     def sync_changes(
         self, folder: str | None = None, *, cursor: str | None = None, limit: int = 1000
     ) -> notestore.operations.syncing.SyncChanges:
@@ -534,14 +544,47 @@ class Methods:
         idempotency_key: str | None = None,
         role: Literal["read", "propose", "write", "master"] = "write",
         folder: str | None = None,
+        write_paths: Sequence[str] | None = None,
         owner: str | None = None,
         expires_at: str | date | None = None,
     ) -> notestore.operations.keys.NewKey:
         """Make a key. Its secret is in this reply and nowhere else."""
     def list_keys(self) -> notestore.operations.keys.Keys:
-        """List the workspace's keys, revoked ones too, oldest first."""
-    def revoke_key(self, prefix: str) -> notestore.operations.keys.Key:
-        """Stop a key from working, at once and in every process."""
+        """List the workspace's keys and connections, revoked ones too, oldest first."""
+    def revoke_key(self, prefix: str, *, cascade: bool = False) -> notestore.operations.keys.RevokedKey:
+        """Stop a key and its connections from working, at once and in every process."""
+    def list_connections(self) -> notestore.operations.keys.Keys:
+        """List the assistants that you have connected, and that still work."""
+    def disconnect(self, prefix: str) -> notestore.operations.keys.Key:
+        """End the connection of an assistant that you connected."""
+    def add_member(
+        self,
+        email: str,
+        *,
+        role: Literal["read", "propose", "write", "master"] = "write",
+        folder: str | None = None,
+        write_paths: Sequence[str] | None = None,
+    ) -> notestore.operations.members.SavedMember:
+        """Let a person sign in to this workspace. No mail is sent."""
+    def list_members(self) -> notestore.operations.members.MemberList:
+        """List the workspace's members, oldest first."""
+    def change_member(
+        self,
+        id: str,
+        *,
+        role: Literal["read", "propose", "write", "master"] | None = None,
+        folder: str | None = None,
+        write_paths: Sequence[str] | None = None,
+    ) -> notestore.operations.members.SavedMember:
+        """Replace the rights that are sent, and keep the others. Their connections are held to them at once."""
+    def remove_member(self, id: str, *, cascade: bool = False) -> notestore.operations.members.RemovedMember:
+        """End a member's sign-ins and connections, at once and in every process."""
+    def audit(self, *, limit: int = 100, cursor: str | None = None) -> notestore.operations.audit.AuditPage:
+        """List who changed keys, members, links, webhooks and settings, newest first."""
+    def iter_audit(
+        self, *, limit: int = 100, cursor: str | None = None
+    ) -> Iterator[notestore.operations.audit.AuditItem]:
+        """The items of all pages of `audit`. `limit` is a page's size."""
     def create_view_link(
         self,
         *,

@@ -1,17 +1,28 @@
 """Corrections: remarks that say what is wrong with a note, and leave its text as it is."""
 
 from dataclasses import replace
+from typing import Annotated
 
-from notestore.change import new_id
-from notestore.errors import InvalidRequest, NotFound, TooLarge
+from pydantic import Field
+
+from notestore.change import Remark, new_id
+from notestore.errors import InvalidRequest, NotFound, ReadOnly, TooLarge
 from notestore.hints import Advice
-from notestore.model import Model
+from notestore.model import NOT_BOOLEAN, Model
 from notestore.operations.base_revision import head_for
+from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.operations.models import Explained, Positive, Time, Written
-from notestore.operations.operation import mutation
+from notestore.operations.operation import mutation, query
+from notestore.paths import is_inside
 from notestore.times import format_time
 from notestore.workspace.draft import Draft
+from notestore.workspace.rules import may_write
 from notestore.workspace.view import View
+
+_OPEN = (
+    "SELECT entry, note FROM remarks INDEXED BY remarks_open"
+    " WHERE blob IS NOT NULL AND resolved IS NULL AND entry > ? ORDER BY entry"
+)
 
 
 class Correction(Model):
@@ -25,6 +36,10 @@ class Correction(Model):
 
 
 def open_corrections(view: View, note: str) -> list[Correction]:
+    return _shown(view, view.index.open_corrections(note))
+
+
+def _shown(view: View, remarks: list[Remark]) -> list[Correction]:
     return [
         Correction(
             id=remark.correction,
@@ -34,9 +49,53 @@ def open_corrections(view: View, note: str) -> list[Correction]:
             at=format_time(header.time),
             revision=remark.seq,
         )
-        for remark in view.index.open_corrections(note)
+        for remark in remarks
         if remark.correction and remark.blob and remark.seq and view.sees(remark.file)
     ]
+
+
+class OpenCorrection(Correction):
+    path: str
+
+
+class OpenCorrections(Model):
+    items: list[OpenCorrection]
+    cursor: str | None
+
+
+class ListCorrections(Model):
+    folder: str | None = None
+    limit: Annotated[int, Field(ge=1, le=1000), NOT_BOOLEAN] = 100
+    cursor: str | None = None
+
+
+@query("corrections")
+def list_corrections(request: ListCorrections, view: View) -> OpenCorrections:
+    """List the open corrections of notes that exist, oldest first."""
+    folder, items = view.scope(request.folder), list[OpenCorrection]()
+    last = int(*read_cursor(request.cursor, r"(\d{1,16})")) if request.cursor else 0
+    for entry, note in view.index.connection.execute(_OPEN, (last,)).fetchall():
+        head = view.index.head(note)
+        if head is None or head.tombstone or not is_inside(head.file, folder):
+            continue
+        for found in _shown(
+            view, [each for each in view.index.open_corrections(note) if each.entry == entry]
+        ):
+            if len(items) == request.limit:
+                return OpenCorrections(items=items, cursor=make_cursor(str(last)))
+            items.append(OpenCorrection(**dict(found), path=head.path))
+            last = entry
+    return OpenCorrections(items=items, cursor=None)
+
+
+def may_resolve(view: View, file: str, maker: str) -> bool:
+    """A master may even in a source's folder, where nobody may write."""
+    caller = view.caller
+    return (
+        caller.may("master")
+        or (caller.may("write") and maker == caller.actor.prefix)
+        or may_write(view, file)
+    )
 
 
 class Correct(Explained):
@@ -81,11 +140,17 @@ class Resolve(Explained):
 
 @mutation("resolve")
 def resolve(request: Resolve, draft: Draft) -> Corrected:
-    """Close a correction. Closing it again adds nothing."""
+    """Close a correction of your own, or on a note that you may write. Closing it again adds nothing."""
     request.begin(draft)
     remarks = [remark for remark in draft.index.correction(request.id) if draft.sees(remark.file)]
     head = draft.index.head(remarks[0].note or "") if remarks else None
     if head is None or not draft.sees(head.file):
         raise NotFound("No correction has that id.", hint="Read the note to see its open corrections.")
+    if not may_resolve(draft, head.file, draft.header(remarks[0]).actor.prefix):
+        raise ReadOnly(
+            f"{head.path} is read-only for you, and the correction is someone else's.",
+            hint="Leave it to whoever made it, or to someone who may change the note.",
+            path=head.path,
+        )
     remark = draft.remark("correct", head, request.id) if remarks[-1].blob else remarks[-1]
     return Corrected.of(head, change_id=draft.header(remark).id, correction_id=request.id)

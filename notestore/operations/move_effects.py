@@ -130,9 +130,10 @@ def _left_behind(access: Access, request: MovingRequest) -> list[str]:
             if named(rule)
         ),
         *(
-            f"The key {key.prefix} ({key.label}) is limited to {key.folder}, and does not follow the move."
+            f"The {key.kind} {key.prefix} ({key.label}) is limited to {place}, and does not follow the move."
             for key in keys
-            if key.folder and named(key.folder)
+            for place in (key.folder, *(key.write_paths or ()))
+            if place and named(place)
         ),
         *(
             f"The view link {link.id} is for {printed(link.place)}, and does not follow the move."

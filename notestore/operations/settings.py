@@ -1,25 +1,26 @@
 """A workspace as its own keys see it, and what its master can set."""
 
 import hashlib
-from functools import partial
 from typing import Annotated
 
 from pydantic import Field
+from pydantic.alias_generators import to_camel
 
 from notestore.control.keys import Role
 from notestore.control.workspaces import Plan, WorkspaceSettings
 from notestore.errors import Conflict
 from notestore.model import Model
+from notestore.operations.audit import audited
 from notestore.operations.models import Nothing, Time
 from notestore.operations.operation import action, query
 from notestore.operations.retention import Idle, Removal, removal_in
+from notestore.operations.rights import unmatched_paths
 from notestore.paths import is_inside, parse_folder
 from notestore.search.stems import Language
 from notestore.settings import Days
 from notestore.store import Access
 from notestore.times import format_time
 from notestore.workspace.capacity import storage_cap
-from notestore.workspace.folders import refuse_near_miss
 from notestore.workspace.view import View
 
 Names = Annotated[tuple[Annotated[str, Field(min_length=1, max_length=4096)], ...], Field(max_length=1000)]
@@ -30,6 +31,7 @@ class You(Model):
     prefix: str
     role: Role
     folder: str | None
+    write_paths: tuple[str, ...] | None
 
 
 class Description(Model):
@@ -82,6 +84,7 @@ def describe(request: Nothing, view: View) -> Description:
             prefix=caller.actor.prefix,
             role=caller.role,
             folder=caller.folder or None,
+            write_paths=caller.write_paths,
         ),
     )
 
@@ -117,23 +120,29 @@ def change_settings(request: ChangeSettings, access: Access) -> ChangedSettings:
         rules = changes["read_only_paths"] = tuple(
             parse_folder(path, store.settings) for path in request.read_only_paths
         )
-        unmatched = access.read(partial(_unmatched, rules))
+        unmatched = access.read(
+            lambda view: unmatched_paths(view, rules, view.workspace.settings.read_only_paths)
+        )
     if request.read_only_fields is not None:
         changes["read_only_fields"] = tuple(name.strip() for name in request.read_only_fields)
     if request.language is not None:
         changes["language"] = request.language
     if "retention_days" in request.model_fields_set:
         changes["retention_days"] = request.retention_days
-    with store.control.transaction():
+    with audited(access) as audit:
         record = store.workspaces.get(access.record.id)
         if request.expected_revision not in (None, _revision(record.settings)):
             raise Conflict(
                 "The settings have been changed since you read them.",
                 hint="Look at them again, and make your change to what they are now.",
             )
+        changed = [
+            _change(name, value) for name, value in changes.items() if getattr(record.settings, name) != value
+        ]
         record = record._replace(settings=record.settings.model_copy(update=changes))
-        if not request.dry_run:
+        if changed and not request.dry_run:
             store.workspaces.save(record)
+            audit("settings", None, ", ".join(changed))
     return ChangedSettings(
         **dict(record.settings),
         settings_revision=_revision(record.settings),
@@ -142,17 +151,10 @@ def change_settings(request: ChangeSettings, access: Access) -> ChangedSettings:
     )
 
 
+def _change(name: str, value: object) -> str:
+    """For the audit list, which holds no paths."""
+    return f"{to_camel(name)}: {f'{len(value)} listed' if isinstance(value, tuple) else value or 'not set'}"
+
+
 def _revision(settings: WorkspaceSettings) -> str:
     return hashlib.sha256(settings.model_dump_json().encode()).hexdigest()[:16]
-
-
-def _unmatched(rules: tuple[str, ...], view: View) -> list[str]:
-    """A new rule that nearly names something is refused."""
-    unmatched = []
-    for rule in rules:
-        heads = (view.index.at_file(file) for file in (rule, f"{rule}.md"))
-        if not view.index.has_folder(rule) and not any(head and not head.tombstone for head in heads):
-            if rule not in view.workspace.settings.read_only_paths:
-                refuse_near_miss(view.index, rule, "", files=True)
-            unmatched.append(rule)
-    return unmatched

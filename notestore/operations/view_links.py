@@ -12,6 +12,7 @@ from notestore.control.view_links import LinkRecord, Links
 from notestore.errors import InvalidRequest, NotFound
 from notestore.hints import Advice
 from notestore.model import Model
+from notestore.operations.audit import audited
 from notestore.operations.issuing import Issuing
 from notestore.operations.models import Instant, Nothing, Time
 from notestore.operations.old_paths import moved_folder
@@ -88,9 +89,14 @@ def create_link(request: CreateLink, access: Access) -> NewLink:
     if request.expires_at is not None and request.expires_at <= now:
         raise InvalidRequest("expiresAt has passed.", hint="Give a time in the future.", field="expiresAt")
     place, note = access.read(partial(_target, request))
-    label = access.caller.actor.label
-    record = LinkRecord(new_id("lk"), access.record.id, place, note, label, now, request.expires_at)
-    return NewLink.of(record, url=f"{VIEW_LINKS}/{Links(access.store.control).add(record)}")
+    label, maker = access.caller.actor.label, access.caller.key
+    link = LinkRecord(
+        new_id("lk"), access.record.id, place, note, label, now, request.expires_at, maker=maker
+    )
+    with audited(access) as record:
+        token = Links(access.store.control).add(link)
+        record("createLink", link.id, None)
+    return NewLink.of(link, url=f"{VIEW_LINKS}/{token}")
 
 
 def _target(request: CreateLink, view: View) -> tuple[str, str | None]:
@@ -132,8 +138,12 @@ class RevokeLink(Model):
 @action("revokeLink", "master")
 def revoke_link(request: RevokeLink, access: Access) -> Link:
     """Stop a view link from working, at once and in every process."""
-    if record := Links(access.store.control).revoke(access.record.id, request.id, access.store.clock()):
-        return Link.of(record)
+    with audited(access) as record:
+        now = access.store.clock()
+        if link := Links(access.store.control).revoke(access.record.id, request.id, now):
+            if link.revoked == now:
+                record("revokeLink", link.id, None)
+            return Link.of(link)
     raise NotFound("This workspace has no link with that id.", hint="List the links to find it.")
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from notestore.control.audit import Audit
+from notestore.control.members import Members
 from notestore.control.sources import Sources
 from notestore.control.webhooks import Webhooks
 from notestore.control.workspaces import WorkspaceRecord
@@ -30,11 +32,20 @@ def require_nowhere_else(secret: Secret, store: Store, record: WorkspaceRecord) 
 def _places(store: Store, record: WorkspaceRecord) -> Iterator[_Place]:
     for key in store.keys.of(record.id):
         yield _Place(
-            f"the label, owner or folder of the key {key.prefix}",
-            [key.label, key.owner, key.folder],
+            f"the label, owner or paths of the {key.kind} {key.prefix}",
+            [key.label, key.owner, key.folder, *(key.write_paths or ())],
             "Keys keep their names for good. Redact a longer text that is not part of one.",
             {"prefix": key.prefix},
         )
+    for member in Members(store.control).of(record.id):
+        hint = "Remove the member first."
+        yield _Place(f"the address of the member {member.id}", [member.email], hint, {"member": member.id})
+    yield _Place(
+        "a name in the audit list",
+        [*Audit(store.control, record.id).labels()],
+        "The list keeps its names for good. Redact a longer text that is not part of one.",
+        {},
+    )
     rules = record.settings.read_only_paths + record.settings.read_only_fields
     yield _Place("the read-only settings", [*rules], "Take it out of them first.", {})
     for source in Sources(store.control).of(record.id):

@@ -5,6 +5,7 @@ import base64
 from notestore.control.webhooks import WebhookRecord, Webhooks
 from notestore.errors import Exists, Forbidden, NotFound, TooLarge
 from notestore.model import Model
+from notestore.operations.audit import audited
 from notestore.operations.issuing import Issuing
 from notestore.operations.models import Nothing, Time
 from notestore.operations.operation import action
@@ -58,14 +59,18 @@ class OneWebhook(Model):
 def add_webhook(request: AddWebhook, access: Access) -> NewWebhook:
     """Send every later event to an address."""
     url, store = parse_url(request.url), access.store
-    if maker := _key_of(access):
+    if maker := access.caller.key:
         _require_allowed(url, access)
     folder, state = access.read(lambda view: (view.scope(request.folder), view.index.state))
     notice = access.read(lambda view: view.unmatched(folder))
     position = max(state.entry, access.record.entry_floor)
-    added = Webhooks(store.control).add(
-        access.record.id, url, folder, position, state.tip, store.clock(), maker
-    )
+    with audited(access) as record:
+        added = Webhooks(store.control).add(
+            access.record.id, url, folder, position, state.tip, store.clock(), maker
+        )
+        # Keys read the audit list, and do not see the operator's own webhooks.
+        if added and maker:
+            record("addWebhook", added.id, None)
     if added is None:
         raise Exists(
             "That address already gets these events.", hint="For a new secret, remove its webhook first."
@@ -85,7 +90,10 @@ def list_webhooks(request: Nothing, access: Access) -> WebhookList:
 def remove_webhook(request: OneWebhook, access: Access) -> Webhook:
     """Stop sending to a webhook, and forget its secret."""
     hook = _named(request, access)
-    Webhooks(access.store.control).remove(hook.id)
+    with audited(access) as record:
+        Webhooks(access.store.control).remove(hook.id)
+        if hook.maker:
+            record("removeWebhook", hook.id, None)
     return _shown(hook)
 
 
@@ -103,15 +111,10 @@ def _named(request: OneWebhook, access: Access) -> WebhookRecord:
     return hook
 
 
-def _key_of(access: Access) -> str | None:
-    """The caller's prefix, unless it is the operator, who has the data folder."""
-    return None if (prefix := access.caller.actor.prefix) == "local" else prefix
-
-
 def _visible(access: Access) -> list[WebhookRecord]:
     """A key does not see the operator's own webhooks, whose addresses may be secret."""
     hooks = Webhooks(access.store.control).of(access.record.id)
-    return [hook for hook in hooks if hook.maker or not _key_of(access)]
+    return [hook for hook in hooks if hook.maker or not access.caller.key]
 
 
 def _require_allowed(url: str, access: Access) -> None:

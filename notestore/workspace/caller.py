@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from pydantic import SecretStr
 
-from notestore.change import Actor, Revision, one_line
-from notestore.control.keys import KeyRecord, Role
+from notestore.change import Actor, ActorKind, Revision, one_line
+from notestore.control.keys import RANKS, KeyKind, KeyRecord, Role
 from notestore.errors import Conflict, Forbidden
 from notestore.paths import Kind
 
-_RANKS = {"read": 0, "propose": 1, "write": 2, "master": 3}
+_ACTORS: dict[KeyKind, ActorKind] = {"key": "apiKey", "member": "user", "connection": "mcp"}
 
 
 class Context(NamedTuple):
@@ -52,13 +52,22 @@ class Caller(NamedTuple):
     """The secret that it showed."""
     write_paths: tuple[str, ...] | None = None
     """The only notes and folders that it may change."""
+    owner: str | None = None
+    """The person who answers for its key, or who made its connection."""
 
     @classmethod
     def of_key(
         cls, key: KeyRecord, context: Context | None = None, credential: str | None = None
     ) -> "Caller":
-        actor, shown = Actor("apiKey", key.label, key.prefix), SecretStr(credential) if credential else None
-        return cls(actor, key.role, key.folder or "", context, credential=shown)
+        return cls(
+            Actor(_ACTORS[key.kind], key.label, key.prefix),
+            key.role,
+            key.folder or "",
+            context,
+            credential=SecretStr(credential) if credential else None,
+            write_paths=key.write_paths,
+            owner=key.owner,
+        )
 
     @classmethod
     def local(cls) -> "Caller":
@@ -69,11 +78,22 @@ class Caller(NamedTuple):
             name = ""
         return cls(Actor("user", one_line(name) or f"uid {os.getuid()}", "local"), "master")
 
+    @property
+    def key(self) -> str | None:
+        """The prefix of its key, or its id as a member. None for the operator, who has the data folder."""
+        return None if self.actor.prefix == "local" else self.actor.prefix
+
+    @property
+    def is_member(self) -> bool:
+        return self.actor.prefix.startswith("usr_")
+
     def may(self, role: Role) -> bool:
-        return _RANKS[self.role] >= _RANKS[role]
+        return RANKS[self.role] >= RANKS[role]
 
     def require(self, role: Role) -> None:
         if not self.may(role):
+            if self.is_member:
+                raise Forbidden(f"You have the role {self.role}.", hint=f"Ask a master for the role {role}.")
             raise Forbidden(f"This key has the role {self.role}.", hint=f"Use a key with the role {role}.")
 
 

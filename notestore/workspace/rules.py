@@ -43,9 +43,11 @@ def check_step(view: View, step: Step) -> None:
     files = {step.file, step.live.file} if step.live else {step.file}
     for file in files:
         view.permit(file)
-        _check_write_paths(view, file)
         if step.replacing != "redact":
             _check_source(view, file)
+    # A deleted note's own path counts too, or it could be carried off from there by restoring it.
+    for file in (step.file, step.previous.file) if step.previous else (step.file,):
+        _check_write_paths(view, file)
     if view.caller.role != "master":
         for file in files:
             _check_path(view, file)
@@ -67,9 +69,10 @@ def _check_write_paths(view: View, file: str) -> None:
     allowed = view.caller.write_paths
     if allowed is None or any(path in (file, printed(file)) or is_inside(file, path) for path in allowed):
         return
+    view.permit(file)
     raise ReadOnly(
-        f"{printed(file)} is read-only for this key.",
-        hint=f"It may write only in: {', '.join(allowed[:20])}{', …' * (len(allowed) > 20)}.",
+        f"{printed(file)} is read-only for {'you' if view.caller.is_member else 'this key'}.",
+        hint=f"Changes are allowed only in: {', '.join(allowed[:20])}{', …' * (len(allowed) > 20)}.",
         path=printed(file),
     )
 

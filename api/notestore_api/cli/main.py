@@ -33,6 +33,8 @@ MODULES = {
     "workspaces": ("workspace",),
     "settings": ("settings",),
     "keys": ("key",),
+    "members": ("member",),
+    "audit": ("audit",),
     "nodes": ("nodes",),
     "orgs": ("org",),
     "proposals": ("proposal",),

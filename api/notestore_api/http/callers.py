@@ -1,6 +1,7 @@
 """From a request's credentials to what it may reach."""
 
 import hmac
+from dataclasses import replace
 
 from starlette.requests import Request
 
@@ -32,9 +33,17 @@ def context_of(request: Request) -> Context:
 
 
 async def authenticate(request: Request, secret: str, workspace: str | None) -> Access:
-    return await metered(
-        await store_of(request).authenticate_from_loop(secret, workspace, context_of(request))
-    )
+    access = await store_of(request).authenticate_from_loop(secret, workspace, context_of(request))
+    # `notestore mcp --url` speaks REST for an agent, which gets an agent's guardrails and its run.
+    if (run := header(request, b"notestore-agent-run")) is not None:
+        access = as_agent(access, run)
+    return await metered(access)
+
+
+def as_agent(access: Access, run: str | None = None) -> Access:
+    caller = access.caller
+    actor = caller.actor._replace(kind="mcp", via=caller.owner)
+    return replace(access, caller=caller._replace(actor=actor, run=run or caller.run))
 
 
 async def metered(access: Access) -> Access:

@@ -5,14 +5,12 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 
 from notestore.errors import Forbidden
-from notestore.settings import Settings
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+from notestore.settings import LOOPBACK, Settings
 
 
 def require_known_hosts(headers: Headers, settings: Settings) -> None:
     """Names are compared without their ports, which a proxy or a container may change."""
-    named = (*_LOOPBACK, settings.host, settings.public_url or "", *settings.allowed_hosts.split(","))
+    named = (*LOOPBACK, settings.host, settings.public_url or "", *settings.allowed_hosts.split(","))
     known = {_name(each.strip()) for each in named} - {None}
     sent = {"Host": headers.getlist("host") or [""], "Origin": headers.getlist("origin")}
     for header, values in sent.items():

@@ -10,6 +10,7 @@ from notestore.errors import NotFound
 from notestore_api.web.pages import (
     activity,
     browsing,
+    consent,
     editing,
     history,
     links,
@@ -32,7 +33,7 @@ class _BrowsersOnly(Route):
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
         browsing = scope.get("method") == "GET" and "text/html" in Headers(scope=scope).get("accept", "")
-        if not browsing or scope["path"].startswith(("/api/", "/git/", "/mcp")):
+        if not browsing or scope["path"].startswith(("/api/", "/git/", "/mcp", "/.well-known/")):
             return Match.NONE, {}
         return super().matches(scope)
 
@@ -57,6 +58,7 @@ ROUTES: list[BaseRoute] = [
     *settings.ROUTES,
     *view_links.ROUTES,
     *sign_in.ROUTES,
+    *consent.ROUTES,
     *reference.ROUTES,
     Mount("/static", StaticFiles(directory=STATIC)),
     _BrowsersOnly(_NOT_FOUND.path, _NOT_FOUND.endpoint),

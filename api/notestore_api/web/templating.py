@@ -19,6 +19,7 @@ STATIC = Path(__file__).with_name("static")
 
 HEADERS = {
     "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
     "X-Robots-Tag": "noindex, nofollow, noarchive",
     # With no-referrer, a browser would hide the Origin of our own forms too.
     "Referrer-Policy": "same-origin",

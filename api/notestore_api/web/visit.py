@@ -16,6 +16,7 @@ from notestore.control.keys import Role
 from notestore.control.sign_ins import SignIns
 from notestore.errors import Corrupt, Forbidden, InvalidRequest, NotestoreError, Unauthorized
 from notestore.operations.browsing import file_of, is_read_only
+from notestore.operations.corrections import may_resolve
 from notestore.operations.proposals.showing import count_open
 from notestore.operations.retention import Idle
 from notestore.paths import Kind
@@ -99,14 +100,15 @@ class Visit:
 
     def read_only(self, path: str, kind: Kind | Literal["folder"] = "note") -> bool:
         """Whether a rule or a source keeps this visitor from changing a file, or adding to a folder."""
-        if not (self.access.record.settings.read_only_paths or self.access.record.synced):
+        record = self.access.record
+        if not (record.settings.read_only_paths or record.synced or self.access.caller.write_paths):
             return False
         file = f"{path}/" if kind == "folder" else file_of(path, kind)
         return self.access.read(lambda view: is_read_only(view, file))
 
     def read_only_for_others(self, path: str, kind: Kind | Literal["folder"] = "note") -> bool:
         """Whether a key with the role write would find it read-only. No rule holds for a master."""
-        access = replace(self.access, caller=self.access.caller._replace(role="write"))
+        access = replace(self.access, caller=self.access.caller._replace(role="write", write_paths=None))
         return replace(self, admitted=access).read_only(path, kind)
 
     @property
@@ -121,6 +123,17 @@ class Visit:
         except Forbidden:
             return False
         return True
+
+    @property
+    def has_provider(self) -> bool:
+        return store_of(self.request).settings.oidc_issuer is not None
+
+    def may_resolve(self, path: str, maker: str) -> bool:
+        """Whether a page should offer to resolve a correction that the key `maker` made."""
+        return self.writer and self.access.read(lambda view: may_resolve(view, view.file(path), maker))
+
+    def lines(self, name: str) -> list[str]:
+        return [line.strip() for line in self[name].split("\n") if line.strip()]
 
     def may_change(self, path: str, kind: Kind | Literal["folder"] = "note") -> bool:
         """Whether a page should offer to change a file, or to add to a folder."""
@@ -191,8 +204,12 @@ def page(
     role: Role | None = "read",
     admit: Admit = by_cookie,
     files: bool = False,
+    popup: bool = False,
 ) -> Route:
-    """The route of one page. With no `role`, it needs no sign-in and its form no token."""
+    """The route of one page. With no `role`, it needs no sign-in and its form no token.
+
+    A `popup` page may be shown in a window that an assistant opened, and leaves the two in touch.
+    """
 
     async def receive(visit: Visit, sent: PostedForm) -> None:
         require_same_origin(visit.request)
@@ -206,7 +223,7 @@ def page(
         if role:
             # Sending a form can take long, and the key may have been revoked meanwhile.
             visit.admitted = None
-            admit(visit)
+            await _THREADS.run(admit, visit)
             if not visit.admitted:
                 raise _signed_out()
             require_token(visit.cookie, visit["csrf"])
@@ -215,7 +232,7 @@ def page(
         request, posted = visit.request, visit.request.method == "POST"
         given = inputs.query_fields(request) | inputs.path_fields(request)
         visit.fields = {name: str(value) for name, value in given.items()}
-        admit(visit)
+        await _THREADS.run(admit, visit)
         async with AsyncExitStack() as held:
             if posted:
                 await receive(visit, await held.enter_async_context(aclosing(PostedForm())))
@@ -241,6 +258,8 @@ def page(
             response = await _call(lambda visit: visit.page("error", error), visit)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
+        if popup:
+            response.headers["Cross-Origin-Opener-Policy"] = "unsafe-none"
         return response
 
     return Route(path, respond, methods=[name for name, each in (("GET", get), ("POST", post)) if each])

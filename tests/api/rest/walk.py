@@ -94,7 +94,7 @@ class World:
             "baseRevision": [1],
         }
         self._values["operations"] = [
-            [self._based(step)]
+            [self.based(step)]
             for model in get_args(get_args(BatchStep)[0])
             for step in self._combinations(model, model.model_validate, (), 0)
         ]
@@ -111,9 +111,9 @@ class World:
         fields = (
             {"workspace": self.api.workspace} | fields if "{workspace}" in endpoint.path else dict(fields)
         )
-        fields = self._based(fields)
+        fields = self.based(fields)
         if isinstance(steps := fields.get("operations"), list):
-            fields["operations"] = [self._based(step) if isinstance(step, dict) else step for step in steps]
+            fields["operations"] = [self.based(step) if isinstance(step, dict) else step for step in steps]
         url = PARAMETER.sub(lambda found: _quoted(fields.pop(found[1])), endpoint.path)
         content = json.dumps(fields)
         if endpoint.method in ("GET", "DELETE") or endpoint.accepts:
@@ -171,7 +171,7 @@ class World:
             return [choice for choice in choices if choice != field["default"]]
         return [_PLAIN[field.get("type", "string")]] if needed else []
 
-    def _based(self, fields):
+    def based(self, fields):
         def head(view):
             path = str(fields.get("path", "")).encode(errors="replace").decode()
             found = view.index.at_file(path if path.endswith(".png") else f"{path}.md")

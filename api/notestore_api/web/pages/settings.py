@@ -1,4 +1,4 @@
-"""How to connect, for any key; and for a master key, the workspace's keys, links and rules."""
+"""How to connect, for anyone; and for a master, the workspace's members, keys, links and rules."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,9 +8,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from notestore.errors import InvalidRequest, NotestoreError
+from notestore.operations.audit import audit
 from notestore.operations.browsing import exists
-from notestore.operations.keys import create_key, list_keys, revoke_key
+from notestore.operations.keys import Key, create_key, disconnect, list_connections, list_keys, revoke_key
+from notestore.operations.members import Member, add_member, change_member, list_members, remove_member
 from notestore.operations.retention import reactivate, retention
+from notestore.operations.revocation import would_remain
 from notestore.operations.settings import change_settings, describe
 from notestore.operations.view_links import create_link, list_links, revoke_link
 from notestore.times import format_time
@@ -21,7 +24,10 @@ from notestore_api.web.visit import Visit, page
 def _settings(visit: Visit, error: NotestoreError | None = None, section: str = "") -> Response:
     access, master = visit.access, visit.access.caller.may("master")
     about, keys = describe(access), list_keys(access).items if master else []
-    rules, folders = about.settings.read_only_paths, {key.folder for key in keys if key.folder}
+    rules, members = about.settings.read_only_paths, list_members(access).items if master else []
+    limited: list[Key | Member] = [*keys, *members]
+    folders = {each.folder for each in limited if each.folder}
+    paths = {path for each in limited for path in each.write_paths or ()}
     return visit.page(
         "settings",
         error,
@@ -31,6 +37,9 @@ def _settings(visit: Visit, error: NotestoreError | None = None, section: str = 
         retention=retention(access),
         languages=Stemmer.algorithms(),
         keys=keys,
+        members=members,
+        connections=list_connections(access).items,
+        missing_paths=access.read(lambda view: {path for path in paths if not exists(view, path)}),
         empty_folders=access.read(lambda view: {each for each in folders if not view.index.has_folder(each)}),
         links=list_links(access).items if master else [],
         now=format_time(access.store.clock()),
@@ -41,13 +50,56 @@ def _add_key(visit: Visit) -> Response:
     key = create_key(
         visit.access,
         **visit.given("label", "role", "folder", "owner", "idempotency_key") | visit.times("expires_at"),
+        write_paths=visit.lines("write_paths") or None,
     )
     return visit.page("secret", key=key, link=None)
 
 
 def _revoke_key(visit: Visit) -> Response:
-    revoke_key(visit.access, prefix=visit["prefix"])
+    if question := _ask_about_cascade(visit, visit["prefix"]):
+        return question
+    revoke_key(visit.access, prefix=visit["prefix"], **visit.given("cascade"))
     return visit.redirect("/settings#keys", "keys")
+
+
+def _ask_about_cascade(visit: Visit, prefix: str) -> Response | None:
+    if visit["cascade"] or not (found := would_remain(visit.access, prefix)):
+        return None
+    return visit.page("revoke", key=found[0], made=found[1])
+
+
+def _rights(visit: Visit) -> dict[str, object]:
+    return {
+        "role": visit["role"],
+        "folder": visit["folder"] or None,
+        "write_paths": visit.lines("write_paths") or None,
+    }
+
+
+def _add_member(visit: Visit) -> Response:
+    add_member(visit.access, email=visit["email"], **_rights(visit))
+    return visit.redirect("/settings#members", "members")
+
+
+def _change_member(visit: Visit) -> Response:
+    change_member(visit.access, id=visit["id"], **_rights(visit))
+    return visit.redirect("/settings#members", "members")
+
+
+def _remove_member(visit: Visit) -> Response:
+    if question := _ask_about_cascade(visit, visit["id"]):
+        return question
+    remove_member(visit.access, id=visit["id"], **visit.given("cascade"))
+    return visit.redirect("/settings#members", "members")
+
+
+def _disconnect(visit: Visit) -> Response:
+    disconnect(visit.access, prefix=visit["prefix"])
+    return visit.redirect("/settings#connect", "connect")
+
+
+def _audit(visit: Visit) -> Response:
+    return visit.page("audit", audit=audit(visit.access, **visit.given("cursor")))
 
 
 def _add_link(visit: Visit) -> Response:
@@ -62,10 +114,7 @@ def _revoke_link(visit: Visit) -> Response:
 
 
 def _set_rules(visit: Visit) -> Response:
-    rules = {
-        name: [line.strip() for line in visit[name].split("\n") if line.strip()]
-        for name in ("read_only_paths", "read_only_fields")
-    }
+    rules = {name: visit.lines(name) for name in ("read_only_paths", "read_only_fields")}
     change_settings(visit.access, **rules, **visit.given("expected_revision"))
     return visit.redirect("/settings#rules", "rules")
 
@@ -117,6 +166,11 @@ def _form(path: str, act: Callable[[Visit], Response]) -> Route:
 ROUTES = [
     page("/settings", _settings),
     page("/export", _export),
+    page("/settings/audit", _audit, role="master"),
+    page("/settings/disconnect", post=_disconnect),
+    _form("members", _add_member),
+    _form("members/change", _change_member),
+    _form("members/remove", _remove_member),
     _form("keys", _add_key),
     _form("keys/revoke", _revoke_key),
     _form("links", _add_link),
