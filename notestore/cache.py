@@ -28,3 +28,7 @@ class Cache(Generic[Key, Value]):
                 self._held[key] = value
             else:
                 self._held.pop(key, None)
+
+    def drop(self, key: Key) -> None:
+        with self._guard:
+            self._held.pop(key, None)

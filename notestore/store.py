@@ -251,6 +251,10 @@ class Access:
         """Like `read`, for an event loop: raises NotQuick where that would take any time."""
         return self.workspace.glance(self._recent(), self.caller, look, self.latest)
 
+    def latest_at_hand(self) -> str | None:
+        """The log's head, if that can be had without waiting."""
+        return self.latest if self.store.cluster else self.workspace.repository.log.head()
+
     def submit(self, plan: Callable[[Draft], T]) -> Future[T]:
         self._recent()
         return self.workspace.submit(self.caller, plan)

@@ -1,6 +1,5 @@
 """One operation as one HTTP route."""
 
-import hashlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -37,7 +36,7 @@ class Endpoint:
     markdown: bool = False
     """A note's bare text may be the body of a PUT, or of the reply to a GET, which then has an ETag."""
     handler: Callable[[Request, Access, dict[str, object]], Awaitable[Response]] | None = None
-    """Takes over once the caller is known, for a route that streams. It gets the path and query fields."""
+    """Takes over once the caller is known, to make the reply itself. It gets the path and query fields."""
     accepts: str | None = None
     """The media type of the body that `handler` reads."""
     gives: tuple[str, ...] = ()
@@ -96,8 +95,6 @@ class Endpoint:
             imply_base(door, fields)
         parsed = self.operation.parse(fields)
         outcome = await run(self.operation, door, parsed)
-        if self.markdown and self.method == "GET":
-            return _conditional(request, self.operation, outcome)
         return reply_response(
             request, self.operation, outcome, created=bool(self.creates and self.creates(parsed))
         )
@@ -130,21 +127,3 @@ def is_unchanged(request: Request, etag: str) -> bool:
         return False
     known = [each.strip().removeprefix("W/") for each in asked.split(",")]
     return etag.removeprefix("W/") in known or "*" in known
-
-
-def _conditional(request: Request, operation: Operation[Any, Any, Any], outcome: Outcome[Any]) -> Response:
-    """The tag covers the whole reply, so it also changes with a correction or a redaction."""
-    media_type, note = preferred(request, JSON, TEXT, MARKDOWN), outcome.reply
-    as_json = operation.replies.dump_json(note)
-    tag = f'"{note.revision}-{hashlib.sha1(as_json).hexdigest()[:20]}-{media_type.partition("/")[2]}"'
-    # The text form differs in its first line every time.
-    etag = f"W/{tag}" if media_type == TEXT else tag
-    headers = NO_SNIFF | {"ETag": etag, "Vary": "Accept", "Cache-Control": "private, no-cache"}
-    if is_unchanged(request, etag):
-        return Response(status_code=304, headers=headers)
-    if media_type == MARKDOWN:
-        headers |= {"Proposal-Id": note.proposal_id} if note.proposal_id else {}
-        return Response(note.content, 200, headers | {"Note-Revision": str(note.revision)}, media_type)
-    return Response(
-        as_json if media_type == JSON else reply_text(operation.name, note), 200, headers, media_type
-    )

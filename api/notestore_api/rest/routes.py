@@ -36,10 +36,11 @@ from notestore.webhooks import receivers
 from notestore_api.rest import export, files, sources, view_links
 from notestore_api.rest.endpoint import Endpoint, always
 from notestore_api.rest.events import stream_events
+from notestore_api.rest.notes import serve_note
 
 # Routes are tried in order, so the busiest come first.
 ENDPOINTS = [
-    Endpoint(reading.read, markdown=True),
+    Endpoint(reading.read, markdown=True, handler=serve_note),
     Endpoint(
         writing.write, creates=lambda write: not (write.base_revision or write.overwrite), markdown=True
     ),

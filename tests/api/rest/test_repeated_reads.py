@@ -1,9 +1,14 @@
 """A read that was answered a moment ago must still see everything that has happened since."""
 
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
 import pytest
 
 from notestore.operations.keys import revoke_key
 from notestore.operations.writing import write
+from notestore.rewrite.redaction import redact
 from notestore.store import Store
 from notestore.times import format_time
 from tests.support import Api, ok, refused
@@ -65,3 +70,34 @@ def test_each_form_of_the_reply_is_its_own(reader):
 @pytest.mark.settings(requests_per_minute=5)
 def test_every_repeat_counts_against_a_rate_limit(reader):
     assert [reader.get("/notes/f/a").status_code for _ in range(4)] == [200, 200, 200, 429]
+
+
+def test_a_note_is_not_read_from_the_index_again_until_it_changes(reader, api, data):
+    api.write("other", "text")
+    assert reader.text("f/a") == "one"
+    with closing(sqlite3.connect(data / "index/default.sqlite")) as index, index:
+        index.execute("UPDATE changes SET label = 'from the index'")
+    api.write("other", "beside it", 1)
+    assert reader.read("f/a")["label"] == "master"
+    assert reader.read("f/a", offset=0)["label"] == "from the index"
+
+
+@pytest.mark.parametrize("others", [0, 300])
+def test_a_move_a_delete_and_a_new_note_in_its_place_each_show_at_once(reader, api, others):
+    steps = [{"op": "write", "path": f"n{number}", "content": ""} for number in range(others)]
+    ok(api.post("/batch", {"operations": [*steps, {"op": "move", "folder": "f", "to": "g"}], "reason": "r"}))
+    assert reader.text("g/a") == reader.text("g/a") == "one"
+    refused(reader.get("/notes/f/a"), 404, "not_found")
+    api.write("f/a", "another")
+    assert reader.text("f/a") == "another"
+    api.remove("g/a", 2)
+    refused(reader.get("/notes/g/a"), 404, "not_found")
+
+
+def test_a_redaction_shows_at_once_though_it_makes_no_revision(reader, elsewhere):
+    elsewhere_as = elsewhere()
+    named = elsewhere_as.caller._replace(actor=elsewhere_as.caller.actor._replace(label="a private name"))
+    write(replace(elsewhere_as, caller=named), path="f/b", content="text", reason="test")
+    assert reader.read("f/b")["label"] == reader.read("f/b")["label"] == "a private name"
+    redact(elsewhere(), text="a private name", reason="asked")
+    assert reader.read("f/b")["label"] == "[redacted]"
