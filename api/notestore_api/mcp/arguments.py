@@ -66,7 +66,8 @@ def understand(tool: Tool, arguments: Mapping[str, object], now: int) -> Asked:
     except InvalidRequest as error:
         # The operation's own hint would name fields that the model was never offered.
         names = [name for name in field_names(operation) if not variant or name != variant.field]
-        names += [name for name in tool.own_arguments if name not in names]
+        others = [] if variant else [each.argument for each in tool.variants]
+        names += [name for name in (*others, *tool.own_arguments) if name not in names]
         takes = f"With {variant.argument}, {tool.name} takes only" if variant else f"{tool.name} takes"
         error.hint = f"{takes}: {', '.join(names)}."
         raise
@@ -135,9 +136,9 @@ def _place(window: Window, request: Model, fields: dict[str, object]) -> Window 
         case Read(outline=False) | ReadLink(outline=False) | History(view="revision"):
             fields |= window.model_dump()
             return None
-        case Read() | ReadLink() | History(view="diff" | "blame") | Rollback(dry_run=True) | OneEntry():
+        case Read() | ReadLink() | OneEntry() | OneProposal():
             return window
-        case OneProposal():
+        case History(view="diff" | "blame") | Rollback(dry_run=True):
             return window
     if window.offset:
         raise InvalidRequest(

@@ -39,8 +39,11 @@ def success(door: Door, tool: str, asked: Asked, reply: Model) -> str:
             parts += ["truncated true", more]
     if isinstance(reply, Matches) and isinstance(asked.request, Search) and reply.more:
         parts.append(f"nextOffset {asked.request.offset + len(reply.items)}")
+    if isinstance(reply, Written | Changed) and reply.proposal_id:
+        # There is no change yet.
+        parts = [part for part in parts if part != f"changeId {reply.change_id}"]
     # Clients are written against the exact lines of a note's restore.
-    if isinstance(reply, Written | Changed) and asked.operation.name != "restore" and not reply.proposal_id:
+    elif isinstance(reply, Written | Changed) and asked.operation.name != "restore":
         parts += _for_undoing(door, reply)
     return framed(f"{tool} ok", parts)
 

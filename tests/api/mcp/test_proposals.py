@@ -11,7 +11,8 @@ def test_a_proposer_is_told_that_its_changes_wait_and_why_they_were_rejected(con
     proposal = first["proposalId"]
     assert first["notice"]
     assert first.get("changeId") is None
-    assert agent.ok("write", path="b", content="x", reason="more")["proposalId"] == proposal
+    second = agent.ok("batch", operations=[{"op": "write", "path": "b", "content": "x"}], reason="more")
+    assert (second["proposalId"], second.get("changeId")) == (proposal, None)
     read = agent.ok("read", path="a")
     assert (read.body, read["proposalId"], api.text("a")) == ("new\n", proposal, "old\n")
     assert "-old\n+new\n" in agent.ok("proposals", id=proposal).body

@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -129,3 +130,15 @@ def test_a_model_that_cannot_be_loaded_ends_it_at_the_start(command, tmp_path):
     done = command("mcp", env={"NOTESTORE_EMBEDDING_MODEL": str(tmp_path)}, status=1)
     assert "NOTESTORE_EMBEDDING_MODEL" in done.stderr
     assert done.stdout == ""
+
+
+def test_it_fills_in_vectors_with_no_server(agents, command):
+    command.env["NOTESTORE_EMBEDDING_MODEL"] = "Xenova/all-MiniLM-L6-v2"
+    agent = agents.over_stdio(command)
+    agent.ok("write", path="a", content="Our puppy barks at night.", reason="new")
+    agent.ok("write", path="b", content="The invoice was paid by bank transfer.", reason="new")
+    deadline = time.monotonic() + 60
+    while (found := agent.ok("search", q="noisy dog")).get("meaningPending") and time.monotonic() < deadline:
+        time.sleep(0.2)
+    assert found.get("meaningPending") is None
+    assert found.get("item").endswith(" path a")
