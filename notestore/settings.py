@@ -1,21 +1,24 @@
 """What the operator can set. Each field is also the variable `NOTESTORE_<FIELD>`."""
 
+import os
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 from pydantic import (
     AfterValidator,
+    BaseModel,
+    ConfigDict,
     Field,
     PositiveFloat,
     PositiveInt,
     SecretStr,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from notestore.model import NOT_BOOLEAN
 
@@ -56,8 +59,15 @@ def _web_addresses(listed: str) -> str:
     return listed
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="NOTESTORE_", env_ignore_empty=True, frozen=True)
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_environment(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Not by pydantic-settings, whose imports take a sixth of a command's time."""
+        found = {name: os.environ.get(f"NOTESTORE_{name.upper()}") for name in cls.model_fields}
+        return {name: value for name, value in found.items() if value} | given
 
     data: Path = Field(default_factory=lambda: user_data_path("notestore"))
 

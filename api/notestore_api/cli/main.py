@@ -51,6 +51,8 @@ MODULES = {
 }
 """Each module of this package that has an `app`, and its commands. A command loads only its own."""
 
+_SHOW_SCHEMAS = ("serve", "mcp")
+
 
 def create_app(command: str | None = None) -> typer.Typer:
     """With all commands, unless it is given the name of one."""
@@ -106,7 +108,13 @@ def main() -> None:
     try:
         # Importing makes many objects and no garbage, so collecting it would only delay the answer.
         gc.disable()
-        app = create_app(next(iter(words), None))
+        command = next(iter(words), None)
+        if command not in _SHOW_SCHEMAS:
+            from notestore.model import Model
+
+            # A field's description is parsed from its class's source, and only a schema shows it.
+            Model.model_config["use_attribute_docstrings"] = False
+        app = create_app(command)
         gc.freeze()
         gc.enable()
         _run(app, words)
