@@ -17,7 +17,14 @@ from notestore.operations.move_effects import MoveEffects, keep_links, refuse_li
 from notestore.operations.operation import Action, Outcome
 from notestore.operations.proposals.outlook import Outlook, digest, outlooks, with_room
 from notestore.operations.proposals.showing import Summary, conflicts_in, may_decide, summary
-from notestore.operations.proposals.stored import find_proposal, proposals_of, settled, under_lock
+from notestore.operations.proposals.stored import (
+    damaged,
+    find_proposal,
+    proposals_of,
+    require_unchanged,
+    settled,
+    under_lock,
+)
 from notestore.paths import parse_file
 from notestore.store import Access
 from notestore.workspace.draft import Draft, checked_line
@@ -127,6 +134,8 @@ def _accept(request: Accept, proposals: Proposals, draft: Draft) -> Accepted:
     record, items, asked = _find_open(draft, proposals, accept_proposal, request)
     _require_rights(draft, items)
     verdict, found = _verdict(draft, request.reason), outlooks(draft, proposals, record, items)
+    if any(each.item.edited and each.new is None for each in found):
+        raise damaged(record.id)
     if request.expected_digest not in (None, digest(record, found)):
         raise Conflict(
             "The proposal or its notes have changed since it was shown, so nothing was accepted.",
@@ -154,9 +163,10 @@ def _accept(request: Accept, proposals: Proposals, draft: Draft) -> Accepted:
         rejected=[each.path for each in found if each.item.note not in taken],
         **effects,
     )
-    record = record._replace(verdict=verdict, receipt=_receipt(draft, asked, reply))
     # This leaves it open. If the commit is then made, `settled` finds all that closing it needs.
     with proposals.control.transaction():
+        require_unchanged(proposals, record)
+        record = record._replace(verdict=verdict, receipt=_receipt(draft, asked, reply))
         proposals.choose(record.id, taken)
         proposals.save(record)
         if draft.is_empty:
@@ -234,14 +244,16 @@ def reject_proposal(request: Reject, access: Access) -> Summary:
             _require_rights(draft, items)
             if request.reason is None:
                 raise InvalidRequest("reason is missing.", hint="Tell the proposer why.", field="reason")
-        record = record._replace(
+        closed = record._replace(
             state="withdrawn" if own else "rejected",
             closer=draft.caller.actor,
             updated=draft.now,
             verdict=_verdict(draft, request.reason),
         )
-        reply = summary(draft, record, items)
-        proposals.close(record._replace(receipt=_receipt(draft, asked, reply)))
+        reply = summary(draft, closed, items)
+        with proposals.control.transaction():
+            require_unchanged(proposals, record)
+            proposals.close(closed._replace(receipt=_receipt(draft, asked, reply)))
         return reply
 
     return access.workspace.wait(under_lock(access, reject))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from notestore.control.proposals import Item, ProposalRecord, Proposals, Texts
-from notestore.errors import Corrupt, NotFound
+from notestore.errors import Corrupt, NotFound, busy
 from notestore.store import Access
 from notestore.text.work_budget import spend_on_bytes
 from notestore.workspace.draft import Draft
@@ -50,6 +50,12 @@ def settled(view: View, proposals: Proposals, record: ProposalRecord) -> Proposa
     return record
 
 
+def require_unchanged(proposals: Proposals, record: ProposalRecord) -> None:
+    """In the transaction that saves it. A node of a cluster can lose the lock without knowing."""
+    if proposals.get(record.id) != (record if record.requests else None):
+        raise busy()
+
+
 def still_open(view: View, proposals: Proposals, prefix: str | None = None) -> list[ProposalRecord]:
     return [each for each in proposals.open(prefix) if settled(view, proposals, each).state == "open"]
 
@@ -78,10 +84,11 @@ def texts_of(proposals: Proposals, id_: str, item: Item) -> Texts | None:
         return None
     texts, is_whole = found
     if not is_whole:
-        raise Corrupt(
-            f"A text of the proposal {id_} is damaged.",
-            hint="Reject the proposal, or recover from a backup.",
-            file="control.sqlite",
-        )
+        raise damaged(id_)
     spend_on_bytes(texts.size)
     return texts
+
+
+def damaged(id_: str) -> Corrupt:
+    hint = "Reject the proposal, or recover from a backup."
+    return Corrupt(f"A text of the proposal {id_} is damaged.", hint=hint, file="control.sqlite")
