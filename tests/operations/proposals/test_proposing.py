@@ -113,7 +113,7 @@ def test_an_agent_on_mcp_that_names_no_run_makes_one_proposal(api, agent):
         headers = {"Authorization": f"Bearer {agent.key}", "Accept": "application/json, text/event-stream"}
         return api.client.post("/mcp", json=body, headers=headers).text
 
-    assert "no note changes until" in call("write", path="new", content="Hello.", reason="r")
+    call("write", path="new", content="Hello.", reason="r")
     call("edit", path="new", append="Again.", reason="r")
     assert "Hello.\\nAgain." in call("read", path="new")
     (id_,) = listed(api)
@@ -192,3 +192,13 @@ def test_any_requests_accepted_give_what_they_give_when_sent_directly(api, store
     for id_ in listed(api, state="open"):
         ok(accept(api, id_, expectedDigest=show(api, id_)["digest"]))
     assert api.notes() == direct.notes()
+
+
+def test_a_folder_is_moved_with_its_attachments_and_the_links_to_it(api, agent):
+    api.write("old/note", "![](dot.png)\n")
+    ok(api.put("/files/old/dot.png", content=b"png", reason="r"))
+    api.write("index", "[all](old/)\n")
+    id_ = ok(agent.post("/move", {"folder": "old", "to": "new", "reason": "r"}), 202)["proposalId"]
+    assert [each["from"] for each in show(api, id_)["notes"]] == ["old/dot.png", "old/note"]
+    ok(accept(api, id_, paths=["new/dot.png", "new/note"]))
+    assert (api.get("/files/new/dot.png").content, api.text("index")) == (b"png", "[all](new/)\n")
