@@ -8,12 +8,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from notestore.change import new_id
-from notestore.operations.workspaces import DEFAULT
+from notestore.change import Actor, new_id
+from notestore.errors import InvalidRequest
+from notestore.library.client import Client
+from notestore.library.local import LocalClient
+from notestore.operations.settings import describe
 from notestore.store import Access, Store
 from notestore.workspace.caller import Caller
 from notestore.workspace.draft import checked_line
-from notestore_api.cli.options import Data, WorkspaceName, examples, folder_option, open_workspace
+from notestore_api.cli.clients import AnyWorkspace, Url, open_client
+from notestore_api.cli.options import Data, examples, folder_option
 from notestore_api.cli.output import print_notice
 
 app = typer.Typer()
@@ -23,6 +27,7 @@ app = typer.Typer()
     epilog=examples(
         'claude mcp add --scope user notestore -- "$(which notestore)" mcp',
         "notestore mcp --role read --folder handbook",
+        "notestore mcp --url https://notes.example.com",
     )
 )
 def mcp(
@@ -33,15 +38,26 @@ def mcp(
         Literal["read", "write"] | None, typer.Option(help="What the agent may do.", show_default="write")
     ] = None,
     folder: Annotated[str | None, folder_option("The only folder that the agent can see.")] = None,
-    workspace: WorkspaceName = DEFAULT,
+    workspace: AnyWorkspace = None,
     data: Data = None,
+    url: Url = None,
 ) -> None:
     """Serve an agent over MCP on standard input and output. No server is needed.
 
     An MCP client starts this command.
     """
-    with open_workspace(data, workspace) as user:
-        _serve_here(user, role or "write", folder, label, new_id("run"))
+    run = new_id("run")
+    with open_client(url, data, workspace, agent_run=run) as client:
+        if isinstance(client, LocalClient):
+            _serve_here(client.access, role or "write", folder, label, run)
+            return
+        for option, value in {"--label": label, "--role": role, "--folder": folder}.items():
+            if value is not None:
+                raise InvalidRequest(
+                    f"{option} does not work with a server, where the key decides it.",
+                    hint=f"Leave it out, and use a key that was made with {option}.",
+                )
+        _serve_there(client, run)
 
 
 def _serve_here(
@@ -55,6 +71,15 @@ def _serve_here(
         from notestore_api.mcp.stdio import serve_local
 
         _until_it_ends(serve_local(user, caller, label))
+
+
+def _serve_there(client: Client, run: str) -> None:
+    key = client(describe).key
+    from notestore_api.mcp.stdio import serve_remote
+
+    actor = Actor("mcp", key.label, key.prefix)
+    caller = Caller(actor, key.role, key.folder or "", run=run, write_paths=key.write_paths)
+    _until_it_ends(serve_remote(client, caller))
 
 
 def _embedding(store: Store) -> AbstractContextManager[None]:

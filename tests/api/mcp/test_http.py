@@ -55,7 +55,8 @@ def test_the_key_picks_the_workspace(api, agents, command):
 def test_a_request_without_a_good_key_is_refused(api, authorization):
     response = post(api, Authorization=authorization)
     refused(response, 401, "unauthorized")
-    assert response.headers["WWW-Authenticate"] == "Bearer"
+    metadata = "http://127.0.0.1/.well-known/oauth-protected-resource/mcp"
+    assert response.headers["WWW-Authenticate"].endswith(f'resource_metadata="{metadata}"')
 
 
 def test_revoking_a_key_stops_an_agent_that_is_connected(api, agents):
