@@ -183,3 +183,14 @@ def test_the_commands_manage_members_and_keys_and_show_the_audit_list(command):
     assert command.json("key", "create", "--label", "k", "--write-path", "a")["writePaths"] == ["a"]
     actions = [each["action"] for each in command.json("audit")["items"]]
     assert actions == ["createKey", "removeMember", "changeMember", "addMember"]
+
+
+def test_the_commands_work_against_a_server_with_a_masters_key(command, key, serve):
+    remote = {"NOTESTORE_URL": serve().url, "NOTESTORE_KEY": key}
+    added = command.json("member", "add", "editor@example.com", "--folder", "team", env=remote)
+    changed = command.json("member", "set", added["id"], "--role", "read", env=remote)
+    assert (changed["role"], changed["folder"]) == ("read", "team")
+    assert command.json("member", "set", added["id"], "--unlimited", env=remote)["folder"] is None
+    made = command.json("key", "create", "--label", "k", "--expires", "1d", env=remote)
+    assert command.json("key", "revoke", made["prefix"], "--cascade", env=remote)["revokedAt"]
+    assert {each["label"] for each in command.json("audit", env=remote)["items"]} == {"master"}

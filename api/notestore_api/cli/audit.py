@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from notestore.operations import audit as operations
-from notestore.operations.workspaces import DEFAULT
-from notestore_api.cli.options import AsJson, Data, WorkspaceName, examples, open_existing_workspace
+from notestore_api.cli.clients import AnyWorkspace, Url, all_pages, open_client
+from notestore_api.cli.options import AsJson, Data, examples
 from notestore_api.cli.output import print_json, print_notice, print_table
 
 app = typer.Typer()
@@ -14,15 +14,15 @@ app = typer.Typer()
 
 @app.command(epilog=examples("notestore audit --limit 20"))
 def audit(
-    limit: Annotated[int, typer.Option(help="The most lines to show.")] = 100,
-    cursor: Annotated[str | None, typer.Option(help="Go on from an earlier page.")] = None,
-    workspace: WorkspaceName = DEFAULT,
+    limit: Annotated[int, typer.Option(min=1, help="The most lines to show.")] = 100,
+    workspace: AnyWorkspace = None,
+    url: Url = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """List who changed keys, members, links, webhooks and settings."""
-    with open_existing_workspace(data, workspace) as access:
-        found = operations.audit(access, limit=limit, cursor=cursor)
+    with open_client(url, data, workspace, existing=True) as client:
+        found = all_pages(client, operations.audit, limit)
     if as_json:
         print_json(found)
         return
@@ -34,4 +34,4 @@ def audit(
         ],
     )
     if found.cursor:
-        print_notice(f"There are older ones: --cursor {found.cursor}")
+        print_notice("There are older ones. A higher --limit shows them.")

@@ -7,8 +7,8 @@ import typer
 from notestore.control.keys import Role
 from notestore.operations import keys
 from notestore.operations.revocation import Made
-from notestore.operations.workspaces import DEFAULT
-from notestore_api.cli.options import AsJson, Data, WorkspaceName, examples, folder_option, open_workspace
+from notestore_api.cli.clients import AnyWorkspace, Url, open_client
+from notestore_api.cli.options import AsJson, Data, examples, folder_option
 from notestore_api.cli.output import print_json, print_notice, print_table, visible
 from notestore_api.times import DEADLINE_HELP, deadline
 
@@ -41,14 +41,15 @@ def create(
     expires: Annotated[
         str | None, typer.Option(metavar="TIME", help=f"When it stops working, {DEADLINE_HELP}.")
     ] = None,
-    workspace: WorkspaceName = DEFAULT,
+    workspace: AnyWorkspace = None,
+    url: Url = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """Create a key, and print it."""
-    with open_workspace(data, workspace) as access:
-        made = keys.create_key(
-            access,
+    with open_client(url, data, workspace) as client:
+        made = client(
+            keys.create_key,
             label=label,
             role=role,
             folder=folder,
@@ -65,10 +66,12 @@ def create(
 
 
 @app.command("list")
-def list_(workspace: WorkspaceName = DEFAULT, data: Data = None, as_json: AsJson = False) -> None:
+def list_(
+    workspace: AnyWorkspace = None, url: Url = None, data: Data = None, as_json: AsJson = False
+) -> None:
     """List the keys, and assistants' connections."""
-    with open_workspace(data, workspace) as access:
-        found = keys.list_keys(access)
+    with open_client(url, data, workspace) as client:
+        found = client(keys.list_keys)
     if as_json:
         print_json(found)
     else:
@@ -94,13 +97,14 @@ def list_(workspace: WorkspaceName = DEFAULT, data: Data = None, as_json: AsJson
 def revoke(
     prefix: Annotated[str, typer.Argument(help="The key's prefix, such as nsk_a1b2c3d4.")],
     cascade: Cascade = False,
-    workspace: WorkspaceName = DEFAULT,
+    workspace: AnyWorkspace = None,
+    url: Url = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """Stop a key and its connections from working, at once."""
-    with open_workspace(data, workspace) as access:
-        revoked = keys.revoke_key(access, prefix=prefix, cascade=cascade)
+    with open_client(url, data, workspace) as client:
+        revoked = client(keys.revoke_key, prefix=prefix, cascade=cascade)
     if as_json:
         print_json(revoked)
     else:

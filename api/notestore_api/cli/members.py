@@ -5,18 +5,15 @@ from typing import Annotated
 import typer
 
 from notestore.control.keys import Role
+from notestore.library.client import Client
 from notestore.operations import members
-from notestore.operations.workspaces import DEFAULT
-from notestore.store import Access
+from notestore_api.cli.clients import AnyWorkspace, Url, open_client
 from notestore_api.cli.keys import Cascade, WritePath, print_made
 from notestore_api.cli.options import (
     AsJson,
     Data,
-    WorkspaceName,
     examples,
     folder_option,
-    open_existing_workspace,
-    open_workspace,
 )
 from notestore_api.cli.output import print_json, print_notice, print_table, visible
 
@@ -34,23 +31,26 @@ def add(
     role: Annotated[Role, typer.Option(help="What they may do.")] = "write",
     folder: Folder = None,
     write_path: WritePath = None,
-    workspace: WorkspaceName = DEFAULT,
+    workspace: AnyWorkspace = None,
+    url: Url = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """Let a person sign in. No mail is sent."""
-    with open_workspace(data, workspace) as access:
-        added = members.add_member(
-            access, email=email, role=role, folder=folder, write_paths=write_path or None
+    with open_client(url, data, workspace) as client:
+        added = client(
+            members.add_member, email=email, role=role, folder=folder, write_paths=write_path or None
         )
     _print_saved("Added", added, as_json)
 
 
 @app.command("list")
-def list_(workspace: WorkspaceName = DEFAULT, data: Data = None, as_json: AsJson = False) -> None:
+def list_(
+    workspace: AnyWorkspace = None, url: Url = None, data: Data = None, as_json: AsJson = False
+) -> None:
     """List the members."""
-    with open_workspace(data, workspace) as access:
-        found = members.list_members(access)
+    with open_client(url, data, workspace) as client:
+        found = client(members.list_members)
     if as_json:
         print_json(found)
     else:
@@ -79,15 +79,16 @@ def set_(
     unlimited: Annotated[
         bool, typer.Option("--unlimited", help="Take away the folder and write paths that they had.")
     ] = False,
-    workspace: WorkspaceName = DEFAULT,
+    workspace: AnyWorkspace = None,
+    url: Url = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """Change a member's rights, and so their assistants'."""
     limits = {"folder": folder, "write_paths": write_path or None}
     sent = {name: value for name, value in limits.items() if value or unlimited}
-    with open_existing_workspace(data, workspace) as access:
-        changed = members.change_member(access, id=_id_of(access, member), role=role, **sent)
+    with open_client(url, data, workspace, existing=True) as client:
+        changed = client(members.change_member, id=_id_of(client, member), role=role, **sent)
     _print_saved("Changed", changed, as_json)
 
 
@@ -95,13 +96,14 @@ def set_(
 def remove(
     member: Who,
     cascade: Cascade = False,
-    workspace: WorkspaceName = DEFAULT,
+    workspace: AnyWorkspace = None,
+    url: Url = None,
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
     """End a member's sign-ins and connections, at once."""
-    with open_existing_workspace(data, workspace) as access:
-        removed = members.remove_member(access, id=_id_of(access, member), cascade=cascade)
+    with open_client(url, data, workspace, existing=True) as client:
+        removed = client(members.remove_member, id=_id_of(client, member), cascade=cascade)
     if as_json:
         print_json(removed)
     else:
@@ -109,8 +111,8 @@ def remove(
         print_made(removed.made, f"notestore member remove {removed.id}")
 
 
-def _id_of(access: Access, typed: str) -> str:
-    listed = members.list_members(access).items
+def _id_of(client: Client, typed: str) -> str:
+    listed = client(members.list_members).items
     return next((each.id for each in listed if each.email == members.normal_email(typed)), typed)
 
 
