@@ -120,7 +120,8 @@ class Query(Operation[Access, Request, Reply]):
         return Outcome(door.read(partial(self.function, request)))
 
     def _sees_proposals(self, door: Access) -> bool:
-        return door.caller.role == "propose" and self.name == "read"
+        """Not in the pages, which show a note with its real history and do not propose."""
+        return door.caller.role == "propose" and self.name == "read" and door.caller.actor.kind != "user"
 
 
 class QuickQuery(Query[Request, Reply]):

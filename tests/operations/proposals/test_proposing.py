@@ -6,6 +6,7 @@ import pytest
 from notestore.operations.proposals import proposing
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import edit, write
+from tests.api.web.visitor import Visitor
 from tests.operations.proposals.notes import POLICY, accept, listed, reject, shorten, show
 from tests.support import Api, ok, refused
 
@@ -202,3 +203,16 @@ def test_a_folder_is_moved_with_its_attachments_and_the_links_to_it(api, agent):
     assert [each["from"] for each in show(api, id_)["notes"]] == ["old/dot.png", "old/note"]
     ok(accept(api, id_, paths=["new/dot.png", "new/note"]))
     assert (api.get("/files/new/dot.png").content, api.text("index")) == (b"png", "[all](new/)\n")
+
+
+def test_the_pages_show_a_proposer_the_real_note_and_take_no_change(api, agent, client):
+    id_ = shorten(agent)
+    visitor = Visitor(client).sign_in(agent.key)
+    assert "30 days" in visitor.note("policy").text
+    shown = visitor.open(f"/proposals/{id_}")
+    _, fields = shown.form(f"/proposals/{id_}/accept")
+    for address in ("/edit", "/delete", "/move", "/restore", "/undo", f"/proposals/{id_}/accept"):
+        sent = visitor.client.post(address, data=fields | {"path": "new", "content": "x", "reason": "r"})
+        assert (sent.status_code, "role propose" in sent.text) == (403, True), address
+    assert visitor.client.post(f"/proposals/{id_}/reject", data=fields).is_success
+    assert (show(api, id_)["state"], api.notes()) == ("withdrawn", {"policy": POLICY})
