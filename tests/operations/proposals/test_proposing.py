@@ -114,7 +114,7 @@ def test_an_agent_on_mcp_that_names_no_run_makes_one_proposal(api, agent):
         headers = {"Authorization": f"Bearer {agent.key}", "Accept": "application/json, text/event-stream"}
         return api.client.post("/mcp", json=body, headers=headers).text
 
-    call("write", path="new", content="Hello.", reason="r")
+    assert "no note changes until" in call("write", path="new", content="Hello.", reason="r")
     call("edit", path="new", append="Again.", reason="r")
     assert "Hello.\\nAgain." in call("read", path="new")
     (id_,) = listed(api)
