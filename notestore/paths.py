@@ -14,6 +14,8 @@ from notestore.settings import Settings
 
 Kind = Literal["note", "attachment"]
 
+MARKDOWN = re.compile(r"\.(md|markdown|mdown|mkd)\Z", re.IGNORECASE | re.ASCII)
+
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\\]")
 # HFS+ skips these when it compares names, so they can hide a leading dot.
 _HIDDEN_DOT = re.compile(r"[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]*\.")
@@ -30,6 +32,11 @@ _DEVICE = re.compile(r"^(aux|con|conin\$|conout\$|nul|prn|(com|lpt)[0-9¹²³])(
 
 def kind_of(file: str) -> Kind:
     return "note" if file.endswith(".md") else "attachment"
+
+
+def note_name(name: str) -> str:
+    """The name under which a file is imported. Markdown with another ending, such as a.MD, is a note too."""
+    return MARKDOWN.sub(".md", name)
 
 
 def printed(file: str) -> str:

@@ -8,9 +8,10 @@ from pathlib import Path
 from notestore.backends.backend import NODE_MARKER, Backend, repository_path
 from notestore.control.database import ControlFile
 from notestore.control.rates import RateFile, RateLimit
-from notestore.control.workspaces import WorkspaceRecord
+from notestore.control.workspaces import WorkspaceRecord, Workspaces
 from notestore.durable import sync_folder
 from notestore.errors import InvalidRequest
+from notestore.git.program import run_git
 from notestore.git.repository import adopt_repository, create_repository
 from notestore.storage.leases import LocalLeases
 from notestore.storage.log import Log
@@ -34,6 +35,9 @@ class LocalBackend(Backend):
         """A repository of that name that no workspace owns is adopted: its history is never written over."""
         if (path := repository_path(self.data, record.name)).exists():
             adopt_repository(path)
+            # A clone may be older than the workspace that it was taken from.
+            if run_git(path, "rev-list", "--max-count=1", "--min-parents=1", "--all"):
+                Workspaces(self.control).raise_floor(record.id, 0, record.created, record.created)
         else:
             create_repository(path)
         # Also for an adopted one, whose maker may have died before this.

@@ -1,9 +1,9 @@
 """Removing old snapshots, and taking out of the others each workspace that holds redacted content."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import reduce
+from functools import cache, reduce
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,6 +19,7 @@ from notestore.backup.snapshots import (
     Snapshot,
     read_snapshots,
     snapshot_names,
+    time_of,
     times_begun,
     write_snapshot,
 )
@@ -45,8 +46,17 @@ class Pruned(Model):
     """If the clock has jumped ahead, the earlier time up to which the snapshots' ages were counted."""
 
 
-def prune(destination: Destination, keep_days: int | None, scratch: Path, progress: Progress) -> Pruned:
-    """The caller is alone at the destination, and has just made its newest snapshot."""
+def prune(
+    destination: Destination,
+    keep_days: int | None,
+    redaction_times: Callable[[str], list[int]],
+    scratch: Path,
+    progress: Progress,
+) -> Pruned:
+    """The caller is alone at the destination, and has just made its newest snapshot.
+
+    `redaction_times` gives those that a workspace's activity log has, by its id.
+    """
     names = snapshot_names(destination)
     snapshots = _readable(destination, names, progress)
     newest = snapshots[names[-1]]
@@ -58,7 +68,7 @@ def prune(destination: Destination, keep_days: int | None, scratch: Path, progre
         snapshots = {name: each for name, each in snapshots.items() if name in young or each is newest}
 
     check = RedactionCheck(destination, scratch, progress)
-    staying = _choose_workspaces(snapshots, check, drop_replaced=keep_days is None)
+    staying = _choose_workspaces(snapshots, check, cache(redaction_times), drop_replaced=keep_days is None)
     whole = {name for name, kept in staying.items() if len(kept) == len(snapshots[name].workspaces)}
     unwanted = [name for name in names if name not in whole]
     if unwanted and (problem := next(rehearse(destination, newest, scratch, progress), None)):
@@ -110,11 +120,16 @@ def _readable(destination: Destination, names: list[str], progress: Progress) ->
 
 
 def _choose_workspaces(
-    snapshots: dict[str, Snapshot], check: RedactionCheck, *, drop_replaced: bool
+    snapshots: dict[str, Snapshot],
+    check: RedactionCheck,
+    redaction_times: Callable[[str], list[int]],
+    *,
+    drop_replaced: bool,
 ) -> dict[str, list[History]]:
     """What each snapshot keeps."""
     latest: dict[str, History] = {}
     staying: dict[str, list[History]] = {}
+    fingerprinted_from: dict[str, int] = {}
     for name, snapshot in reversed(snapshots.items()):
         is_newest = not staying
         staying[name] = []
@@ -122,6 +137,14 @@ def _choose_workspaces(
             last = latest.setdefault(history.id, history)
             # A chain that a recovery left behind may be the only copy of the writes that it undid.
             if drop_replaced and history.chain != last.chain and history.floor in (None, last.floor):
+                continue
+            if history.floor is not None:
+                fingerprinted_from[history.id] = time_of(name)
+            elif history.chain != last.chain and any(
+                time_of(name) <= time <= fingerprinted_from.get(history.id, time)
+                for time in redaction_times(history.id)
+            ):
+                # The release that wrote no floor kept no fingerprint, so any of its older chains may hold it.
                 continue
             holds = True
             with _unless_lost():

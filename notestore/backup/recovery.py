@@ -8,7 +8,14 @@ from pathlib import Path
 from notestore.backup.cluster_switching import publish
 from notestore.backup.loading import load_control, load_repository
 from notestore.backup.pieces import keep_workspaces
-from notestore.backup.snapshots import History, Snapshot, choose_snapshot, read_snapshot
+from notestore.backup.snapshots import (
+    History,
+    Snapshot,
+    choose_snapshot,
+    read_snapshot,
+    read_snapshots,
+    snapshot_names,
+)
 from notestore.backup.switching import add_workspace, replace_store, require_free, require_unused
 from notestore.backup.withdrawals import Withdrawn, withdraw_again
 from notestore.control.database import ControlFile
@@ -39,6 +46,8 @@ class Recovered(Model):
     """For each workspace, what was revoked, removed or redacted after the snapshot, and stays so."""
     unread: list[str]
     """Later snapshots that are damaged, so that what they knew of that is unknown."""
+    rewritten: list[str]
+    """The workspaces that were rewritten since, by a release that kept no record of what it redacted."""
 
 
 def recover(
@@ -54,6 +63,7 @@ def recover(
     name = choose_snapshot(source, at, clock(), workspace)
     snapshot = read_snapshot(source, name)
     histories = [history for history in snapshot.workspaces if workspace in (None, history.name)]
+    rewritten = _rewritten_since(source, name, histories)
     with _opened(settings, clock) as store, store.scratch() as scratch:
         if workspace is None:
             require_unused(store)
@@ -81,7 +91,21 @@ def recover(
         pruned=[] if workspace else list(snapshot.pruned),
         withdrawn=withdrawn,
         unread=unread,
+        rewritten=rewritten,
     )
+
+
+def _rewritten_since(source: Destination, name: str, histories: list[History]) -> list[str]:
+    """Only the release that wrote no floor made redactions that cannot be recognised."""
+    waiting, found = {each.id: each for each in histories if each.floor is None}, []
+    later = [each for each in snapshot_names(source) if each > name] if waiting else []
+    for _, snapshot in read_snapshots(source, later):
+        for history in snapshot.workspaces if isinstance(snapshot, Snapshot) else ():
+            if history.id in waiting and history.chain != waiting[history.id].chain:
+                found.append(waiting.pop(history.id).name)
+            elif history.floor is not None:
+                waiting.pop(history.id, None)
+    return sorted(found)
 
 
 def _stage(

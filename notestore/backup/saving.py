@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 from notestore.backup.chains import extend_chain
@@ -23,7 +24,7 @@ from notestore.clocks import TOLERANCE
 from notestore.control.database import ControlFile
 from notestore.control.identity import identity
 from notestore.control.workspaces import Workspaces
-from notestore.errors import Busy, Corrupt, InvalidRequest
+from notestore.errors import Busy, Corrupt, InvalidRequest, NotFound
 from notestore.model import Model
 from notestore.progress import Progress, unwatched
 from notestore.storage.blobs import Destination
@@ -31,6 +32,7 @@ from notestore.store import Store
 from notestore.times import format_time
 from notestore.verify.databases import check_control
 from notestore.verify.finding import Finding
+from notestore.workspace.view import View
 
 
 class Saved(Model):
@@ -61,8 +63,20 @@ def back_up(
         with announced(destination, runner, alone=pruning), store.scratch() as scratch:
             saved = _save(store, destination, scratch, full, progress)
             if pruning and not saved.problems:
-                return saved.model_copy(update={"pruned": prune(destination, keep_days, scratch, progress)})
+                pruned = prune(destination, keep_days, partial(_redaction_times, store), scratch, progress)
+                return saved.model_copy(update={"pruned": pruned})
             return saved
+
+
+def _redaction_times(store: Store, workspace: str) -> list[int]:
+    def times(view: View) -> list[int]:
+        entries = map(view.index.entry, view.index.entry_ids("", ["redact"]))
+        return [view.header(entry).time for entry in entries if entry]
+
+    try:
+        return store.unattended(store.workspaces.get(workspace)).read(times)
+    except NotFound:
+        return []
 
 
 def _save(store: Store, destination: Destination, scratch: Path, full: bool, progress: Progress) -> Saved:

@@ -5,16 +5,20 @@ The bits let a search run at the speed of `bytes.find`, and hash only the few pl
 """
 
 import hmac
-from collections.abc import Iterable, Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator, Set
+from itertools import chain, product
 from typing import Literal, NamedTuple
 
 from notestore.change import Remark, Revision
 from notestore.control.database import Control
 from notestore.control.workspaces import WorkspaceRecord
+from notestore.git.pack import blob_of
 
 REDACTED = "[redacted]"
 
 _PATTERN_BYTES = 16
+_RESAVED_BYTES = 8 * 1024 * 1024
 
 
 class Fingerprint(NamedTuple):
@@ -76,9 +80,17 @@ class Recogniser:
             data = data.replace(text, REDACTED.encode())
         return data
 
-    def is_removed_blob(self, oid: str) -> bool:
-        """Whether it is the whole content of a revision of a note that was redacted by its id."""
-        return bool(self._notes) and blob_fingerprint(self._secret, oid) in self.fingerprints
+    @property
+    def notes(self) -> Set[str]:
+        """The ids of those that were redacted whole."""
+        return self._notes.keys()
+
+    def is_removed_blob(self, oid: str, data: bytes = b"") -> bool:
+        """Whether it is a revision of a note that was redacted whole, or with `data` one saved anew."""
+        oids = chain([oid], (blob_of(each).oid for each in _saved_forms(data)))
+        return bool(self._notes) and any(
+            blob_fingerprint(self._secret, each) in self.fingerprints for each in oids
+        )
 
     def is_removed_entry(self, entry: Revision | Remark) -> bool:
         return entry.blob is not None and entry.entry <= self._notes.get(entry.note or "", 0)
@@ -101,6 +113,20 @@ class Fingerprints:
                 [(workspace, *each) for each in fingerprints],
             )
             connection.execute("UPDATE workspaces SET redactions = redactions + 1 WHERE id = ?", (workspace,))
+
+
+def _saved_forms(data: bytes) -> Iterator[bytes]:
+    """A text with either line ends and form of accents, and with or without a mark and a final line end."""
+    if len(data) > _RESAVED_BYTES or not data.strip():
+        return
+    try:
+        text = data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        return
+    for form in {text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)}:
+        bare = form.rstrip("\n")
+        for mark, body, end in product(("", "\ufeff"), {form, bare, f"{bare}\n"}, ("\n", "\r\n")):
+            yield (mark + body.replace("\n", end)).encode()
 
 
 def _digest(secret: bytes, data: bytes) -> str:

@@ -78,7 +78,7 @@ def load(file: str, entry: Entry, encoding: str | None, settings: Settings) -> C
 def without_redacted(file: str, content: Content, redacted: Recogniser) -> Content:
     """Replace redacted text in a note. Refuse a file from which it cannot be taken out."""
     data = content.held if isinstance(content.held, bytes) else b""
-    if redacted.is_removed_blob(content.blob.oid) or (kind_of(file) != "note" and redacted.is_in(data)):
+    if redacted.is_removed_blob(content.blob.oid, data) or (kind_of(file) != "note" and redacted.is_in(data)):
         raise InvalidRequest("Its content was redacted here.", hint="Remove it from the source too.")
     if kind_of(file) == "note" and (clean := redacted.clean(data)) != data:
         return Content(blob_of(clean), clean)

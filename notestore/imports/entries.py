@@ -1,6 +1,5 @@
 """What a source holds, whatever its form, and which of it belongs in a workspace."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -10,13 +9,12 @@ from zipfile import ZipInfo
 
 from notestore.errors import Exists, InvalidPath
 from notestore.imports.report import Notice, Skipped, spelled
-from notestore.paths import parse_name, printed
+from notestore.paths import MARKDOWN, parse_name, printed
+from notestore.paths import note_name as note_name
 from notestore.settings import Settings
 
 Form = Literal["file", "dot_files", "dot_folders", "links", "submodules", "special_files", "ignored"]
 """All but the first are left out, and counted under that name."""
-
-_MARKDOWN = re.compile(r"\.(md|markdown|mdown|mkd)\Z", re.IGNORECASE | re.ASCII)
 
 
 class Entry(NamedTuple):
@@ -54,11 +52,6 @@ def file_for(name: str, folder: str, settings: Settings) -> str:
         raise InvalidPath("The name leads out of the source.", hint="Give it a name inside the source.")
     name = note_name(name)
     return parse_name(f"{folder}/{name}" if folder else name, settings)
-
-
-def note_name(name: str) -> str:
-    """The name under which a file is stored. Markdown with another ending, such as a.MD, is a note too."""
-    return _MARKDOWN.sub(".md", name)
 
 
 def precedence(entry: Entry) -> tuple[bool, bool, str]:
@@ -99,7 +92,7 @@ def select(entries: Iterable[Entry], folder: str, settings: Settings) -> Selecti
     selection.notices += [
         Notice.of(name, "Left out, since its name starts with a dot.")
         for name, form in omitted.items()
-        if form == "dot_files" and _MARKDOWN.search(name)
+        if form == "dot_files" and MARKDOWN.search(name)
     ]
     selection.notices += [
         Notice.of(name, "Left out, since git ignores it. --ignored takes it too.")

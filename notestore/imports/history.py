@@ -5,7 +5,7 @@ or `part` for a commit that goes on in the next change, or `files` for what came
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -19,7 +19,7 @@ from notestore.imports.clone import Clone, FileDiff, SourceCommit
 from notestore.imports.content import cleaned
 from notestore.imports.entries import Entry, as_seen, file_for, precedence
 from notestore.imports.pipeline import Pipeline
-from notestore.imports.planning import Batch, BatchWriter, Ownership, Tally
+from notestore.imports.planning import Batch, BatchWriter, Ownership, Tally, departure
 from notestore.progress import Progress
 from notestore.settings import Settings
 from notestore.store import Access
@@ -36,6 +36,8 @@ class History:
         self._folder = folder
         self._line = clone.line(tip)
         self._commits = set(self._line)
+        self.renamed_redacted: frozenset[str] = frozenset()
+        """As `Ownership` has it, at the commit that the replay has reached."""
 
     def source(self, stage: Stage, commit: str) -> str:
         return f"git {stage} {commit} {self._folder}/"
@@ -52,9 +54,14 @@ class History:
         done = access.read(self._replayed)
         after = self._line[done - 1] if done else None
         tree = _Tree(self._folder, access.store.settings)
-        tree.advance(FileDiff(None, entry) for entry in (self.clone.entries(after) if after else ()))
         fingerprints = Fingerprints(access.store.control)
         redacted = fingerprints.of(access.record)
+        if after and redacted.notes:
+            # An earlier run may have passed the rename, and it left no mark.
+            for commit in self.clone.commits(after, None):
+                self._follow_renames(access, tree.advance(commit.differences), redacted.notes)
+        elif after:
+            tree.advance(FileDiff(None, entry) for entry in self.clone.entries(after))
         with Pipeline() as pipeline:
             for count, commit in enumerate(self.clone.commits(self.tip, after)):
                 progress("Replaying commits", count, len(self._line) - done)
@@ -63,10 +70,23 @@ class History:
                     or "unnamed"
                 )
                 caller = access.caller._replace(actor=Actor("user", label, access.caller.actor.prefix))
-                for batch in loader.batches(tree.advance(commit.differences)):
-                    plan = partial(self._plan, fingerprints, commit, batch, run)
+                changes = tree.advance(commit.differences)
+                self._follow_renames(access, changes, redacted.notes)
+                ownership = Ownership(self.wrote, self.wrote, renamed_redacted=self.renamed_redacted)
+                for batch in loader.batches(changes):
+                    plan = partial(self._plan, fingerprints, ownership, commit, batch, run)
                     pipeline.submit(replace(access, caller=caller), plan, batch.size)
         return pipeline.tally
+
+    def _follow_renames(self, access: Access, changes: FileChanges, notes: Set[str]) -> None:
+        def was_redacted(origin: str, view: View) -> bool:
+            left = departure(view.index, origin)
+            return origin in self.renamed_redacted or bool(left and left.note in notes)
+
+        if notes:
+            origins = changes.origins
+            renamed = {file for file in origins if access.read(partial(was_redacted, origins[file]))}
+            self.renamed_redacted = self.renamed_redacted - {*changes.gone, *origins.values()} | renamed
 
     def _replayed(self, view: View) -> int:
         """A commit that changed nothing here left no mark, so only the newest mark counts."""
@@ -77,7 +97,13 @@ class History:
         return 0
 
     def _plan(
-        self, fingerprints: Fingerprints, commit: SourceCommit, batch: Batch, run: str, draft: Draft
+        self,
+        fingerprints: Fingerprints,
+        ownership: Ownership,
+        commit: SourceCommit,
+        batch: Batch,
+        run: str,
+        draft: Draft,
     ) -> Tally:
         redacted = fingerprints.of(draft.workspace)
         reason = (
@@ -86,7 +112,7 @@ class History:
         )
         source = self.source("commit" if batch.last else "part", commit.oid)
         header = draft.begin(reason, run=run, time=commit.time, source=source)
-        tally = BatchWriter(draft, Ownership(self.wrote, self.wrote), redacted).write(batch)
+        tally = BatchWriter(draft, ownership, redacted).write(batch)
         tally.changes = int(tally.changes and batch.last)
         tally.dates_moved = int(tally.changes and header.time != commit.time)
         return tally

@@ -114,7 +114,8 @@ def _fill(
     if history := found.history:
         source = history.source("files", history.tip)
         # A note that the line left behind the disk is still on its way in. Any other waits for `update`.
-        ownership = Ownership(history.wrote, partial(history.wrote, stages=("part", "commit")), replaces)
+        follows = partial(history.wrote, stages=("part", "commit"))
+        ownership = Ownership(history.wrote, follows, replaces, renamed_redacted=history.renamed_redacted)
     else:
         # A keyed hash, since a clone must not tell where things are on this machine.
         source = f"files {digest(access.record.secret, 'source', os.fsencode(address.url))}"

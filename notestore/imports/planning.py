@@ -1,7 +1,7 @@
 """Planning one change from a source's files, without ever writing over what is not the source's."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -12,6 +12,7 @@ from notestore.errors import Exists, InvalidRequest, ReadOnly
 from notestore.imports.content import Content, cleaned, without_redacted
 from notestore.imports.report import Skipped
 from notestore.index.rows import THINNED
+from notestore.index.snapshot import Snapshot
 from notestore.paths import kind_of
 from notestore.workspace.draft import Draft
 from notestore.workspace.names import require_room
@@ -50,6 +51,8 @@ class Ownership(NamedTuple):
     replaces: Replaces = "none"
     op: Op = "update"
     """For an edit to a note that follows."""
+    renamed_redacted: Set[str] = frozenset()
+    """The names that the source has since given to files that were redacted here whole."""
 
 
 @dataclass
@@ -70,6 +73,16 @@ class Tally:
         self.kept |= other.kept
         self.refused |= other.refused
         self.cleaned |= other.cleaned
+
+
+def departure(index: Snapshot, file: str) -> Revision | None:
+    """The delete or move by which the last note left a file that is now free."""
+    if not (seq := index.highest_seq(file)) or (last := index.revision_at(file, seq)) is None:
+        return None
+    if last.tombstone:
+        return last
+    moved = next(index.entry_ids(last.note, ["move"], after=last.entry, newest_first=False), None)
+    return index.head(last.note, moved) if moved else None
 
 
 class BatchWriter:
@@ -132,7 +145,9 @@ class BatchWriter:
         blob, ownership = content.blob, self._ownership
         head = self._draft.index.at_file(file)
         if head is None or head.tombstone:
-            if (left := self._departure(file)) is None or not self._was_imported(left.note):
+            if file in ownership.renamed_redacted and ownership.replaces != "all":
+                self._tally.kept[file] = "It was redacted here, under an earlier name."
+            elif (left := departure(self._draft.index, file)) is None or not self._was_imported(left.note):
                 self._take(Step(None, file, blob), content)
             elif ownership.replaces == "all" or ownership.wrote(self._draft.header(left)):
                 self._take(Step(head if head == left else None, file, blob), content)
@@ -184,16 +199,6 @@ class BatchWriter:
         except (Exists, ReadOnly) as error:
             return error
         return None
-
-    def _departure(self, file: str) -> Revision | None:
-        """The delete or move by which the last note left a file that is now free."""
-        index = self._draft.index
-        if not (seq := index.highest_seq(file)) or (last := index.revision_at(file, seq)) is None:
-            return None
-        if last.tombstone:
-            return last
-        moved = next(index.entry_ids(last.note, ["move"], after=last.entry, newest_first=False), None)
-        return index.head(last.note, moved) if moved else None
 
     def _was_imported(self, note: str) -> bool:
         index = self._draft.index

@@ -17,10 +17,12 @@ from notestore.git.pack import blob_of
 from notestore.git.streaming import PIECE_BYTES, SMALL_BYTES, pack_blob
 from notestore.index.snapshot import NEWEST
 from notestore.model import Model
+from notestore.operations.entries import OMITTED_IF_NONE
 from notestore.operations.models import Count, Explained, Instant, Positive, Written
 from notestore.operations.moving import DeleteStep
 from notestore.operations.operation import Outcome, mutation, query
 from notestore.operations.writing import put
+from notestore.paths import MARKDOWN, note_name, printed
 from notestore.store import Access, Store
 from notestore.workspace.draft import Draft
 from notestore.workspace.view import View
@@ -81,13 +83,22 @@ class Upload(Explained, FileStep):
     body: SkipJsonSchema[Annotated[InstanceOf[Spool], PlainSerializer(lambda spool: spool.blob.oid)]]
 
 
+class Uploaded(Written):
+    notice: Annotated[str | None, OMITTED_IF_NONE] = None
+    """Says so when the file is Markdown, which is no note by this route."""
+
+
 @mutation("upload")
-def upload(request: Upload, draft: Draft) -> Written:
+def upload(request: Upload, draft: Draft) -> Uploaded:
     """Create an attachment from the body's bytes, or with baseRevision replace it."""
     request.begin(draft)
     file = draft.file(request.path, "attachment")
     revision = put(draft, file, request.body.bring_into(draft), request.base_revision, request.id)
-    return Written.of(revision, change_id=draft.change_id)
+    notice = (
+        f"{file} is stored as an attachment, so its text is not searched or merged."
+        f" To make it a note, write its text to the note {printed(note_name(file))}."
+    )
+    return Uploaded.of(revision, change_id=draft.change_id, notice=notice if MARKDOWN.search(file) else None)
 
 
 class Rehearsed(Exception):
@@ -106,7 +117,7 @@ def rehearse_upload(access: Access, request: Upload) -> Future[None]:
     return access.submit(plan)
 
 
-def store_attachment(access: Access, pieces: Iterable[bytes], **fields: object) -> Outcome[Written]:
+def store_attachment(access: Access, pieces: Iterable[bytes], **fields: object) -> Outcome[Uploaded]:
     """Upload from a file or any other source of bytes, with Python's names for the fields of `Upload`."""
     access.caller.require(upload.role)
     spool = Spool(access.store)

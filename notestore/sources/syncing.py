@@ -22,12 +22,13 @@ from notestore.imports.address import Address
 from notestore.imports.batches import FileChanges, Loader
 from notestore.imports.clone import Clone, FileDiff, is_sha1, open_clone
 from notestore.imports.content import cleaned
-from notestore.imports.entries import note_name, select
+from notestore.imports.entries import select
 from notestore.imports.pipeline import Pipeline
 from notestore.imports.planning import Batch, BatchWriter, Ownership, Tally
 from notestore.imports.remote import Ref, Remote, Unreachable
 from notestore.imports.report import Skipped
 from notestore.model import Model
+from notestore.paths import note_name
 from notestore.pinning import read_pinned
 from notestore.progress import Progress, unwatched
 from notestore.store import Access, Store

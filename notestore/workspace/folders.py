@@ -7,6 +7,8 @@ from notestore.index.snapshot import Snapshot
 from notestore.paths import is_inside, printed, spelling
 
 _PATTERN = re.compile(r"(/\*+(\.md)?)+$|\*+$")
+# What comes along with a name that is pasted, or quoted once too often.
+_PADDING = " \"'`\u200b\ufeff"
 
 
 def has_held(index: Snapshot, folder: str) -> bool:
@@ -21,12 +23,12 @@ def has_held(index: Snapshot, folder: str) -> bool:
 
 
 def refuse_near_miss(index: Snapshot, name: str, seen: str, *, files: bool = False) -> None:
-    """Refuse a name that, but for case, spaces around it or a `*`, is a folder inside `seen`.
+    """Refuse a name that, but for case, spaces or quotes around it, or a `*`, is a folder inside `seen`.
 
     With `files`, notes and attachments count too.
     """
     bare = _PATTERN.sub("", name.strip())
-    meant = "/".join(segment.strip() for segment in bare.split("/"))
+    meant = "/".join(filter(None, (segment.strip(_PADDING).strip() for segment in bare.split("/"))))
     inside = next(index.files_in_folders_like(meant), None)
     found = [spelling(inside, meant)] if inside and is_inside(inside, seen) else []
     if files:

@@ -8,7 +8,7 @@ from notestore.control.idleness import Idleness
 from notestore.errors import StorageFull, WorkspaceExpired
 from notestore.jobs.maintenance import maintain
 from notestore.verify.data_folder import verify
-from tests.imports.repositories import fill
+from tests.imports.repositories import fill, long_text
 from tests.support import holders, ok
 
 
@@ -81,3 +81,36 @@ def test_redacted_text_stays_out_whatever_the_source_does_with_it(api, bring, up
         "small.txt",
     ]
     assert [holders(data, text) for text in ("hunter2", "whole-secret")] == [[], []]
+
+
+def test_a_note_redacted_whole_stays_out_through_renames_and_edits(api, bring, upstream, data):
+    text = long_text("private")
+    upstream.commit({"a.md": text, "open.md": "1"})
+    bring(upstream.url)
+    ok(api.post("/redact", {"noteId": api.read("a")["id"], "reason": "test"}))
+    for files in (
+        {"a.md": None, "b.md": text + "more\n", "open.md": "2"},
+        {"b.md": text + "still more\n", "open.md": "3"},
+        {"b.md": None, "c.md": text + "other\n", "open.md": "4"},
+    ):
+        upstream.commit(files)
+        report = bring(upstream.url)
+        assert api.notes() == {"open": files["open.md"]}
+    assert [(each.path, "redacted" in each.cause) for each in report.kept] == [("c.md", True)]
+    assert holders(data, "private line") == []
+    upstream.commit({"b.md": "unrelated"})
+    bring(upstream.url)
+    assert api.notes() == {"open": "4", "b": "unrelated"}
+
+
+@pytest.mark.parametrize("stored", ["café\nprivate\n", "\ufeffcafe\u0301\r\nprivate"])
+def test_a_note_redacted_whole_is_known_however_it_is_saved(api, bring, vault, stored):
+    ok(api.post("/redact", {"noteId": api.write("a", stored)["id"], "reason": "test"}))
+    files = {
+        "crlf.md": "café\r\nprivate\r\n",
+        "nfd.md": "cafe\u0301\nprivate",
+        "more.md": "café\nprivate\n\n",
+    }
+    report = bring(fill(vault, files | {"other.md": "café\npublic\n"}))
+    assert [problem.path for problem in report.problems] == sorted(files)
+    assert list(api.notes()) == ["other"]

@@ -2,7 +2,7 @@ import pytest
 
 from notestore.errors import InvalidRequest
 from notestore.operations.workspaces import create_workspace
-from tests.support import Api, fsck, git
+from tests.support import Api, fsck, git, refused
 
 
 def test_a_bare_clone_is_adopted_under_our_configuration(api, client, store, repository):
@@ -26,3 +26,15 @@ def test_a_clone_that_is_not_whole_or_not_bare_is_refused_untouched(api, store, 
         create_workspace(store, workspace="copy")
     assert git(repository.with_name("copy.git"), "config", "remote.origin.url")
     assert [record.name for record in store.workspaces.all()] == ["default"]
+
+
+def test_an_adopted_clone_gives_no_revision_number_again(api, client, store, repository):
+    api.write("plan", "cloned")
+    git(repository.parent, "clone", "--bare", repository.as_uri(), "copy.git")
+    lost = api.write("plan", "lost", 1)["revision"]
+    adopted = Api(client, create_workspace(store, workspace="copy").key, "copy")
+    adopted.write("plan", "newer", 1)
+    refused(
+        adopted.put("/notes/plan", {"content": "stale", "baseRevision": lost, "reason": "r"}), 409, "conflict"
+    )
+    assert adopted.notes() == {"plan": "newer"}

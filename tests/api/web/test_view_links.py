@@ -151,3 +151,19 @@ def test_a_link_to_a_damaged_workspace_names_none_of_its_files(api, stranger, re
 def test_a_link_works_with_a_slash_at_its_end(api, stranger, place):
     api.write("f/readme", "text")
     assert stranger.open(link(api, **place)["url"] + "/").inside("article") == ["text"]
+
+
+def test_comments_are_shown_to_the_workspace_and_never_through_a_link(api, owner, stranger, attach):
+    attach("f/p.png", b"png")
+    api.write("f/a", "![](p.png)")
+    of_note, of_folder = link(api, path="f/a")["url"], link(api, folder="f")["url"]
+    picture = stranger.open(of_note).values("img", "src")[1]
+    api.write("f/a", "open %%secret-1 ![](p.png)%% text\n\n![[b]] ![[b#Hidden]]", 1)
+    api.write("f/b", "inner\n\n%%\n# Hidden\nsecret-3\n%%\n")
+    api.write("f/README", "<!--\n" + "secret-4\n\n" * 30_000 + "-->\nlast")
+    assert "secret-1" in owner.open("/notes/f/a").html
+    pages = [stranger.open(url) for url in (of_note, f"{of_folder}/notes/a", of_folder)]
+    assert ["secret-" in page.html for page in pages] == [False] * 3
+    assert "inner" in pages[1].html
+    assert pages[2].inside("article") == ["last"]
+    stranger.open(picture, 404)

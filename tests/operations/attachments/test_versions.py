@@ -89,3 +89,13 @@ def test_a_folder_key_gets_no_bytes_from_outside_its_folder(api, clock):
     refused(limited.get("/files/own/a.bin", seq=1, id=made["id"]), 404, "not_found")
     assert "private" not in str(refused(limited.get("/files/own/a.bin", id=outside["id"]), 404, "not_found"))
     refused(limited.get("/files/private/a.bin", at=then), 403, "forbidden")
+
+
+def test_markdown_that_is_uploaded_as_an_attachment_is_pointed_out(api):
+    replies = {
+        name: api.put(f"/files/{name}", content=b"text", reason="test").json()
+        for name in ("A.MD", "b.markdown", "c.txt")
+    }
+    assert replies["A.MD"]["notice"].endswith("the note A.")
+    assert replies["b.markdown"]["notice"].endswith("the note b.")
+    assert "notice" not in replies["c.txt"]

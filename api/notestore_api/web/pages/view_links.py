@@ -65,7 +65,7 @@ def _text(visit: Visit, link: LinkRecord) -> str:
 def _image(visit: Visit) -> Awaitable[Response]:
     link, _ = open_link(visit.access.store, visit["token"])
     access = for_pictures(visit.access)
-    path = marked_image(_text(visit, link), link.place, access, visit["mark"])
+    path = marked_image(_text(visit, link), link.place, access, visit.to, visit["mark"])
     if not (path and visit.to.image(path, visit["mark"])):
         raise _not_found()
     return _attachment(visit, access, path)

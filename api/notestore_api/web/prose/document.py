@@ -12,7 +12,7 @@ from notestore.markdown.note import ParsedNote
 from notestore.store import Access
 from notestore_api.web.addresses import Addresses
 from notestore_api.web.prose.fields import field_value, with_links
-from notestore_api.web.prose.linking import Linker, Source, find_targets, image_mark
+from notestore_api.web.prose.linking import Linker, Source, as_shown, find_targets, image_mark
 from notestore_api.web.prose.renderer import RENDERER
 
 PART_CHARS = 250_000
@@ -39,7 +39,7 @@ class Document(NamedTuple):
 def document(
     text: str, path: str, access: Access, to: Addresses, *, part: int = 1, remote: bool = False
 ) -> Document:
-    note, linker = ParsedNote(text), Linker(path, access, to, part=part, remote=remote)
+    note, linker = as_shown(text, to), Linker(path, access, to, part=part, remote=remote)
     here, (body, parts) = Source(path, note), _part(note, part)
     fields, error = (note.front_matter.fields, note.front_matter.error) if part == 1 else ({}, None)
     shown = {name: linker.fill(field_value(name, value), here) or Markup() for name, value in fields.items()}
@@ -48,12 +48,12 @@ def document(
     return Document(shown, error, faulty, body, html, part, parts, linker.remote_images)
 
 
-def marked_image(text: str, path: str, access: Access, mark: str) -> str | None:
+def marked_image(text: str, path: str, access: Access, to: Addresses, mark: str) -> str | None:
     """The attachment that the note shows as the image with this mark."""
     if not (found := _MARK.fullmatch(mark)):
         return None
     part = int(found[1])
-    unlinked = RENDERER.render(_part(ParsedNote(text), part)[0])
+    unlinked = RENDERER.render(_part(as_shown(text, to), part)[0])
     images = {gap for gap in unlinked.gaps if gap.kind == "image"} if unlinked else set()
     targets = find_targets({gap for gap in images if image_mark(gap, part) == mark}, path, access)
     return next((each.path for each in targets.values() if each and each.kind == "attachment"), None)

@@ -11,10 +11,11 @@ from urllib.parse import quote
 from markupsafe import Markup, escape
 
 from notestore.errors import NotFound
+from notestore.markdown.comments import without_comments
 from notestore.markdown.note import ParsedNote, tag_key
 from notestore.operations.link_targets import Mention, Target, targets
 from notestore.store import Access
-from notestore_api.web.addresses import Addresses, name_of, parent_of
+from notestore_api.web.addresses import Addresses, SharedAddresses, name_of, parent_of
 from notestore_api.web.prose.renderer import RENDERER
 from notestore_api.web.prose.unlinked import MAX_HTML_CHARS, Gap, Unlinked, anchor_id, plain_id
 
@@ -44,6 +45,11 @@ class Source(NamedTuple):
     """For embedded text, the embeds that led to it."""
 
 
+def as_shown(text: str, to: Addresses) -> ParsedNote:
+    """A view link's visitor gets no comments. They go first, so that no cut or limit can bare them."""
+    return ParsedNote(without_comments(text) if isinstance(to, SharedAddresses) else text)
+
+
 def find_targets(gaps: set[Gap], path: str, access: Access) -> dict[Gap, Target | None]:
     """What those of the gaps lead to that name something in the workspace."""
     inside = [gap for gap in gaps if gap.kind not in ("tag", "id") and gap.name and not gap.external]
@@ -65,7 +71,7 @@ class Linker:
         self.remote_images = 0
         self._access, self._to, self._part, self._remote = access, to, part, remote
         self._path = path
-        self._read = lru_cache(maxsize=4)(partial(_read, access))
+        self._read = lru_cache(maxsize=4)(partial(_read, access, to))
         self._links = self._embeds = self._embedded_chars = self._html_chars = 0
         self._deadline = time.monotonic() + _EMBEDDING_SECONDS
 
@@ -163,8 +169,8 @@ class Linker:
         return f'<div class="embed"><p class="embed-title">{link}</p>{html}</div>'
 
 
-def _read(access: Access, path: str) -> ParsedNote:
-    return ParsedNote(access.read(lambda view: view.text(view.find_live(view.file(path)))))
+def _read(access: Access, to: Addresses, path: str) -> ParsedNote:
+    return as_shown(access.read(lambda view: view.text(view.find_live(view.file(path)))), to)
 
 
 def _excerpt(note: ParsedNote, span: Span, *, block: bool) -> str:
