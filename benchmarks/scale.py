@@ -1,13 +1,16 @@
 """notestore beside itself: a long history, many notes, a long run of writes, many workspaces."""
 
+import os
+import re
+import resource
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
-from itertools import chain, islice
+from functools import partial, reduce
+from itertools import cycle, islice
 from operator import add
 from pathlib import Path
 
@@ -16,6 +19,7 @@ from benchmarks.load import Timing, drive
 from benchmarks.report import Report
 from benchmarks.servers import Notes, spread
 from notestore.git.program import run_git
+from notestore.search.indexing import index_batch
 from notestore.settings import Settings
 from notestore.store import Store
 
@@ -88,6 +92,9 @@ def endurance(work: Path, installed: Path, report: Report) -> None:
     report.section("200,000 writes in a row, packing included")
     with servers.notestore(work / "data") as server:
         timing = report.timing("one writer", drive(server.port, islice(notes.writes(), 200_000)))
+    with Store(Settings(data=work / "data")) as store:
+        while index_batch(store.access("notes")) is None:
+            pass
     report.at_most("p99 over the median", timing.p99 / timing.median, 10)
     subprocess.run(
         [sys.executable, "-m", "notestore_api.cli", "maintain", "--data", work / "data"],
@@ -97,9 +104,9 @@ def endurance(work: Path, installed: Path, report: Report) -> None:
     ours = work / "data" / "workspaces" / "notes.git"
     run_git(shutil.copytree(ours, work / "copy.git"), "config", "--unset", "extensions.preciousObjects")
     run_git(work / "copy.git", "gc", "--quiet", "--prune=now")
-    report.note(
-        f"{_size(ours) / 1e6:,.0f} MB on disk, and the index {_size(work / 'data' / 'index') / 1e6:,.0f} MB"
-    )
+    derived = _size(work / "data" / "index")
+    report.note(f"{_size(ours) / 1e6:,.0f} MB on disk, and all derived files {derived / 1e6:,.0f} MB")
+    report.at_most("the derived files' share of the repository's size", derived / _size(ours), 1 / 2)
     report.at_most("times the size after git gc", _size(ours) / _size(work / "copy.git"), 2)
 
 
@@ -108,22 +115,50 @@ def _size(folder: Path) -> int:
 
 
 def workspaces(work: Path, installed: Path, report: Report) -> None:
+    if not Path("/proc/self").exists():
+        report.note("workspaces is skipped: there is no /proc to read memory and open files from")
+        return
     with Store(Settings(data=work / "data")) as store:
-        many = [Notes(store, f"w{number}", map(spread, range(20))) for number in range(1000)]
-    report.section("1,000 workspaces, each written and read in turn")
-    visits = ((next(each.writes()), next(each.gets("/notes/{path}"))) for _ in range(10) for each in many)
-    with servers.notestore(work / "data") as server, ThreadPoolExecutor() as pool:
-        process, files = Path(f"/proc/{server.process.pid}"), 0
-        if not process.exists():
-            report.note("skipped: there is no /proc to read memory and open files from")
-            return
-        load = pool.submit(drive, server.port, chain.from_iterable(visits), clients=16)
-        while not load.done():
-            files = max(files, len(list((process / "fd").iterdir())))
-            time.sleep(0.1)
-        report.timing("16 clients", load.result())
-        peak = next(
-            line for line in (process / "status").read_text().splitlines() if line.startswith("VmHWM")
+        many = [Notes(store, f"w{number}", map(spread, range(20))) for number in range(1016)]
+    few, many = many[:16], many[16:]
+    for limit in (None, 1024):
+        report.section(
+            f"Workspaces written and read in turn by 16 clients, {limit or 'any number of'} open files"
         )
-    report.at_most("MB of memory at the peak", int(peak.split()[1]) / 1000, 500)
-    report.note(f"{files:,} open files at the peak")
+        with servers.notestore(work / "data", preexec_fn=limit and partial(_limit_files, limit)) as server:
+            at_few, _ = _visit(server, few, report)
+            at_many, files = _visit(server, many, report)
+            peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0]
+        if not limit:
+            report.at_least("share of the rate of 16", at_many.rate / at_few.rate, 1 / 2)
+        report.at_most("MB of memory at the peak", int(peak) / 1000, 500)
+        report.note(f"{files:,} open files at the peak")
+
+
+def _limit_files(most: int) -> None:
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def _visit(
+    server: servers.Running, each_of: list[Notes], report: Report, visits: int = 10_000
+) -> tuple[Timing, int]:
+    """The timing, first visits included, and the most files that were open."""
+    streams = [(each.writes(), each.gets("/notes/{path}")) for each in each_of]
+    requests = [next(stream) for pair in islice(cycle(streams), visits) for stream in pair]
+    process, files = Path(f"/proc/{server.process.pid}"), 0
+    started = _cpu_seconds(process)
+    with ThreadPoolExecutor() as pool:
+        load = pool.submit(drive, server.port, requests, clients=16)
+        while not load.done():
+            files = max(files, len(os.listdir(process / "fd")))
+            time.sleep(0.5)
+    timing = report.timing(f"{len(each_of):,} workspaces", load.result())
+    report.note(
+        f"{1000 * (_cpu_seconds(process) - started) / visits:.2f} ms of CPU for a visit, git's included"
+    )
+    return timing, files
+
+
+def _cpu_seconds(process: Path) -> float:
+    ticks = (process / "stat").read_text().rpartition(")")[2].split()[11:15]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")

@@ -1,12 +1,12 @@
 """Index queries for the web pages: a folder's children, and counts of entries."""
 
 import heapq
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from notestore.index.snapshot import Snapshot, scoped_rows
+from notestore.index.scopes import Selection
+from notestore.index.snapshot import Snapshot
 from notestore.paths import Kind
 
 _LIVE = "until IS NULL AND deleted = 0"
@@ -94,7 +94,7 @@ def next_kept(index: Snapshot, note: str, seq: int, folder: str) -> int | None:
 def count_entries(
     index: Snapshot,
     scope: str,
-    ops: Iterable[str],
+    ops: Collection[str],
     ids: range,
     *,
     prefix: str | None,
@@ -102,13 +102,8 @@ def count_entries(
     most: int,
 ) -> int:
     """How many entries match, counted up to `most`."""
-    rows = " UNION ALL ".join(
-        f"SELECT 1 {table} AND op IN (SELECT value FROM json_each(:ops))"
-        for table in scoped_rows(scope, prefix=prefix, run=run)
-    )
-    (count,) = index.connection.execute(
-        f"SELECT count(*) FROM ({rows} LIMIT :most)",
-        {"scope": scope, "ops": json.dumps(list(ops)), "after": ids.start - 1, "before": ids.stop}
-        | {"prefix": prefix, "run": run, "most": most},
-    ).fetchone()
-    return int(count)
+    queries, values = Selection(scope, ops, ids.start - 1, ids.stop, prefix, run).queries(index.connection)
+    if not queries:
+        return 0
+    query = f"SELECT count(*) FROM ({' UNION ALL '.join(queries)} LIMIT :most)"
+    return int(index.connection.execute(query, values | {"most": most}).fetchone()[0])

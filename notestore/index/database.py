@@ -81,10 +81,10 @@ class IndexFile(DerivedFile):
 
 
 def _has_our_tables(connection: Connection) -> bool:
-    made = connection.execute("SELECT CAST(sql AS BLOB) FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
-    statements = schema.STATEMENTS.encode()
+    query = "SELECT CAST(sql AS BLOB), name GLOB 'scoped_*' FROM sqlite_master WHERE sql IS NOT NULL"
+    made, statements = connection.execute(query).fetchall(), schema.STATEMENTS.encode()
     return (
-        len(made) == statements.count(b"\nCREATE ")
-        and all(sql in statements for (sql,) in made)
+        len(made) == statements.count(b"\nCREATE ") + schema.FTS_TABLES
+        and all(of_fts or sql in statements for sql, of_fts in made)
         and connection.execute("SELECT count(*) FROM state").fetchone() == (1,)
     )

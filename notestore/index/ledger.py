@@ -7,6 +7,7 @@ few statements in all, and a change that is refused has usually touched no table
 from notestore.change import Change, Header, Remark, Revision
 from notestore.index import rows
 from notestore.index.rows import Entered, State
+from notestore.index.scopes import settle
 from notestore.index.snapshot import NAMES, NEWEST, Snapshot
 from notestore.sqlite import Connection
 
@@ -107,9 +108,9 @@ class Ledger:
 
     def commit(self) -> None:
         rows.write_state(self.flush(), self.state)
-        # So many rows would slow every reader until they were settled.
+        # So many entries would slow every reader until they were settled.
         if self.state.entry - self._started.entry > _SETTLED_TOGETHER:
-            rows.settle(self.connection)
+            settle(self.connection)
         self.connection.commit()
 
     def settle_if_due(self) -> None:
@@ -117,7 +118,7 @@ class Ledger:
         if self.state.entry // _SETTLED_TOGETHER > self._started.entry // _SETTLED_TOGETHER:
             self.connection.execute("BEGIN IMMEDIATE")
             with self.connection:
-                rows.settle(self.connection)
+                settle(self.connection)
 
     def _leave_change(self) -> None:
         if self._has_savepoint:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from notestore.change import Change, Header, Remark, Revision
-from notestore.paths import folded, folders_of
+from notestore.paths import folded
 from notestore.sqlite import Connection
 
 THINNED = "thinned"
@@ -38,7 +38,10 @@ def add_changes(connection: Connection, changes: Sequence[tuple[State, Change]])
     connection.executemany(
         "INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         [
-            (state.change, *_header_row(change.header), state.tip, state.entry, change.pushed, change.clock)
+            (
+                *(state.change, *_header_row(change.header)),
+                *(bytes.fromhex(state.tip or ""), state.entry, change.pushed, change.clock),
+            )
             for state, change in changes
         ],
     )
@@ -65,7 +68,6 @@ def add_entries(connection: Connection, entries: Sequence[Entered]) -> None:
         else:
             revisions.append(_revision_row(position, entry))
     connection.executemany("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", revisions)
-    _add_scopes(connection, entries)
 
 
 def begins_stay(revision: Revision) -> bool:
@@ -76,12 +78,6 @@ def add_stays(connection: Connection, entries: Sequence[Entered]) -> None:
     for _, _, entry in entries:
         if isinstance(entry, Revision) and begins_stay(entry):
             _begin_stay(connection, entry)
-
-
-def settle(connection: Connection, database: str = "main") -> None:
-    """Move the newest rows of the scopes to their places. Every answer stays the same."""
-    connection.execute(f"INSERT OR IGNORE INTO {database}.scoped SELECT * FROM {database}.scoped_lately")
-    connection.execute(f"DELETE FROM {database}.scoped_lately")
 
 
 def _header_row(header: Header) -> tuple[object, ...]:
@@ -96,7 +92,7 @@ def _revision_row(position: int, revision: Revision) -> tuple[object, ...]:
     undoes = json.dumps(revision.undoes) if revision.undoes else None
     return (
         *(revision.entry, revision.op, revision.note, revision.seq, revision.file),
-        *(revision.blob or (None, None)),
+        *((bytes.fromhex(revision.blob.oid), revision.blob.size) if revision.blob else (None, None)),
         *(revision.origin, revision.restored, undoes, int(revision.thinned), position),
     )
 
@@ -127,13 +123,3 @@ def _add_remark(connection: Connection, position: int, remark: Remark) -> None:
             *(remark.thinned, position),
         ),
     )
-
-
-def _add_scopes(connection: Connection, entries: Sequence[Entered]) -> None:
-    rows = []
-    for _, header, entry in entries:
-        scopes = {"", entry.note or ""}
-        scopes.update([f"{folder}/" for file in entry.files for folder in folders_of(file)])
-        row = (THINNED if entry.thinned else entry.op, entry.entry, header.actor.prefix, header.run)
-        rows += [(scope, *row) for scope in scopes]
-    connection.executemany("INSERT INTO scoped_lately VALUES (?, ?, ?, ?, ?)", rows)

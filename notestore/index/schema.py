@@ -1,22 +1,25 @@
 """The index's tables. All of it is derived from git, so a new version is a rebuild, never a migration."""
 
-VERSION = 7
+VERSION = 8
 
-IS_FOLDER = "substr(scope, -1) IN ('', '/')"
+FTS_TABLES = 3
+"""How many tables FTS5 makes for `scoped`, all named `scoped_…`."""
 
-STATEMENTS = f"""
--- How far the index has come. One row.
-CREATE TABLE state (tip TEXT, change INTEGER NOT NULL, entry INTEGER NOT NULL, time INTEGER NOT NULL);
-INSERT INTO state VALUES (NULL, 0, 0, 0);
+STATEMENTS = """
+-- How far the index has come. One row. The entries up to `settled` are in `scoped` and `runs`.
+CREATE TABLE state (
+    tip TEXT, change INTEGER NOT NULL, entry INTEGER NOT NULL, time INTEGER NOT NULL, settled INTEGER NOT NULL
+);
+INSERT INTO state VALUES (NULL, 0, 0, 0, 0);
 
 -- `position` counts commits and means nothing outside this file. `entry` is the last so far.
 CREATE TABLE changes (
     position INTEGER PRIMARY KEY, id TEXT NOT NULL, time INTEGER NOT NULL,
     kind TEXT NOT NULL, label TEXT NOT NULL, prefix TEXT NOT NULL, via TEXT, trigger TEXT,
     reason TEXT NOT NULL, run TEXT, context TEXT, rollback TEXT, source TEXT, approver TEXT,
-    oid TEXT, entry INTEGER, pushed TEXT, clock INTEGER
+    oid BLOB, entry INTEGER, pushed TEXT, clock INTEGER
 );
-CREATE INDEX changes_by_id ON changes (id);
+CREATE INDEX changes_by_id ON changes (substr(id, 1, 8));
 CREATE INDEX changes_by_time ON changes (time);
 CREATE INDEX changes_by_clock ON changes (clock) WHERE clock IS NOT NULL;
 CREATE INDEX changes_by_source ON changes (source) WHERE source IS NOT NULL;
@@ -27,10 +30,10 @@ CREATE TABLE receipts (key TEXT PRIMARY KEY, payload TEXT NOT NULL, reply TEXT N
 
 CREATE TABLE revisions (
     entry INTEGER PRIMARY KEY, op TEXT NOT NULL, note TEXT NOT NULL, seq INTEGER NOT NULL,
-    file TEXT NOT NULL, blob TEXT, size INTEGER, origin TEXT, restored INTEGER, undoes TEXT,
+    file TEXT NOT NULL, blob BLOB, size INTEGER, origin TEXT, restored INTEGER, undoes TEXT,
     thinned INTEGER NOT NULL, change INTEGER NOT NULL
 );
-CREATE INDEX revisions_by_note ON revisions (note, entry);
+CREATE INDEX revisions_by_note ON revisions (note);
 CREATE INDEX revisions_by_seq ON revisions (note, seq);
 CREATE INDEX revisions_by_file ON revisions (file, seq);
 CREATE INDEX revisions_thinned ON revisions (note) WHERE thinned;
@@ -40,6 +43,7 @@ CREATE TABLE remarks (
     correction TEXT, blob TEXT, size INTEGER, thinned INTEGER NOT NULL, change INTEGER NOT NULL,
     resolved INTEGER
 );
+CREATE INDEX remarks_by_note ON remarks (note);
 CREATE INDEX remarks_by_correction ON remarks (correction);
 CREATE INDEX remarks_open ON remarks (note) WHERE blob IS NOT NULL AND resolved IS NULL;
 
@@ -57,19 +61,7 @@ CREATE INDEX stays_by_folded ON stays (folded) WHERE until IS NULL AND deleted =
 CREATE INDEX stays_by_name ON stays (substr(folded, length(rtrim(folded, replace(folded, '/', ''))) + 1))
     WHERE until IS NULL AND deleted = 0;
 
--- Each entry once for every scope that it falls in: the workspace (''), each folder above it ('a/b/'),
--- and its note (the id). With `op` before `entry`, any mix of filters is a few ranges of one index.
-CREATE TABLE scoped (
-    scope TEXT NOT NULL, op TEXT NOT NULL, entry INTEGER NOT NULL, prefix TEXT NOT NULL, run TEXT,
-    PRIMARY KEY (scope, op, entry)
-) WITHOUT ROWID;
--- The newest rows wait here, in one page, instead of touching a dozen with every write.
-CREATE TABLE scoped_lately (
-    scope TEXT NOT NULL, op TEXT NOT NULL, entry INTEGER NOT NULL, prefix TEXT NOT NULL, run TEXT
-);
--- A single note's entries are few enough to be sifted, so these leave them out.
-CREATE INDEX scoped_by_prefix ON scoped (scope, prefix, op, entry) WHERE {IS_FOLDER};
-CREATE INDEX scoped_by_run ON scoped (scope, run, op, entry) WHERE run IS NOT NULL AND {IS_FOLDER};
-CREATE INDEX scoped_by_prefix_run ON scoped (scope, prefix, run, op, entry)
-    WHERE run IS NOT NULL AND {IS_FOLDER}
+-- See scopes.py.
+CREATE VIRTUAL TABLE scoped USING fts5 (lists, content = '', columnsize = 0, detail = none, tokenize = ascii);
+CREATE TABLE runs (prefix TEXT NOT NULL, run TEXT NOT NULL, PRIMARY KEY (prefix, run)) WITHOUT ROWID
 """

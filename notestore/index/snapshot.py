@@ -1,6 +1,5 @@
 """Queries on the index, all within one read transaction. They do not check the caller's folder."""
 
-import heapq
 import json
 import sqlite3
 from collections.abc import Collection, Iterator
@@ -9,7 +8,7 @@ from weakref import WeakSet
 
 from notestore.change import Actor, Blob, Header, Receipt, Remark, Revision
 from notestore.index.rows import State
-from notestore.index.schema import IS_FOLDER
+from notestore.index.scopes import Selection
 from notestore.paths import Kind, folded, kind_of, printed
 from notestore.sqlite import Connection
 
@@ -23,6 +22,8 @@ _REVISION = (
 )
 _REMARK = "SELECT entry, op, note, seq, file, correction, blob, size, thinned FROM remarks"
 _AS_OF = "r.entry = (SELECT max(entry) FROM revisions WHERE note = s.note AND entry <= :entry)"
+_HAS_ID = "substr({0}id, 1, 8) = substr(:id, 1, 8) AND {0}id = :id"
+"""Spelled so for the index changes_by_id."""
 _STAYING = "s.since <= :entry AND (s.until IS NULL OR s.until > :entry)"
 
 
@@ -35,7 +36,7 @@ def _revision(row: Any) -> Revision:
     entry, op, note, seq, file, blob, size, origin, restored, undoes, thinned = row
     undone = tuple(json.loads(undoes)) if undoes else ()
     return Revision(
-        entry, op, note, seq, file, blob and Blob(blob, size), origin, restored, undone, bool(thinned)
+        entry, op, note, seq, file, blob and Blob(blob.hex(), size), origin, restored, undone, bool(thinned)
     )
 
 
@@ -47,18 +48,6 @@ def _remark(row: Any) -> Remark:
 def _under(folder: str) -> tuple[str, str]:
     """The range of names inside a folder. '0' follows '/', and no name reaches the other bound."""
     return (f"{folder}/", f"{folder}0") if folder else ("", "\U0010ffff" * 64)
-
-
-def scoped_rows(scope: str, *, prefix: str | None, run: str | None) -> list[str]:
-    """FROM and WHERE for the entries of :scope between :after and :before, in each of their two tables."""
-    filters = [name for name, value in (("prefix", prefix), ("run", run)) if value]
-    where = " AND ".join(
-        ["scope = :scope", "entry > :after", "entry < :before", *(f"{name} = :{name}" for name in filters)]
-    )
-    settled = f"WHERE {where}"
-    if filters and scope[-1:] in ("", "/"):
-        settled = f"INDEXED BY scoped_by_{'_'.join(filters)} {settled} AND {IS_FOLDER}"
-    return [f"FROM scoped {settled}", f"FROM scoped_lately WHERE {where}"]
 
 
 class Snapshot:
@@ -183,7 +172,9 @@ class Snapshot:
             (entry.entry,),
         ).fetchone()
         rest.append(approver and Actor(*json.loads(approver)))
-        return Committed(Header(id_, time, Actor(kind, label, prefix, via, trigger), *rest), oid)
+        return Committed(
+            Header(id_, time, Actor(kind, label, prefix, via, trigger), *rest), oid and oid.hex()
+        )
 
     def change_ids(self, entries: Collection[int]) -> dict[int, str]:
         """The id of the change that made each of these entries."""
@@ -198,8 +189,8 @@ class Snapshot:
         """The ids within which a change's entries lie. Empty for an unknown change."""
         bounds = self.connection.execute(
             "SELECT before.entry, this.entry FROM changes this"
-            " JOIN changes before ON before.position = this.position - 1 WHERE this.id = ?",
-            (change_id,),
+            f" JOIN changes before ON before.position = this.position - 1 WHERE {_HAS_ID.format('this.')}",
+            {"id": change_id},
         ).fetchone()
         return range(bounds[0] + 1, bounds[1] + 1) if bounds else range(0)
 
@@ -232,15 +223,10 @@ class Snapshot:
         newest_first: bool = True,
     ) -> Iterator[int]:
         """Stream ids. A scope is '' for the workspace, a folder with a final slash, or a note's id."""
-        values = {"scope": scope, "after": after, "before": before, "prefix": prefix, "run": run}
-        settled, lately = scoped_rows(scope, prefix=prefix, run=run)
-        order = f"ORDER BY entry {'DESC' if newest_first else 'ASC'}"
-        ranges = [
-            self._stream(f"SELECT entry {settled} AND op = :op {order}", values | {"op": op}) for op in ops
-        ]
-        newest = self._stream(f"SELECT entry, op {lately} {order}", values)
-        merged = heapq.merge(*ranges, (row for row in newest if row[1] in ops), reverse=newest_first)
-        return (row[0] for row in merged)
+        queries, values = Selection(scope, ops, after, before, prefix, run).queries(self.connection)
+        for query in reversed(queries) if newest_first else queries:
+            for (entry,) in self._stream(f"{query} ORDER BY entry {'DESC' if newest_first else ''}", values):
+                yield entry
 
     def heads_after(self, entry: int) -> Iterator[Revision]:
         """The heads that were made after an entry, oldest first."""
@@ -268,12 +254,16 @@ class Snapshot:
 
     def changes_starting(self, digits: str) -> list[str]:
         """Up to two change ids that start so: enough to tell whether there is just one."""
-        query = "SELECT id FROM changes WHERE id >= ? AND id < ? LIMIT 2"
-        return [id_ for (id_,) in self.connection.execute(query, (digits, f"{digits}g"))]
+        query = (
+            "SELECT id FROM changes WHERE substr(id, 1, 8) BETWEEN substr(:low, 1, 8) AND :high"
+            " AND id >= :low AND id < :high LIMIT 2"
+        )
+        return [id_ for (id_,) in self.connection.execute(query, {"low": digits, "high": f"{digits}g"})]
 
     def is_retired(self, oid: str, change_id: str | None) -> bool:
         """Whether a rewrite replaced or dropped a commit. `change_id` is its trailer, if it looks ours."""
-        replaced = self._value("SELECT 1 FROM changes WHERE id = ? AND oid != ?", change_id, oid)
+        query = f"SELECT 1 FROM changes WHERE {_HAS_ID.format('')} AND oid != :oid"
+        replaced = self.connection.execute(query, {"id": change_id, "oid": bytes.fromhex(oid)}).fetchone()
         return bool(replaced or self._value("SELECT 1 FROM retired WHERE oid = ?", oid))
 
     def has_source(self, source: str) -> bool:

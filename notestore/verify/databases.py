@@ -9,7 +9,7 @@ from notestore.errors import Corrupt
 from notestore.git.repository import Repository
 from notestore.index.catch_up import catch_up
 from notestore.index.database import IndexFile
-from notestore.index.rows import settle
+from notestore.index.scopes import settle
 from notestore.sqlite import Connection, is_damage
 
 
@@ -39,15 +39,38 @@ def disagreements(index: Path, repository: Repository, rebuilt: Path) -> Iterato
         # The comparison sorts whole tables, which must be free to spill to disk.
         connection.execute("PRAGMA temp_store = FILE")
         connection.execute("ATTACH ? AS found", (str(index),))
-        for database in ("main", "found"):
-            settle(connection, database)
-        for (table,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
-            missing, extra = (
-                connection.execute(
-                    f'SELECT (SELECT count(*) FROM {one}."{table}") - count(*) FROM'
-                    f' (SELECT * FROM {one}."{table}" INTERSECT SELECT * FROM {other}."{table}")'
-                ).fetchone()[0]
-                for one, other in (("main", "found"), ("found", "main"))
-            )
-            if missing or extra:
-                yield f"in the table {table}, rows missing: {missing}, rows that should not be there: {extra}"
+        try:
+            yield from _differences(connection)
+        except sqlite3.Error as error:
+            # SQLite's own check does not look inside FTS5's lists.
+            if not is_damage(error):
+                raise
+            yield f"the table scoped cannot be read: {error}"
+
+
+def _differences(connection: Connection) -> Iterator[str]:
+    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'scoped_*'"
+    tables = [table for (table,) in connection.execute(query)]
+    connection.execute("BEGIN")
+    for database in ("main", "found"):
+        settle(connection, database)
+        connection.execute(f"INSERT INTO {database}.scoped (scoped) VALUES ('integrity-check')")
+        # How FTS5 has laid out its lists depends on when they were settled. What they hold does not.
+        connection.execute(f"CREATE VIRTUAL TABLE {database}.lists USING fts5vocab (scoped, instance)")
+    connection.commit()
+    differs = False
+    for table in tables:
+        if differs and table in ("scoped", "runs"):
+            # They are filled from the others, so their fault has been named already.
+            continue
+        read = "lists" if table == "scoped" else table
+        missing, extra = (
+            connection.execute(
+                f'SELECT (SELECT count(*) FROM {one}."{read}") - count(*) FROM'
+                f' (SELECT * FROM {one}."{read}" INTERSECT SELECT * FROM {other}."{read}")'
+            ).fetchone()[0]
+            for one, other in (("main", "found"), ("found", "main"))
+        )
+        if missing or extra:
+            differs = True
+            yield f"in the table {table}, rows missing: {missing}, rows that should not be there: {extra}"

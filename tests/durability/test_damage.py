@@ -143,7 +143,7 @@ def write_many(api, name):
 
 def test_a_wrong_row_in_the_index_stops_no_write_and_is_named_by_verify(api, store, data):
     fill(api)
-    run_sql(data / "index/default.sqlite", "UPDATE scoped_lately SET entry = 1, op = 'add' WHERE entry = 2")
+    run_sql(data / "index/default.sqlite", "INSERT INTO scoped (rowid, lists) VALUES (2, 'wrong')")
     for name in "abc":
         (problem,) = verify(store)
         assert problem.file == "index/default.sqlite"
@@ -161,7 +161,9 @@ def test_damage_that_is_met_after_the_reply_has_the_index_rebuilt(api, access, s
     fill(api)
     access.workspace.close()
     with closing(sqlite3.connect(index := data / "index/default.sqlite")) as connection:
-        (page,) = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = 'scoped'").fetchone()
+        (page,) = connection.execute(
+            "SELECT rootpage FROM sqlite_master WHERE name = 'scoped_idx'"
+        ).fetchone()
     overwrite(index, (page - 1) * PAGE, b"\xff" * PAGE)
     for name in "abc":
         write_many(api, name)
