@@ -11,6 +11,7 @@ import pygit2
 from pygit2.enums import ConfigLevel
 
 from notestore.cache import Cache
+from notestore.durable import opened
 from notestore.errors import RECOVERY_HINT, Corrupt
 from notestore.settings import MIB
 
@@ -73,6 +74,10 @@ class Objects:
             self._check_packs()
             self._checked = time.monotonic()
 
+    def rest(self) -> None:
+        """Unmap the packs, once the reads under way have ended."""
+        self._database = None
+
     def is_checked(self) -> bool:
         return time.monotonic() - self._checked < _CHECK_SECONDS
 
@@ -114,16 +119,16 @@ class Objects:
                         raise Corrupt(f"{file} is missing.", hint=RECOVERY_HINT, file=file)
 
     def _check_packs(self) -> None:
-        sizes = {}
-        for index in self._folder.glob("*.idx"):
-            pack = index.with_suffix(".pack")
+        sizes, folder = {}, str(self._folder)
+        for stem in _stems(folder):
+            name, pack, index = f"{stem}.pack", f"{folder}/{stem}.pack", f"{folder}/{stem}.idx"
             try:
-                size = pack.stat().st_size + index.stat().st_size
-                if self._sizes.get(pack.name) != size and _tail(pack, 1) != _tail(index, 2):
-                    raise self._damaged(pack.name)
+                size = os.stat(pack).st_size + os.stat(index).st_size
+                if self._sizes.get(name) != size and _tail(pack, 1) != _tail(index, 2):
+                    raise self._damaged(name)
             except FileNotFoundError:
                 continue
-            sizes[pack.name] = size
+            sizes[name] = size
         if self._sizes.keys() - sizes.keys():
             # libgit2 never forgets a pack, and would hold on to the disk space of those that are gone.
             self._database = None
@@ -134,11 +139,17 @@ class Objects:
         return Corrupt(f"{file} or its .idx is damaged or cut short.", hint=RECOVERY_HINT, file=file)
 
 
-def _tail(file: Path, nth_last: int) -> bytes:
+def _stems(folder: str) -> list[str]:
+    try:
+        return [name.removesuffix(".idx") for name in os.listdir(folder) if name.endswith(".idx")]
+    except FileNotFoundError:
+        return []
+
+
+def _tail(file: str, nth_last: int) -> bytes:
     """A pack ends with its checksum; its index ends with the same, then with its own."""
-    with file.open("rb") as stream:
-        stream.seek(max(0, os.fstat(stream.fileno()).st_size - nth_last * _CHECKSUM))
-        return stream.read(_CHECKSUM)
+    with opened(file) as descriptor:
+        return os.pread(descriptor, _CHECKSUM, max(0, os.fstat(descriptor).st_size - nth_last * _CHECKSUM))
 
 
 def matches_own_checksum(pack: Path) -> bool:

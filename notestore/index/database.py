@@ -56,6 +56,13 @@ class IndexFile(DerivedFile):
             while True:
                 self._idle.pop().close()
 
+    def rest(self) -> None:
+        """Keep one idle connection, without its cache. Only the last to close writes to the disk."""
+        if kept := self.borrow(may_connect=False):
+            self.close_idle()
+            kept.execute("PRAGMA shrink_memory")
+            self.give_back(kept)
+
     def create(self) -> None:
         with self._lock():
             self.close_idle()

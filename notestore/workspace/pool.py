@@ -1,5 +1,6 @@
 """The workspaces that a process has open. The least recently used makes way."""
 
+import resource
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -8,25 +9,51 @@ from concurrent.futures import ThreadPoolExecutor
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.workspace.workspace import Workspace
 
+_AWAKE = 32
+"""How many of the most recently used keep their caches. The others only keep their index open."""
+_MOST_OPEN = 1024
+_FILES_EACH = 7
+_OTHER_FILES = 1024
+"""For clients' connections, packs and the workspaces that are awake."""
+
+
+def default_size(*, shared: bool) -> int:
+    """As many as the limit on open files allows. A node of a cluster cannot trim the copies that are open."""
+    files, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if files == resource.RLIM_INFINITY:
+        files = _OTHER_FILES + _MOST_OPEN * _FILES_EACH
+    fitting = max(1, min(_AWAKE, files * _AWAKE // _OTHER_FILES), (files - _OTHER_FILES) // _FILES_EACH)
+    return min(fitting, _AWAKE if shared else _MOST_OPEN)
+
 
 class Pool:
-    """Two handles on one workspace are as safe as two processes, so no one minds being evicted."""
+    """Two handles on one workspace are as safe as two processes, so no one minds being evicted.
+
+    Closing an index and opening it again costs several syncs, so many stay open, and most of those rest.
+    """
 
     def __init__(self, size: int) -> None:
         self._size = size
         self._open: OrderedDict[str, Workspace] = OrderedDict()
+        self._awake: OrderedDict[str, Workspace] = OrderedDict()
         self._guard = threading.Lock()
         self._closer = ThreadPoolExecutor(1, thread_name_prefix="notestore-closer")
-        self._closing = threading.Semaphore(size)
+        self._closing = threading.Semaphore(min(size, _AWAKE))
 
     def get(self, record: WorkspaceRecord, make: Callable[[WorkspaceRecord], Workspace]) -> Workspace:
         with self._guard:
-            if record.id not in self._open:
-                self._open[record.id] = make(record)
-                if len(self._open) > self._size:
-                    self._let_go(self._open.popitem(last=False)[1])
+            if (workspace := self._open.get(record.id)) is None:
+                workspace = self._open[record.id] = make(record)
+            self._awake[record.id] = workspace
             self._open.move_to_end(record.id)
-            return self._open[record.id]
+            self._awake.move_to_end(record.id)
+            if len(self._open) > self._size:
+                id_, oldest = self._open.popitem(last=False)
+                self._awake.pop(id_, None)
+                self._let_go(oldest)
+            if len(self._awake) > _AWAKE:
+                self._awake.popitem(last=False)[1].rest()
+            return workspace
 
     def __contains__(self, workspace: str) -> bool:
         return workspace in self._open
@@ -34,8 +61,10 @@ class Pool:
     def forget(self, workspace: str) -> None:
         with self._guard:
             self._open.pop(workspace, None)
+            self._awake.pop(workspace, None)
 
     def close(self) -> None:
+        self._awake.clear()
         while self._open:
             self._open.popitem()[1].close()
         self._closer.submit(lambda: None).result()

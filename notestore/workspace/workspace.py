@@ -106,6 +106,12 @@ class Workspace:
                 raise busy() from None
             return future.result()
 
+    def rest(self) -> None:
+        """Free the memory that is cheap to fill again. It waits for nothing, and disturbs no request."""
+        self._writer.rest()
+        self.index.rest()
+        self.repository.objects.rest()
+
     def close(self) -> None:
         self._writer.close()
         self.index.close_idle()

@@ -95,6 +95,7 @@ class Writer:
         """Taken from the queue for a group that it may not join."""
         self._guard = threading.Lock()
         self._thread: threading.Thread | None = None
+        self._resting = False
 
     def __del__(self) -> None:
         self._reset()
@@ -103,6 +104,7 @@ class Writer:
         """Plans run in order. The future is done once the change is durable; cancel it to withdraw."""
         job = _Job(caller, plan, Future())
         with self._guard:
+            self._resting = False
             self._jobs.put(job)
             if self._thread is None:
                 self._thread = threading.Thread(target=self._serve, name="notestore-writer", daemon=True)
@@ -120,6 +122,21 @@ class Writer:
             if self._thread is None:
                 self._reset()
 
+    def rest(self) -> None:
+        """Have the thread end once it is idle, and free the trees and caches. The index stays open."""
+        with self._guard:
+            self._resting = True
+            if self._thread:
+                self._jobs.put(None)
+            else:
+                self._shrink()
+
+    def _shrink(self) -> None:
+        self._line = Line(self._repository)
+        if self._ledger:
+            self._ledger.heads.clear()
+            self._ledger.connection.execute("PRAGMA shrink_memory")
+
     def _serve(self) -> None:
         while True:
             try:
@@ -134,6 +151,8 @@ class Writer:
             with self._guard:
                 if self._jobs.empty():
                     self._thread = None
+                    if self._resting:
+                        self._shrink()
                     return
 
     def _write_group(self, first: _Job) -> None:
