@@ -19,6 +19,7 @@ from benchmarks.load import Timing, drive
 from benchmarks.report import Report
 from benchmarks.servers import Notes, spread
 from notestore.git.program import run_git
+from notestore.jobs.maintenance import maintain
 from notestore.search.indexing import index_batch
 from notestore.settings import Settings
 from notestore.store import Store
@@ -120,12 +121,16 @@ def workspaces(work: Path, installed: Path, report: Report) -> None:
         return
     with Store(Settings(data=work / "data")) as store:
         many = [Notes(store, f"w{number}", map(spread, range(20))) for number in range(1016)]
+        # Otherwise the server would start with their first daily maintenance.
+        for record in store.workspaces.all():
+            maintain(store, record)
     few, many = many[:16], many[16:]
     for limit in (None, 1024):
         report.section(
             f"Workspaces written and read in turn by 16 clients, {limit or 'any number of'} open files"
         )
         with servers.notestore(work / "data", preexec_fn=limit and partial(_limit_files, limit)) as server:
+            _await_rest(Path(f"/proc/{server.process.pid}"))
             at_few, _ = _visit(server, few, report)
             at_many, files = _visit(server, many, report)
             peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0]
@@ -157,6 +162,14 @@ def _visit(
         f"{1000 * (_cpu_seconds(process) - started) / visits:.2f} ms of CPU for a visit, git's included"
     )
     return timing, files
+
+
+def _await_rest(process: Path) -> None:
+    """A server that starts looks once at every workspace's search tables."""
+    before = -1.0
+    while (now := _cpu_seconds(process)) - before > 0.05:
+        before = now
+        time.sleep(2)
 
 
 def _cpu_seconds(process: Path) -> float:

@@ -238,6 +238,12 @@ class Snapshot:
         query = "SELECT DISTINCT note FROM revisions NOT INDEXED WHERE entry > ?"
         return [note for (note,) in self.connection.execute(query, (entry,))]
 
+    def notes_written_after(self, entry: int) -> tuple[int, int]:
+        """How many revisions of notes were made after an entry, and their size in all."""
+        query = "SELECT count(*), total(size) FROM revisions WHERE entry > ? AND file GLOB '*.md'"
+        count, size = self.connection.execute(query, (entry,)).fetchone()
+        return count, int(size)
+
     def open_corrections(self, note: str) -> list[Remark]:
         query = f"{_REMARK} WHERE note = ? AND blob IS NOT NULL AND resolved IS NULL ORDER BY entry"
         return [_remark(row) for row in self.connection.execute(query, (note,))]
