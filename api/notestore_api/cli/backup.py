@@ -100,7 +100,7 @@ def recover(
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """Fill a data folder that has never held a note from a backup, or bring one workspace back."""
+    """Fill a new data folder from a backup. Or bring one workspace back into a store that is in use."""
     from notestore.backup import recovery
 
     latest = parse_time(typed) if (typed := instant(at)) else None
