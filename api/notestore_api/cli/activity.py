@@ -121,7 +121,14 @@ def _follow(
 
     if after is None:
         after = client(list_notes, limit=1).as_of
-        show(_pages(client, filters, limit, before=after + 1).items[::-1])
+        first = _pages(client, filters, limit, before=after + 1)
+        show(first.items[::-1])
+    else:
+        first = client(log.activity, limit=_PAGE, after=after, **filters)
+        show(first.items)
+        after = first.next_after or after
+    if first.notice:
+        print_notice(first.notice)
     # An event only says that there is news. It is neither filtered nor a whole entry.
     for event in client.events(after):
         while event.id > after:

@@ -68,7 +68,11 @@ def move(
     else:
         print_done(moved, f"Moved {counted(len(moved.notes), 'file')} from {source}/ to {to}/.")
     if moved.relinked:
-        print(visible(_listed("Updated the links in", moved.relinked)))
+        print(
+            visible(
+                _listed(f"{'Would update' if moved.proposal_id else 'Updated'} the links in", moved.relinked)
+            )
+        )
     if moved.broken:
         print_notice(_listed("Links now lead elsewhere, and could not be updated, in", moved.broken))
     for warning in moved.warnings:

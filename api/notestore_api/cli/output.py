@@ -123,7 +123,9 @@ def print_notice(text: str) -> None:
 
 def print_done(reply: "Written | Changed", text: str) -> None:
     """Say what a change did. One that was only proposed has done nothing yet, and says that instead."""
-    print(visible(reply.notice if reply.proposal_id and reply.notice else text))
+    if reply.proposal_id:
+        text = f"{reply.notice} It is {reply.proposal_id}."
+    print(visible(text))
 
 
 def print_fields_error(path: str, error: "FieldsError | None") -> None:

@@ -1,5 +1,6 @@
 """notestore search"""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -14,6 +15,9 @@ from notestore_api.cli.output import print_json, print_notice, print_table
 from notestore_api.cli.targets import FolderOption
 
 app = typer.Typer()
+
+_COLUMNS = ("path", "rev", "text", "section", "words")
+_OF_REMOVED = ("removed", "by", "reason", "undo")
 
 
 @app.command(
@@ -64,15 +68,12 @@ def search(
         if as_json:
             print_json(found)
             return
-        columns = (
-            "path",
-            "rev",
-            "text",
-            "section",
-            "words",
-            *(("removed", "by", "reason", "undo") * removed),
-        )
-        print_table(columns, [_row(client, item)[: len(columns)] for item in found.items])
+        columns = [*_COLUMNS, *(_OF_REMOVED if removed else ())]
+        if sys.stdout.isatty():
+            # The long ones get a line to themselves.
+            columns.sort(key=lambda name: name in ("text", "undo"))
+        rows = [_row(client, item) for item in found.items]
+        print_table(columns, [[row.get(name) for name in columns] for row in rows])
     if found.notice:
         print_notice(found.notice)
     if found.more:
@@ -83,8 +84,10 @@ def search(
         )
 
 
-def _row(client: Client, item: searching.Match) -> tuple[object, ...]:
+def _row(client: Client, item: searching.Match) -> dict[str, object]:
     found = (item.path, item.revision, item.snippet, item.section, None if item.complete else "some")
-    if by := item.removed_by:
-        return (*found, by.at, by.label, by.reason, undo_command(client, by.change_id, "--path", item.id))
-    return (*found, None, None, "by a change that is no longer kept", None)
+    row: dict[str, object] = dict(zip(_COLUMNS, found, strict=True))
+    if (by := item.removed_by) is None:
+        return row | {"reason": "by a change that is no longer kept"}
+    undo = undo_command(client, by.change_id, "--path", item.id)
+    return row | dict(zip(_OF_REMOVED, (by.at, by.label, by.reason, undo), strict=True))

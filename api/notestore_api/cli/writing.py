@@ -49,6 +49,13 @@ class _Order:
         how = {"overwrite": True} if self.force else {"base_revision": base, "id": note, "merge": merge}
         return self.client(writing.write, content=text, **self._fields, **how)
 
+    def replace_with_heading(self, before: str, after: str, base: int | None, note: str | None) -> Edited:
+        """The editor shows a section's heading, so a change to that counts too."""
+        if after and before.endswith("\n") and not after.endswith("\n"):
+            after += "\r\n" if before.endswith("\r\n") else "\n"
+        fields = {"section": self.section, "expect": before, "replace": after, "id": note}
+        return self.client(writing.edit, base_revision=base, **self._fields, **fields)
+
     @property
     def _fields(self) -> dict[str, object]:
         return {"path": self.path, "reason": self.reason, "run": self.run}
@@ -185,7 +192,12 @@ def _from_editor(order: _Order) -> Saved | Edited | None:
     try:
         run_editor(typed.path)
         after = _decoded(typed.path.read_bytes(), part=order.section is not None)
-        written = None if after == before else order.replace(after, base, note=note_id, merge=bool(base))
+        if after == before:
+            written = None
+        elif order.section is None or order.force:
+            written = order.replace(after, base, note=note_id, merge=bool(base))
+        else:
+            written = order.replace_with_heading(before, after, base, note_id)
     except BaseException:
         if typed.path.exists() and typed.path.read_bytes() != before.encode():
             _tell_kept(typed)

@@ -44,14 +44,14 @@ def test_a_section_is_added_to_freely_and_replaced_only_by_someone_who_has_read_
     assert api.text("plan") == "# Plan\n## Budget\nnine\nmore\n\n## Dates\nlater\n"
 
 
-def test_the_editor_opens_one_section(api, terminal, editor):
+def test_the_editor_opens_one_section_with_its_heading(api, terminal, editor):
     api.write("plan", NOTE)
-    screen = terminal("write", "plan", "--section", "Budget", env=editor("n\n", "a\n"))
+    screen = terminal("write", "plan", "--section", "Budget", env=editor("Budget\nten\n\n", "Costs\nnine"))
     screen.wait_for("editing")
     api.edit("plan", append="theirs\n")
     screen.type("\n")
     screen.finish()
-    assert api.text("plan") == NOTE.replace("ten", "tea") + "theirs\n"
+    assert api.text("plan") == NOTE.replace("Budget\nten\n\n", "Costs\nnine\n") + "theirs\n"
 
 
 def test_merge_keeps_both_changes_or_shows_the_words_that_clash(api, command):
