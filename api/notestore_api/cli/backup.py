@@ -121,6 +121,11 @@ def recover(
         print_problem(f"{name} is not in this snapshot: pruning took it out.")
     for name in recovered.unread:
         print_problem(f"{name} is damaged, so what it knew of revocations and redactions is unknown.")
+    for name in recovered.rewritten:
+        print_problem(
+            f"{name} was rewritten after this snapshot, by a release that kept no record of redactions.",
+            "If something was redacted since, it is back: redact it again.",
+        )
     for each in recovered.withdrawn:
         for problem in each.problems:
             print_problem(

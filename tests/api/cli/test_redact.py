@@ -5,6 +5,8 @@ import pytest
 
 from tests.support import COMMAND
 
+pytestmark = pytest.mark.usefixtures("both_ways")
+
 SECRET = "tökén-abc123"
 
 
