@@ -44,7 +44,7 @@ def check(story, root, promise):
             expected = _state(store)
             if story == "thinning":
                 expected["default"]["plan"] = ["two"]
-            assert maintain(store, access.record).error is None
+            assert maintain(store, access.record, trust_clock=True).error is None
             assert _state(store) == expected
             assert SECRET in str(expected) or holders(data, SECRET) == []
         assert verify(store) == []

@@ -19,9 +19,7 @@ QUICK_CUTS, LONG_CUTS = 20, 400
 
 UNPROVEN = {
     # SQLite syncs the same folder, unless it was built not to.
-    "notestore/control/database.py, _migrate",
-    # An old journal beside a new index does harm only if their pages are laid out differently.
-    "notestore/index/database.py, _unlink",
+    "notestore/sqlite.py, migrate",
     # It is for a recovery. Here it only runs in a rehearsal, whose files are thrown away.
     "notestore/backup/loading.py, load_repository",
 }

@@ -14,6 +14,7 @@ import pytest
 
 from notestore.git.packing import FRESH_LIMIT, repack
 from notestore.storage.file_locks import locked
+from notestore.store import Store
 from notestore.verify.data_folder import verify
 from tests.support import Api, fsck, git, ok, refused
 
@@ -34,7 +35,9 @@ def until(condition):
 
 def assert_sound(store, repository):
     fsck(repository)
-    assert verify(store) == []
+    # The servers wrote by the real clock.
+    with Store(store.settings) as today:
+        assert verify(today) == []
 
 
 def test_each_write_is_there_exactly_once_however_often_the_server_is_killed(
