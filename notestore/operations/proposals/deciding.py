@@ -187,7 +187,7 @@ def _chosen(view: View, found: list[Outlook], paths: list[str] | None) -> list[O
         if file not in by_file:
             raise InvalidRequest(
                 f"The proposal has no path {fitted(path, 200)}.",
-                hint="Send paths as the proposal shows them. For a move, that is the new one.",
+                hint="Give paths as the proposal shows them. For a move, that is the new one.",
                 field="paths",
             )
         notes.update(each.item.note for each in by_file[file])
