@@ -70,12 +70,14 @@ def first_passes(one: Path, two: Path, env: dict[str, str], report: Report) -> t
 
 def watchers(one: Path, two: Path, env: dict[str, str], report: Report) -> None:
     name = next(path for path in sorted(two.rglob("*.md"))).relative_to(two)
-    with watching(one, env) as watcher, watching(two, env):
-        delays = []
+    with watching(one, env) as watcher, watching(two, env) as second:
+        delays, before = [], cpu_seconds(watcher) + cpu_seconds(second)
         for number in range(_SAVES):
             (one / name).write_text(saved := text(number))
             delays.append(seconds_until(lambda saved=saved: (two / name).read_text() == saved))
             time.sleep(0.3)
+        spent = (cpu_seconds(watcher) + cpu_seconds(second) - before) / _SAVES
+        report.note(f"the two watchers spend {1000 * spent:.0f} ms of CPU on a save")
         report.note(f"a save reaches a second watched folder in {statistics.median(delays):.2f} s (median)")
         report.at_most(f"the slowest of {_SAVES} saves, seconds", max(delays), 1)
         before = cpu_seconds(watcher)

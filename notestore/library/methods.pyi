@@ -23,6 +23,7 @@ import notestore.operations.retention
 import notestore.operations.rollback.models
 import notestore.operations.search
 import notestore.operations.settings
+import notestore.operations.sync_steps
 import notestore.operations.syncing
 import notestore.operations.trash
 import notestore.operations.view_links
@@ -502,7 +503,7 @@ class Methods:
         """Get the contents of many revisions."""
     def sync_apply(
         self,
-        steps: Sequence[notestore.operations.syncing.SyncStep | Mapping[str, object]],
+        steps: Sequence[notestore.operations.sync_steps.SyncStep | Mapping[str, object]],
         *,
         idempotency_key: str | None = None,
         reason: str,

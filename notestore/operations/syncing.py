@@ -2,36 +2,27 @@
 
 import base64
 from collections.abc import Iterator
+from concurrent.futures import Future
 from itertools import islice
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, PrivateAttr
 
-from notestore.change import Blob, Op, Remark, Revision
-from notestore.errors import (
-    Conflict,
-    Exists,
-    Forbidden,
-    InvalidPath,
-    InvalidRequest,
-    NotFound,
-    ReadOnly,
-    Resync,
-    TooLarge,
-)
+from notestore.change import Op, Remark, Revision
+from notestore.control.fingerprints import Fingerprints
+from notestore.errors import Resync, TooLarge
 from notestore.index.rows import THINNED
 from notestore.index.snapshot import NEWEST
 from notestore.model import NOT_BOOLEAN, Model
 from notestore.operations.activity import OPS, folder_scope
-from notestore.operations.base_revision import stale
 from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.operations.models import Explained, Positive
-from notestore.operations.operation import mutation, query
-from notestore.paths import Kind, folded, is_inside
+from notestore.operations.operation import Mutation, Outcome, query
+from notestore.operations.sync_steps import SyncStep, take_steps
+from notestore.paths import is_inside
 from notestore.settings import MIB
+from notestore.store import Access
 from notestore.workspace.draft import Draft
-from notestore.workspace.names import Leaving, require_no_twin, require_portable, require_room, taken
-from notestore.workspace.rules import Step
 from notestore.workspace.sealing import digest
 from notestore.workspace.view import View
 
@@ -221,36 +212,9 @@ def read_contents(request: ReadContents, view: View) -> SyncContents:
     return SyncContents(items=items)
 
 
-class SyncStep(Model):
-    path: str
-    """Where it is to be. With baseRevision, another path than its present one moves it."""
-    kind: Kind = "note"
-    id: str | None = None
-    """The note to change. Without baseRevision, one to bring back if it is deleted."""
-    base_revision: Positive | None = None
-    """Leave it out to create."""
-    text: str | None = None
-    """A note's new text."""
-    data: str | None = None
-    """An attachment's new bytes, in base64."""
-    delete: bool = False
-
-    @model_validator(mode="after")
-    def _is_one_change(self) -> Self:
-        if (self.text if self.kind == "attachment" else self.data) is not None:
-            raise ValueError("a note has text, and an attachment has data")
-        has_content = (self.text, self.data) != (None, None)
-        if self.delete and has_content:
-            raise ValueError("delete goes with neither text nor data")
-        if self.base_revision is None and not has_content:
-            raise ValueError("baseRevision is required, except to create")
-        if self.base_revision is not None and self.id is None:
-            raise ValueError("baseRevision goes with id")
-        return self
-
-
 class ApplySteps(Explained):
     steps: Annotated[list[SyncStep], Field(fail_fast=True)]
+    _fingerprints: Fingerprints = PrivateAttr()
 
 
 class RefusedStep(Model):
@@ -267,79 +231,35 @@ class Applied(Model):
     refused: list[RefusedStep]
 
 
-@mutation("syncApply")
-def apply_steps(request: ApplySteps, draft: Draft) -> Applied:
+class _Screened(Mutation[ApplySteps, Applied]):
+    """Lends the request the fingerprints of what was redacted, which a draft does not have."""
+
+    def submit(self, door: Access, request: ApplySteps) -> Future[Outcome[Applied]]:
+        request._fingerprints = Fingerprints(door.store.control)
+        return super().submit(door, request)
+
+
+def _apply_steps(request: ApplySteps, draft: Draft) -> Applied:
     """Write, move and delete as one change, less the steps that are refused. No link is updated."""
     if len(request.steps) > (limit := draft.settings.max_batch_operations):
         message = f"There are {len(request.steps):,} steps; the limit is {limit:,}."
         raise TooLarge(message, hint="Send them in several requests.", limit=limit)
     request.begin(draft)
-    respelled = _respelled(draft, request.steps)
-    refused = []
-    for index, step in enumerate(request.steps):
-        try:
-            # Every refusal comes before the draft is touched, so the other steps can stand.
-            draft.revise(_checked(draft, step, respelled.__contains__))
-        except (
-            Conflict,
-            Exists,
-            Forbidden,
-            InvalidPath,
-            InvalidRequest,
-            NotFound,
-            ReadOnly,
-            TooLarge,
-        ) as error:
-            told = {"code": error.code, "message": error.message, "hint": error.hint}
-            refused.append(RefusedStep.model_validate(told | {"index": index, "details": error.details}))
+    redacted = request._fingerprints.of(draft.workspace) if _knows_of_a_redaction(draft) else None
+    refused = [
+        RefusedStep(
+            index=index, code=error.code, message=error.message, hint=error.hint, details=error.details
+        )
+        for index, error in sorted(take_steps(draft, request.steps, redacted).items())
+    ]
     return Applied(change_id=None if draft.is_empty else draft.change_id, refused=refused)
 
 
-def _respelled(draft: Draft, steps: list[SyncStep]) -> set[str]:
-    """The files that only change their case. A folder can be respelled only if all in it go together."""
-    return {
-        head.file
-        for step in steps
-        if step.id and (head := draft.index.head(step.id)) and head.seq == step.base_revision
-        if step.path not in (head.file, head.path)
-        and folded(step.path) in (folded(head.file), folded(head.path))
-    }
+def _knows_of_a_redaction(view: View) -> bool:
+    """A key whose folder no redaction has touched must not test its guesses at what was removed elsewhere."""
+    if not (view.workspace.redactions and view.caller.folder):
+        return view.workspace.redactions > 0
+    return next(iter(view.index.entry_ids(folder_scope(view.caller.folder), ("redact",))), None) is not None
 
 
-def _checked(draft: Draft, step: SyncStep, respelled: Leaving) -> Step:
-    file = draft.file(step.path, step.kind)
-    head = _head(draft, step)
-    if step.delete and head:
-        return Step(head, head.file, None)
-    blob = _staged(draft, step) or (head.blob if head else None)
-    if head is None or head.tombstone or head.file != file:
-        if (there := draft.index.at_file(file)) and not there.tombstone:
-            raise taken(draft, there, "Use another name.")
-        live = head.file if head and not head.tombstone else None
-        if head is None or head.file != file:
-            require_portable(draft, file)
-        require_no_twin(draft, file, lambda other: other == live or (bool(live) and respelled(other)))
-        require_room(draft, Revision(0, "add", head.note if head else "", 0, file, blob))
-    return Step(head, file, blob)
-
-
-def _head(draft: Draft, step: SyncStep) -> Revision | None:
-    if step.base_revision is None:
-        former = draft.index.head(step.id) if step.id else None
-        revived = former and former.tombstone and former.kind == step.kind and draft.sees(former.file)
-        return former if revived else None
-    head = draft.find_id(step.id or "")
-    if head.seq != step.base_revision or head.tombstone:
-        raise stale(draft, head, step.base_revision)
-    if head.kind != step.kind:
-        raise InvalidRequest(f"{head.path} is not a {step.kind}.", hint=f"Use the kind {head.kind}.")
-    return head
-
-
-def _staged(draft: Draft, step: SyncStep) -> Blob | None:
-    if step.data is None:
-        return None if step.text is None else draft.stage(step.text.encode())
-    try:
-        return draft.stage(base64.b64decode(step.data, validate=True), "attachment")
-    except ValueError:
-        raise InvalidRequest("data is not base64.", hint="Use the standard alphabet, with padding.") from None
+apply_steps = _Screened(_apply_steps, "syncApply", "write")

@@ -3,7 +3,6 @@
 import errno
 import os
 import sqlite3
-import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
@@ -16,16 +15,13 @@ from notestore.operations.syncing import list_changes
 from notestore.progress import Progress, unwatched
 from notestore.sqlite import is_damage
 from notestore.storage.file_locks import locked
-from notestore.sync.placing import KEPT_SECONDS, SET_ASIDE, Placer
+from notestore.sync.passes import Pass
 from notestore.sync.reading import Reader
-from notestore.sync.reconciling import Round, Sides
-from notestore.sync.report import Counts, Problem, Report, Tally
+from notestore.sync.report import Report
 from notestore.sync.scanning import Tree
 from notestore.sync.sending import Sender
 from notestore.sync.state import STATE_FOLDER, State
-from notestore.sync.transfer import Transfer
 
-_MOST_ROUNDS = 30
 _PATIENCE_SECONDS = 3.5
 """How long in all a single pass waits for files that are being written."""
 
@@ -51,6 +47,7 @@ class SyncedFolder:
         self._home = self.root / STATE_FOLDER
         self._state: State | None = None
         self._held = ExitStack()
+        self._locked: os.stat_result | None = None
         self._require_apart_from_the_store()
         if not self._home.is_dir():
             # A wrong key or address leaves nothing behind.
@@ -70,6 +67,7 @@ class SyncedFolder:
     def close(self) -> None:
         self._drop_state()
         self._held.close()
+        self._locked = None
 
     def sync(self, *, force: bool = False, progress: Progress = unwatched) -> Report:
         """Make one whole pass. With `force`, any number of missing files are deleted in the workspace."""
@@ -78,7 +76,7 @@ class SyncedFolder:
 
     def forget(self) -> None:
         """Have the next pass look at every file, and offer what was refused once more."""
-        self.tree.forget()
+        self.tree.forget_all()
         self._sender.forget_refusals(lasting_too=True)
 
     def sync_known(
@@ -88,76 +86,17 @@ class SyncedFolder:
         try:
             self._require_present()
             self._state = self._state or State(self._home)
-            return self._pass(self._state, force, progress, patience)
+            current = Pass(self.tree, self._reader, self._sender, self._state, self.client, self.folder)
+            report = current.run(self._require_present, force=force, progress=progress, patience=patience)
+            self.as_of, self.again_in = current.as_of, current.again_in
+            return report
         except BaseException as error:
             # What is in memory may be ahead of what happened.
             self._drop_state()
-            self.tree.forget()
+            self.tree.forget_all()
             if isinstance(error, OSError | sqlite3.Error):
                 raise self._failure(error) from error
             raise
-
-    def _pass(self, state: State, force: bool, progress: Progress, patience: float) -> Report:
-        tally, reader = Tally(), self._reader
-        placer = Placer(self.tree, reader, state, tally)
-        # Before the workspace is asked, since its changes are judged against the bases.
-        placer.recover()
-        transfer = Transfer(self.client, state, self.folder)
-        placer.who = transfer.workspace.label
-        self.tree.scan()
-        placer.sweep()
-        sides = Sides(self.tree, reader, self._sender, state, transfer, placer, tally, progress, force, {})
-        for _ in range(_MOST_ROUNDS):
-            self._require_present()
-            self._sender.forget_refusals()
-            before = (tally.steps, state.position.cursor)
-            (last := Round(sides)).run()
-            if (tally.steps, state.position.cursor) != before and (
-                tally.steps != before[0] or state.heads.rows
-            ):
-                continue
-            if not (soon := [wait for wait in reader.waits.values() if wait <= patience]):
-                break
-            time.sleep(max(soon) + 0.01)
-            patience -= max(soon)
-            self.tree.forget(map(self.tree.name_for, reader.waits))
-            transfer.refresh()
-        else:
-            reader.waits.update({head.file: 0 for head in state.heads.rows.values() if head.file} or {".": 0})
-        if transfer.saw_redaction:
-            placer.sweep(at_once=True)
-        transfer.finish()
-        self.as_of = transfer.workspace.as_of
-        self.again_in = min(reader.waits.values(), default=KEPT_SECONDS if state.swaps.rows else None)
-        self.tree.forget(map(self.tree.name_for, reader.waits))
-        unusable = self.tree.unusable
-        problems = [*filter(None, unusable.values()), *reader.problems.values(), *self._set_aside()]
-        return Report(
-            workspace=transfer.workspace.workspace,
-            folder=transfer.workspace.folder or None,
-            run=transfer.run if tally.sent else None,
-            files=len(state.bases.rows),
-            first_pass=transfer.first_pass,
-            sent=Counts(**tally.sent),
-            received=Counts(**tally.received),
-            merged=tally.merged,
-            conflicts=tally.conflicts,
-            waiting=sorted(reader.waits),
-            left_out=sorted([*last.left_out, *(name for name, problem in unusable.items() if not problem)]),
-            problems=sorted(problems, key=lambda problem: problem.path),
-        )
-
-    def _set_aside(self) -> list[Problem]:
-        return [
-            Problem.of(
-                str(Path(folder, name).relative_to(self.root)),
-                "This edit was set aside and not sent, since it started from a text that is now redacted.",
-                "Copy what you need into the note, without the redacted text, and delete this file.",
-            )
-            for folder, _, names in os.walk(self.root / SET_ASIDE)
-            for name in names
-            if not name.startswith(".")
-        ]
 
     def _require_apart_from_the_store(self) -> None:
         if isinstance(self.client, LocalClient):
@@ -191,7 +130,7 @@ class SyncedFolder:
             raise Exists(
                 f"Another notestore sync is at work on {self.root}.", hint="Stop it, or let it do the work."
             ) from None
-        self._locked: os.stat_result | None = os.fstat(descriptor)
+        self._locked = os.fstat(descriptor)
 
     def _require_present(self) -> None:
         """A drive that comes back is locked anew. Nothing is made where it was."""
@@ -199,7 +138,6 @@ class SyncedFolder:
             present = self._home.stat()
         except OSError:
             self.close()
-            self._locked = None
             raise FolderAway(
                 f"{self.root} is missing, or its {STATE_FOLDER} is. Nothing was deleted in the workspace.",
                 hint="Bring back the folder or its drive. To fill it anew, start notestore sync again.",
@@ -207,7 +145,6 @@ class SyncedFolder:
         if not (self._locked and os.path.samestat(present, self._locked)):
             changed_midway = self._state is not None
             self.close()
-            self._locked = None
             self._lock()
             if changed_midway:
                 raise FolderAway(f"{self.root} has been replaced.", hint="Sync it again.")

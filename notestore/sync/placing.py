@@ -11,18 +11,15 @@ import os
 import secrets
 import stat
 import time
-import unicodedata
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from datetime import date
-from itertools import count
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from notestore.durable import opened, sync, sync_folder
-from notestore.paths import folded, folders_of, portable
 from notestore.sync.atomic import exchange, rename_to_free
+from notestore.sync.layout import Layout, names_beside
 from notestore.sync.reading import Reader, Seen
 from notestore.sync.report import ConflictCopy, Problem, Tally
 from notestore.sync.scanning import Found, Tree, hash_of
@@ -33,7 +30,6 @@ KEPT_SECONDS = 60
 
 _STAGED_AT_ONCE = 500
 _SYNCS_AT_ONCE = 16
-_NAME_BYTES = 255
 
 
 class Placement(NamedTuple):
@@ -48,17 +44,30 @@ class Placement(NamedTuple):
     """The file that it replaces may hold redacted text. If it is kept, it is set aside."""
 
 
+class Removal(NamedTuple):
+    seen: Seen
+    base: Base
+    secret: bool
+    """The file may hold redacted text."""
+
+
+class Move(NamedTuple):
+    seen: Seen
+    base: Base
+    to: str
+
+
 class Placer:
     """For one pass."""
 
     def __init__(self, tree: Tree, reader: Reader, state: State, tally: Tally) -> None:
-        self._tree, self._reader, self._state, self._tally = tree, reader, state, tally
+        self.layout = Layout(tree)
         self.who = ""
         """Whose text a conflict's copy holds."""
+        self._tree, self._reader, self._state, self._tally = tree, reader, state, tally
         self._root = tree.root
         self._slots = tree.root / STATE_FOLDER / "files"
         self._staged: list[tuple[Swap, Placement]] = []
-        self._touched: set[str] = set()
 
     def recover(self) -> None:
         """Find out which swaps an interrupted pass made."""
@@ -74,15 +83,8 @@ class Placer:
         """Stage a content, unless `write` says that it is not to be had. `flush` puts it in place."""
         over = placement.over
         expected = over.hash if over and not placement.keep else ""
-        base = json.dumps(placement.base)
-        swap = Swap(
-            secrets.token_hex(8),
-            placement.file,
-            expected,
-            placement.secret,
-            time.time(),
-            placement.hash,
-            base,
+        swap = _new_swap(placement.file, expected, secret=placement.secret)._replace(
+            staged=placement.hash, base=json.dumps(placement.base)
         )
         new = self._paths(swap)[0]
         try:
@@ -122,12 +124,9 @@ class Placer:
             self._paths(swap)[0].unlink(missing_ok=True)
         self.sweep([swap.slot for swap, _ in staged])
 
-    def remove(self, removals: list[tuple[Seen, Base, bool]]) -> None:
-        """Take files away, and forget their bases. The flag tells one that may hold redacted text."""
-        swaps = [
-            Swap(secrets.token_hex(8), seen.file, base.hash, secret, time.time())
-            for seen, base, secret in removals
-        ]
+    def remove(self, removals: list[Removal]) -> None:
+        """Take files away, and forget their bases."""
+        swaps = [_new_swap(seen.file, base.hash, secret=secret) for seen, base, secret in removals]
         for swap in swaps:
             self._state.swaps.put(swap)
         self._commit()
@@ -135,7 +134,7 @@ class Placer:
             with self._trying(seen.file):
                 if self._is_as_seen(seen):
                     os.rename(self._root / seen.found.name, self._paths(swap)[1])
-                    self._vacated(seen.found.name)
+                    self.layout.vacate(seen.found.name)
                     self._state.forget(base.id)
                     self._tally.count(self._tally.received, "deleted")
         self._commit()
@@ -145,27 +144,12 @@ class Placer:
         """If this is cut short, the next pass finds that both sides have made the same move."""
         with self._trying(seen.file):
             name, base = self._tree.name_for(to), base._replace(file=to)
-            rename_to_free(self._root / seen.found.name, self._made_room(name, exactly=True))
-            self._vacated(seen.found.name)
+            rename_to_free(self._root / seen.found.name, self.layout.make_room(name, exactly=True))
+            self.layout.vacate(seen.found.name)
             self._state.rebase(base)
             self._tally.count(self._tally.received, "moved")
             if seen.stamp:
                 self._spare_reading(seen._replace(file=to, found=seen.found._replace(name=name)), base)
-
-    def obstacle(self, file: str) -> str | None:
-        """What keeps a new file from its place: a name that is taken, in any case that the disk ignores."""
-        for folder in folders_of(file):
-            if folder in self._tree.unusable:
-                return folder
-            if folder not in self._tree.folders:
-                if not os.path.lexists(self._root / self._tree.name_for(folder)):
-                    return None
-                if folder in self._tree.files or not self._take_over(folder):
-                    return folder
-        if file in self._tree.folders:
-            with suppress(OSError):
-                os.rmdir(self._root / self._tree.folders[file])
-        return file if os.path.lexists(self._root / self._tree.name_for(file)) else None
 
     def sweep(self, slots: list[str] | None = None, *, at_once: bool = False) -> None:
         """Bring back the files that were taken out with unexpected content, and drop the rest in time."""
@@ -191,9 +175,9 @@ class Placer:
         staged = Found.of(name, new.lstat())
         reliable = staged.is_stamp_reliable()
         if over is None:
-            rename_to_free(new, self._made_room(name, exactly=True))
+            rename_to_free(new, self.layout.make_room(name, exactly=True))
         elif self._is_as_seen(over):
-            target = self._made_room(name)
+            target = self.layout.make_room(name)
             with suppress(OSError):
                 new.chmod(stat.S_IMODE(target.lstat().st_mode))
             if exchange(new, target):
@@ -206,7 +190,7 @@ class Placer:
         self._record(swap)
         self._tally.count(self._tally.received, "updated" if over else "added")
         if placement.hash != placement.base.hash:
-            self._tally.merged.append(placement.file)
+            self._tally.merged.add(placement.file)
         if reliable:
             self._spare_reading(Seen(placement.file, staged, placement.hash, 0), placement.base)
 
@@ -235,7 +219,7 @@ class Placer:
         # On a disk that cannot exchange, the old file may be out already.
         if os.path.lexists(old):
             with suppress(OSError):
-                rename_to_free(old, self._made_room(self._tree.name_for(swap.file)))
+                rename_to_free(old, self.layout.make_room(self._tree.name_for(swap.file)))
         self._state.swaps.put(swap._replace(expected="", staged=None, base=None))
 
     def _bring_back(self, swap: Swap) -> None:
@@ -243,31 +227,18 @@ class Placer:
         if swap.secret:
             name = f"{SET_ASIDE}/{name}"
         try:
-            self._made_room(name)
+            self.layout.make_room(name)
         except (FileExistsError, NotADirectoryError):
             # A file has taken the place of its folder.
             name = f"{SET_ASIDE}/" * swap.secret + name.rpartition("/")[2]
-            self._made_room(name)
-        for candidate in _names_beside(name, self.who):
+            self.layout.make_room(name)
+        for candidate in names_beside(name, self.who):
             with suppress(FileExistsError):
                 rename_to_free(self._paths(swap)[1], self._root / candidate)
                 break
         if not swap.secret and candidate != name:
             self._tally.conflicts.append(ConflictCopy(path=swap.file, copy_path=candidate))
         self._tally.steps += 1
-
-    def _take_over(self, folder: str) -> bool:
-        """Respell a folder that the disk takes for this one, if it holds no file that is synced."""
-        twin = next((each for each in self._tree.folders if folded(each) == folded(folder)), None)
-        name = self._tree.name_for(folder)
-        if twin is None:
-            return False
-        if any(file.startswith(f"{twin}/") for file in (*self._tree.files, *self._tree.unusable)):
-            return False
-        os.rename(self._root / self._tree.folders.pop(twin), self._root / name)
-        self._tree.folders[folder] = name
-        self._tree.forget([name])
-        return True
 
     def _is_as_seen(self, seen: Seen) -> bool:
         name = seen.found.name
@@ -276,38 +247,14 @@ class Placer:
         self._reader.changed_meanwhile(seen.file)
         return False
 
-    def _made_room(self, name: str, *, exactly: bool = False) -> Path:
-        """Make the folders above a name that is about to change.
-
-        With `exactly`, one that is there but was not seen is refused: it may be spelled in another case.
-        """
-        self._touched.update(["", *folders_of(name)])
-        for folder in folders_of(name):
-            key = unicodedata.normalize("NFC", folder)
-            (self._root / folder).mkdir(exist_ok=not exactly or key in self._tree.folders)
-            self._tree.folders[key] = folder
-        self._tree.forget([name])
-        return self._root / name
-
-    def _vacated(self, name: str) -> None:
-        """Remove the folders that a file has left empty."""
-        self._touched.update(["", *folders_of(name)])
-        self._tree.forget([name])
-        with suppress(OSError):
-            for folder in reversed([*folders_of(name)]):
-                os.rmdir(self._root / folder)
-
     def _commit(self) -> None:
         """Names are durable first. Otherwise a power cut could make a file look deleted or changed."""
-        if self._touched:
-            self._tree.forget_only(self._touched)
-            for folder in (*(self._root / each for each in self._touched), self._slots):
-                with suppress(FileNotFoundError, NotADirectoryError):
-                    sync_folder(folder)
-            self._touched.clear()
+        if self.layout.make_durable():
+            sync_folder(self._slots)
         self._state.commit()
 
     def _paths(self, swap: Swap) -> tuple[Path, Path]:
+        """Where the content that goes in is staged, and where the one that comes out is kept."""
         return self._slots / f"{swap.slot}.new", self._slots / f"{swap.slot}.old"
 
     @contextmanager
@@ -325,6 +272,10 @@ class Placer:
             )
 
 
+def _new_swap(file: str, expected: str, *, secret: bool) -> Swap:
+    return Swap(secrets.token_hex(8), file, expected, secret, time.time())
+
+
 def _sync_file(path: Path) -> None:
     with opened(path) as descriptor:
         sync(descriptor)
@@ -336,15 +287,3 @@ def _hash_at(path: Path) -> str | None:
         return None
     with path.open("rb") as stream:
         return hash_of(stream)
-
-
-def _names_beside(name: str, who: str) -> Iterator[str]:
-    """The name itself, then the names for a conflict's copy."""
-    yield name
-    folder, slash, last = name.rpartition("/")
-    stem, extension = os.path.splitext(last)
-    who = portable(who.replace("/", "-").replace("\\", "-"))[:32]
-    for number in count(1):
-        ending = f" (conflict, {who}, {date.today()}{f', {number}' if number > 1 else ''}){extension}"
-        room = max(1, _NAME_BYTES - len(ending.encode()))
-        yield folder + slash + stem.encode()[:room].decode(errors="ignore") + ending

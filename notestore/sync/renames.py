@@ -1,8 +1,9 @@
-"""Telling which new files are missing ones under another name."""
+"""Telling which files are known ones under another name."""
 
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import pairwise
+from posixpath import splitext
 
 from notestore.paths import kind_of
 from notestore.sync.reading import Reader, Seen
@@ -14,6 +15,26 @@ _ALL_PAIRS = 2500
 _LIKENESS = 0.5
 
 Allowed = Callable[[Base, Seen], bool]
+
+
+def find_displaced(edited: list[tuple[Base, Seen]], new: list[Seen], allowed: Allowed) -> dict[str, Seen]:
+    """By id, the files of the notes that only look edited: they were renamed, and another took their name."""
+    by_inode = {(seen.hash, seen.found.inode): seen for seen in (*new, *(seen for _, seen in edited))}
+    # A new file with another inode is a copy, made before an edit.
+    by_hash = {seen.hash: seen for _, seen in edited}
+    arriving: dict[str, tuple[Base, Seen]] = {}
+    for base, _ in edited:
+        seen = by_inode.get((base.hash, base.inode)) or by_hash.get(base.hash)
+        # With another ending it is an editor's backup.
+        if seen and splitext(seen.file)[1] == splitext(base.file)[1] and allowed(base, seen):
+            arriving.setdefault(seen.file, (base, seen))
+    leaving = {base.id for base, _ in arriving.values()}
+    staying = [base for base, _ in edited if base.id not in leaving]
+    while staying:
+        # What was saved over a note that stays is an edit of that note.
+        if blocked := arriving.pop(staying.pop().file, None):
+            staying.append(blocked[0])
+    return {base.id: seen for base, seen in arriving.values()}
 
 
 def find_renames(

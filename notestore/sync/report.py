@@ -59,7 +59,7 @@ class Tally:
 
     sent: dict[Action, int] = field(default_factory=dict)
     received: dict[Action, int] = field(default_factory=dict)
-    merged: list[str] = field(default_factory=list)
+    merged: set[str] = field(default_factory=set)
     conflicts: list[ConflictCopy] = field(default_factory=list)
     steps: int = 0
     """Rises with everything that brings the two sides closer."""

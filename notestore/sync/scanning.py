@@ -6,11 +6,13 @@ import re
 import stat
 import time
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from notestore.durable import opened
 from notestore.paths import folders_of
 from notestore.sync.report import Problem
 
@@ -52,14 +54,16 @@ class Found(NamedTuple):
 
 @dataclass
 class _Listing:
-    stamp: int
-    files: dict[str, Found] = field(default_factory=dict)
-    folders: dict[str, str] = field(default_factory=dict)
-    unusable: dict[str, Problem | None] = field(default_factory=dict)
+    stamp: int = 0
+    files: dict[str, str] = field(default_factory=dict)
+    """For each name in the folder, the file under which the tree has it."""
 
 
 class Tree:
-    """Links are not followed, and dot-files are not seen. A folder is listed again only after `forget`."""
+    """The folder as of the last scan. Links are not followed, and dot-files are not seen.
+
+    A scan looks only at the names that `forget` was given, so it costs what has changed.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -69,38 +73,35 @@ class Tree:
         self.unusable: dict[str, Problem | None] = {}
         """What is neither a file nor a folder that can be read. Links and special files have no problem."""
         self._listings: dict[str, _Listing] = {}
+        self._stale: set[str] = set()
+        self._changed: set[str] = set()
 
-    def forget(self, names: Iterable[str] | None = None) -> None:
-        """Say which names have changed. By default, any may have."""
-        if names is None:
-            self._listings.clear()
-            return
-        for name in names:
-            self._listings.pop(name.rpartition("/")[0], None)
-            self._forget_folder(name)
+    def forget(self, names: Iterable[str]) -> None:
+        """Have the next scan look at these names, and at all that lies below them."""
+        self._stale.update(names)
 
-    def forget_only(self, folders: Iterable[str]) -> None:
-        """Say which folders have gained or lost a name."""
-        for name in folders:
-            self._listings.pop(name, None)
+    def forget_all(self) -> None:
+        self._changed.update(self.files)
+        for each in (self.files, self.folders, self.unusable, self._listings):
+            each.clear()
 
     def scan(self) -> None:
-        self.files, self.folders, self.unusable = {}, {}, {}
-        waiting, listings = [("", "")], {}
-        while waiting:
-            folder, name = waiting.pop()
-            try:
-                listing = listings[name] = self._listings.get(name) or self._list(name)
-            except OSError as error:
-                if not name:
-                    raise
-                self.unusable[folder] = unreadable(folder, error)
-                continue
-            self.files |= listing.files
-            self.folders |= listing.folders
-            self.unusable |= listing.unusable
-            waiting += listing.folders.items()
-        self._listings = listings
+        due: defaultdict[str, set[str]] = defaultdict(set, {} if self._listings else {"": set()})
+        for name in self._stale:
+            folder, _, last = name.rpartition("/")
+            while folder and not (folder in self._listings and self._is_folder(folder)):
+                folder, _, last = folder.rpartition("/")
+            due[folder].add(last)
+        self._stale.clear()
+        # Outer folders first, since they may take inner ones away.
+        for folder in sorted(due):
+            if not folder or folder in self._listings:
+                self._read(folder, due[folder])
+
+    def take_changed(self) -> set[str]:
+        """The files that may have come, gone or changed since the last call."""
+        changed, self._changed = self._changed, set()
+        return changed
 
     def is_current(self, name: str) -> bool:
         """Whether a name is as the last scan found it, as it is after the echo of a pass's own change."""
@@ -132,43 +133,93 @@ class Tree:
         # A link or a pipe may have taken the file's place since the scan.
         return open(os.open(self.root / name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
 
-    def _forget_folder(self, name: str) -> None:
-        if listing := self._listings.pop(name, None):
-            for inner in listing.folders.values():
-                self._forget_folder(inner)
+    def _is_folder(self, name: str) -> bool:
+        return os.path.isdir(self.root / name) and not os.path.islink(self.root / name)
 
-    def _list(self, folder: str) -> _Listing:
-        listing = _Listing(Found.of(folder, os.stat(self.root / folder)).stamp)
-        prefix = f"{folder}/" if folder else ""
-        with os.scandir(self.root / folder) as children:
-            # Of two spellings of one name, the composed one counts.
-            ordered = sorted(children, key=lambda child: not unicodedata.is_normalized("NFC", child.name))
-        for child in ordered:
-            if child.name[0] == ".":
-                continue
-            file = name = prefix + child.name
-            if not name.isascii():
-                file = unicodedata.normalize("NFC", name)
-                if problem := _misspelt(name, file in listing.files or file in listing.folders):
-                    listing.unusable[name] = problem
-                    continue
+    def _read(self, top: str, stale: set[str]) -> None:
+        waiting = [(top, stale)]
+        while waiting:
+            folder, stale = waiting.pop()
             try:
-                status = child.stat(follow_symlinks=False)
-            except FileNotFoundError:
-                continue
+                waiting += [(inner, set()) for inner in self._list(folder, stale)]
             except OSError as error:
-                listing.unusable[file] = unreadable(file, error)
-                continue
-            if stat.S_ISREG(status.st_mode):
-                listing.files[file] = Found.of(name, status)
-            elif stat.S_ISDIR(status.st_mode):
-                listing.folders[file] = name
-            else:
-                listing.unusable[file] = None
-        return listing
+                if not folder:
+                    raise
+                self._drop_inside(folder)
+                file = unicodedata.normalize("NFC", folder)
+                self.unusable[file] = unreadable(file, error)
+
+    def _list(self, folder: str, stale: set[str]) -> list[str]:
+        """Bring one folder's entries up to date, and give the folders in it that must be read anew."""
+        listing = self._listings.setdefault(folder, _Listing())
+        prefix = f"{folder}/" if folder else ""
+        with opened(self.root / folder) as descriptor:
+            listing.stamp = Found.of(folder, os.fstat(descriptor)).stamp
+            # Only a listing tells how a name is spelled, on a disk that ignores case.
+            names = set(os.listdir(descriptor))
+            changed = stale | (names ^ listing.files.keys())
+            due = _with_twins({name for name in changed if not name.startswith(".")}, names)
+            for name in due & listing.files.keys():
+                self._drop(listing.files.pop(name))
+            inner = []
+            # Of two spellings of one name, the composed one counts.
+            for name in sorted(due & names, key=_composed_first):
+                if file := self._enter(prefix + name, name, descriptor):
+                    listing.files[name] = file
+                    if file in self.folders:
+                        inner.append(prefix + name)
+        return inner
+
+    def _enter(self, name: str, last: str, parent: int) -> str | None:
+        """The file under which it was entered. None if it has gone."""
+        file = name
+        if not name.isascii():
+            file = unicodedata.normalize("NFC", name)
+            has_twin = file in self.files or file in self.folders or file in self.unusable
+            if problem := _misspelt(name, has_twin=has_twin):
+                self.unusable[name] = problem
+                return name
+        try:
+            status = os.lstat(last, dir_fd=parent)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            self.unusable[file] = unreadable(file, error)
+            return file
+        if stat.S_ISREG(status.st_mode):
+            self.files[file] = Found.of(name, status)
+            self._changed.add(file)
+        elif stat.S_ISDIR(status.st_mode):
+            self.folders[file] = name
+        else:
+            self.unusable[file] = None
+        return file
+
+    def _drop(self, file: str) -> None:
+        self.unusable.pop(file, None)
+        if self.files.pop(file, None):
+            self._changed.add(file)
+        elif folder := self.folders.pop(file, None):
+            self._drop_inside(folder)
+
+    def _drop_inside(self, folder: str) -> None:
+        for file in self._listings.pop(folder, _Listing()).files.values():
+            self._drop(file)
 
 
-def _misspelt(name: str, has_twin: bool) -> Problem | None:
+def _with_twins(due: set[str], names: set[str]) -> set[str]:
+    """Adds the other spellings of each name, since which of them counts may have changed."""
+    composed = {unicodedata.normalize("NFC", name) for name in due if not name.isascii()}
+    if not composed:
+        return due
+    return due | {name for name in names if unicodedata.normalize("NFC", name) in composed}
+
+
+def _composed_first(name: str) -> tuple[bool, str]:
+    return not unicodedata.is_normalized("NFC", name), name
+
+
+def _misspelt(name: str, *, has_twin: bool) -> Problem | None:
     if re.search("[\ud800-\udfff]", name):
         return Problem.of(name, "Its name is not UTF-8.", "Rename it.")
     if has_twin:

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from notestore.operations.syncing import INLINE_BYTES, SyncStep
+from notestore.operations.sync_steps import SyncStep
+from notestore.operations.syncing import INLINE_BYTES
 from notestore.paths import kind_of
 from notestore.progress import Progress
 from notestore.sync.reading import Reader, Seen

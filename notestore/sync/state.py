@@ -83,8 +83,8 @@ class Table(Generic[Row]):
             self.unsaved.add(key)
 
     def clear(self) -> None:
-        self.unsaved.update(self.rows)
-        self.rows.clear()
+        for key in list(self.rows):
+            self.drop(key)
 
     def write(self, connection: Connection) -> None:
         columns = [column[1] for column in connection.execute(f"PRAGMA table_info({self._name})")]
@@ -99,6 +99,35 @@ class Table(Generic[Row]):
         )
 
 
+class Bases(Table[Base]):
+    """Found by their file too."""
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection, "bases", Base._make)
+        self._ids: dict[str, tuple[str, ...]] = {}
+        for base in self.rows.values():
+            self._ids[base.file] = (*self._ids.get(base.file, ()), base.id)
+        self.unsettled = set(self._ids)
+        """The files that are not known to be as their bases say. A round looks at no others."""
+
+    def at(self, file: str) -> list[Base]:
+        """Several only in passing, while notes exchange their names."""
+        return [self.rows[note] for note in self._ids.get(file, ())]
+
+    def put(self, row: Base) -> None:
+        self.drop(row.id)
+        super().put(row)
+        self._ids[row.file] = (*self._ids.get(row.file, ()), row.id)
+        self.unsettled.add(row.file)
+
+    def drop(self, key: str) -> None:
+        if base := self.rows.get(key):
+            super().drop(key)
+            if others := tuple(note for note in self._ids.pop(base.file) if note != key):
+                self._ids[base.file] = others
+            self.unsettled.add(base.file)
+
+
 class State:
     """Changes reach the disk together, at `commit`. The caller holds the folder's lock."""
 
@@ -111,7 +140,7 @@ class State:
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("PRAGMA synchronous = FULL")
             migrate(path, connection, Path(__file__).parent / "migrations")
-            self.bases = Table(connection, "bases", Base._make)
+            self.bases = Bases(connection)
             self.heads = Table(connection, "heads", Head._make)
             self.swaps = Table(connection, "swaps", Swap._make)
             saved = connection.execute("SELECT json FROM position").fetchone()
@@ -128,10 +157,8 @@ class State:
 
     def rebase(self, base: Base) -> None:
         self.bases.put(base)
-        if (head := self.heads.rows.get(base.id)) and (head.file, head.revision) == (
-            base.file,
-            base.revision,
-        ):
+        head = self.heads.rows.get(base.id)
+        if head and head.file == base.file and head.revision == base.revision:
             self.heads.drop(base.id)
 
     def forget(self, note: str) -> None:

@@ -20,12 +20,12 @@ from notestore.errors import (
 )
 from notestore.git.pack import blob_of
 from notestore.library.client import Client
+from notestore.operations.sync_steps import SyncStep
 from notestore.operations.syncing import (
     MOST_WANTED,
     REPLY_BYTES,
     SyncChange,
     SyncChanges,
-    SyncStep,
     apply_steps,
     list_changes,
     read_contents,
@@ -79,7 +79,7 @@ class Transfer:
         self._prefix = f"{page.folder}/" if page.folder else ""
         while True:
             for change in page.items:
-                self._note(change, adopted)
+                self._learn(change, adopted)
             if not page.more:
                 break
             page = self._client(list_changes, folder=self._folder, cursor=page.cursor, limit=_PAGE)
@@ -169,7 +169,8 @@ class Transfer:
         self._state.commit()
         return self.run
 
-    def _note(self, change: SyncChange, adopted: set[str]) -> None:
+    def _learn(self, change: SyncChange, adopted: set[str]) -> None:
+        """`adopted` collects the notes whose bases were taken from this listing."""
         state = self._state
         base, known = state.bases.rows.get(change.id), state.heads.rows.get(change.id)
         redacted = change.op == "redact" or bool(known and known.redacted)

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing
+from typing import NamedTuple
 
 import watchfiles
 
@@ -23,6 +24,25 @@ _EVENTS_SKIPPED = 200
 _PASSING = (Busy, RateLimited, StorageFull, FolderAway)
 
 
+class _Touched(NamedTuple):
+    """Names on the disk that may have changed."""
+
+    names: set[str]
+
+
+class _Entered(NamedTuple):
+    """A new entry in the workspace."""
+
+    id: int
+
+
+class _Failed:
+    """A listener has stopped. The pass that this causes meets the same failure, or starts it again."""
+
+
+_Signal = _Touched | _Entered | _Failed
+
+
 def watch(
     folder: SyncedFolder,
     stop: threading.Event | None = None,
@@ -32,7 +52,7 @@ def watch(
 ) -> Generator[Report | NotestoreError, None, None]:
     """Yields each pass's report, or a failure that may pass by itself. `force` holds for the first pass."""
     stop = stop or threading.Event()
-    signals: queue.SimpleQueue[set[str] | int | None] = queue.SimpleQueue()
+    signals: queue.SimpleQueue[_Signal] = queue.SimpleQueue()
     disk, events = _Disk(folder, signals.put), _Events(folder, signals.put)
     pause, full_at = 0.5, 0.0
     try:
@@ -52,9 +72,7 @@ def watch(
             force, pause = force and bool(report.waiting) and (folder.again_in or 0) <= 1, 0.5
             events.follow(report.folder or "")
             yield report
-            due = min(
-                full_at, time.time() + (_FULL_PASS_SECONDS if folder.again_in is None else folder.again_in)
-            )
+            due = full_at if folder.again_in is None else min(full_at, time.time() + folder.again_in)
             if _slept_while_waiting(folder, signals, due, stop):
                 events.abandon()
                 full_at = 0
@@ -64,9 +82,9 @@ def watch(
 
 
 def _slept_while_waiting(
-    folder: SyncedFolder, signals: queue.SimpleQueue[set[str] | int | None], due: float, stop: threading.Event
+    folder: SyncedFolder, signals: queue.SimpleQueue[_Signal], due: float, stop: threading.Event
 ) -> bool:
-    """Wait for a reason to make a pass: names on the disk, an entry's id, or None for a failure."""
+    """Wait for a reason to make a pass. True if that is a sleep of the machine, which loses signals."""
     wanted = False
     while not stop.is_set():
         before = time.time()
@@ -78,19 +96,25 @@ def _slept_while_waiting(
             if wanted or time.time() >= due:
                 break
         else:
-            if isinstance(signal, set):
-                if news := [name for name in signal if not folder.tree.is_current(name)]:
-                    folder.tree.forget(news)
-                    wanted = True
-            else:
-                wanted = wanted or signal is None or signal > folder.as_of
+            wanted |= _is_news(folder, signal)
     return False
+
+
+def _is_news(folder: SyncedFolder, signal: _Signal) -> bool:
+    """False for the echo of a pass's own change."""
+    match signal:
+        case _Touched(names):
+            folder.tree.forget(news := [name for name in names if not folder.tree.is_current(name)])
+            return bool(news)
+        case _Entered(id):
+            return id > folder.as_of
+    return True
 
 
 class _Disk:
     """Passes on the names that the system says have changed."""
 
-    def __init__(self, folder: SyncedFolder, signal: Callable[[set[str] | None], None]) -> None:
+    def __init__(self, folder: SyncedFolder, signal: Callable[[_Signal], None]) -> None:
         self._root, self._signal = folder.root, signal
         self._thread: threading.Thread | None = None
         self._stop = threading.Event()
@@ -132,10 +156,10 @@ class _Disk:
                 if "." in names and not self._root.is_dir():
                     raise FileNotFoundError("it is gone")
                 if names := {name for name in names if "/." not in f"/{name}"}:
-                    self._signal(names)
+                    self._signal(_Touched(names))
         except Exception as error:
             self._failure = error
-            self._signal(None)
+            self._signal(_Failed())
         finally:
             ready.set()
 
@@ -143,7 +167,7 @@ class _Disk:
 class _Events:
     """Passes on the ids of the workspace's new entries."""
 
-    def __init__(self, folder: SyncedFolder, signal: Callable[[int | None], None]) -> None:
+    def __init__(self, folder: SyncedFolder, signal: Callable[[_Signal], None]) -> None:
         self._folder, self._signal = folder, signal
         self._following: object | None = None
 
@@ -162,15 +186,14 @@ class _Events:
                 with closing(self._folder.client.events(self._folder.as_of)) as events:
                     for event in events:
                         if event.op == "move" or is_inside(event.path or "", inside):
-                            self._signal(event.id)
+                            self._signal(_Entered(event.id))
                         # After a large pass, it is cheaper to subscribe anew than to hear all of it.
                         if self._following is not token or event.id + _EVENTS_SKIPPED < self._folder.as_of:
                             break
                     else:
                         return
         except Exception:
-            # The pass that this causes meets the same failure, and tells of it.
             time.sleep(1)
             if self._following is token:
                 self._following = None
-                self._signal(None)
+                self._signal(_Failed())

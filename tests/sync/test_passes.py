@@ -13,6 +13,7 @@ from notestore.library.notes import Notes
 from notestore.operations.workspaces import create_workspace
 from notestore.settings import Settings
 from notestore.store import Store
+from notestore.sync import reading
 from tests.support import holders, ok
 from tests.sync.folders import Folder, did_nothing
 
@@ -400,3 +401,80 @@ def test_a_second_copy_on_the_same_folder_is_refused(vault):
 def test_a_folder_that_holds_the_data_folder_is_refused(vault, tmp_path):
     with pytest.raises(InvalidRequest, match="inside the other"):
         Folder(tmp_path, vault.client).opened()
+
+
+@pytest.mark.parametrize(
+    "renames",
+    [
+        {"a": "b", "b": "a"},
+        {"a": "b", "b": "c", "c": "a"},
+        {"a": "b", "b": "c", "c": "d"},
+        {"a": "archive/a"},
+    ],
+    ids=["swap", "ring", "shift", "archive"],
+)
+@pytest.mark.parametrize("appended", ["", "\nAn agent's line.\n"])
+def test_a_note_whose_name_another_file_takes_keeps_its_id_and_an_agents_edit(
+    folders, vault, api, renames, appended
+):
+    texts = {name: f"# About {name}\n\nThe same words.\n" for name in "abc"}
+    for name, text in texts.items():
+        vault.write(f"{name}.md", text)
+    vault.sync()
+    (second := folders("second")).sync()
+    ids = {name: api.read(name)["id"] for name in texts}
+    for name in renames:
+        vault.move(f"{name}.md", f".{name}")
+    for name, to in renames.items():
+        vault.move(f".{name}", f"{to}.md")
+    if fresh := {} if "a" in renames.values() else {"a": "A new start.\n"}:
+        vault.write("a.md", fresh["a"])
+    if appended:
+        api.write("a", texts["a"] + appended, 1)
+        texts["a"] += appended
+    report = vault.sync()
+    assert api.notes() == {renames.get(name, name): text for name, text in texts.items()} | fresh
+    assert {name: api.read(renames.get(name, name))["id"] for name in texts} == ids
+    second.sync()
+    assert second.files() == vault.files() == {f"{path}.md": text for path, text in api.notes().items()}
+    api.rollback(run=report.run)
+    vault.sync()
+    assert vault.files() == {f"{name}.md": text for name, text in texts.items()}
+
+
+def test_a_copy_that_was_made_before_an_edit_is_a_new_note(synced, api):
+    note = api.read("plan")["id"]
+    synced.write("copy.md", TEXT)
+    synced.write("plan.md", "Quite another text.\n")
+    assert synced.sync().sent.moved == 0
+    assert api.read("plan")["id"] == note
+
+
+def test_a_note_that_moves_to_the_name_of_a_missing_file_is_not_taken_for_it(synced, api, monkeypatch):
+    monkeypatch.setattr(reading, "_MISSING_SECONDS", 0.3)
+    (synced / "plan.md").unlink()
+    api.move("plan", "trip", 1)
+    api.move("other", "plan", 1)
+    assert synced.sync().run is None
+    assert synced.files() == {"trip.md": TEXT, "plan.md": "Another note.\n"}
+
+
+@pytest.mark.parametrize("name", ["keys.md", "copy.md"])
+@pytest.mark.parametrize("what", ["text", "note"])
+@pytest.mark.parametrize("folder", [None, "work"])
+def test_an_editor_that_still_has_a_redacted_text_does_not_put_it_back(
+    folders, api, data, folder, what, name
+):
+    vault = folders("vault", api.with_key("laptop", folder=folder).key, folder="work")
+    vault.write("other.md", "Another note.\n")
+    vault.write("keys.md", secret := "token: hunter2-secret\n")
+    vault.sync()
+    chosen = {"text": "hunter2-secret"} if what == "text" else {"noteId": api.read("work/keys")["id"]}
+    ok(api.post("/redact", chosen | {"reason": "leak"}))
+    vault.sync()
+    vault.write(name, secret)
+    (problem,) = vault.attempt().problems
+    assert (problem.path, "redacted" in problem.cause) == (name, True)
+    assert (vault.files()[name], holders(data, "hunter2")) == (secret, [])
+    vault.write(name, "token: elsewhere\n")
+    assert vault.sync().run
