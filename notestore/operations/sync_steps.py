@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Self
 
 from pydantic import model_validator
@@ -12,6 +13,7 @@ from notestore.errors import (
     Conflict,
     Exists,
     Forbidden,
+    Guardrail,
     InvalidPath,
     InvalidRequest,
     NotestoreError,
@@ -22,12 +24,23 @@ from notestore.errors import (
 from notestore.model import Model
 from notestore.operations.base_revision import stale
 from notestore.operations.models import Positive
+from notestore.operations.move_effects import refuse_lifting_rules
 from notestore.paths import Kind, folded
 from notestore.workspace.draft import Draft
 from notestore.workspace.names import Leaving, require_no_twin, require_portable, require_room, taken
 from notestore.workspace.rules import Step, check_step
 
-_REFUSALS = (Conflict, Exists, Forbidden, InvalidPath, InvalidRequest, NotFound, ReadOnly, TooLarge)
+_REFUSALS = (
+    Conflict,
+    Exists,
+    Forbidden,
+    Guardrail,
+    InvalidPath,
+    InvalidRequest,
+    NotFound,
+    ReadOnly,
+    TooLarge,
+)
 
 
 class SyncStep(Model):
@@ -76,6 +89,8 @@ def take_steps(draft: Draft, steps: list[SyncStep], redacted: Recogniser | None)
             checked = [_checked(draft, steps[index], ring, respelled.__contains__) for index in group]
             for step in checked:
                 check_step(draft, step)
+                if step.op == "move" and step.live:
+                    refuse_lifting_rules(draft, [replace(step.live, file=step.file, origin=step.live.file)])
                 if redacted:
                     _require_nothing_redacted(draft, step, redacted)
         except _REFUSALS as error:
@@ -91,9 +106,7 @@ def _is_respelling(path: str, head: Revision) -> bool:
 
 def _in_order(steps: list[SyncStep], heads: dict[int, Revision]) -> Iterator[list[int]]:
     """Each step after the one that frees its path. Notes that exchange their names come as one group."""
-    holders = {
-        (head.kind, name): index for index, head in reversed(heads.items()) for name in (head.path, head.file)
-    }
+    holders = {(head.kind, name): index for index, head in heads.items() for name in (head.path, head.file)}
     waiting = set(range(len(steps)))
     for first in range(len(steps)):
         chain: list[int] = []
@@ -101,8 +114,11 @@ def _in_order(steps: list[SyncStep], heads: dict[int, Revision]) -> Iterator[lis
         while index is not None and index in waiting:
             waiting.remove(index)
             chain.append(index)
-            index = holders.get((steps[index].kind, steps[index].path))
-        if index in chain:
+            step = steps[index]
+            index = holders.get((step.kind, step.path))
+            if index is not None and heads[index].note == step.id:
+                index = None
+        if index is not None and index in chain:
             start = chain.index(index)
             yield chain[start:]
             del chain[start:]
@@ -134,15 +150,17 @@ def _require_nothing_redacted(draft: Draft, step: Step, redacted: Recogniser) ->
     What the note has now may stay, since someone has written it again on purpose.
     """
 
-    def held(file: str, blob: Blob | None) -> set[bytes]:
-        return {*redacted.texts_in(file.encode()), *redacted.texts_in(draft.data(blob) if blob else b"")}
+    def texts(file: str, data: bytes) -> set[bytes]:
+        return {*redacted.texts_in(file.encode()), *redacted.texts_in(data)}
 
-    before, blob = step.live, step.blob
-    new = blob if not before or before.blob != blob else None
-    found = held(step.file, new)
-    if found and before:
-        found -= held(before.file, new and before.blob)
-    if blob and (found or (new and redacted.is_removed_blob(new.oid))):
+    if step.blob is None:
+        return
+    before = step.live
+    rewritten = before is None or before.blob != step.blob
+    data = draft.data(step.blob) if rewritten else b""
+    if (found := texts(step.file, data)) and before and before.blob:
+        found -= texts(before.file, draft.data(before.blob) if rewritten else b"")
+    if found or (rewritten and redacted.is_removed_blob(step.blob.oid, data)):
         raise InvalidRequest("It holds content that was redacted here.", hint="Take that out.")
 
 

@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from unicodedata import is_normalized
 
-from notestore.imports.entries import note_name
-from notestore.paths import folded, portable
+from notestore.change import Revision
+from notestore.errors import Guardrail
+from notestore.operations.move_effects import refuse_lifting_rules
+from notestore.paths import folded, note_name, portable
 from notestore.push.inspection import EXECUTABLE
 from notestore.push.quarantine import Quarantine
 from notestore.push.trees import FOLDER, TreeListing, Walker, decoded
 from notestore.settings import Settings
+from notestore.workspace.draft import Draft
 
 
 def find_notices(
@@ -22,6 +25,18 @@ def find_notices(
         folder.new[:] = [item for item in folder.new if not item.name.startswith(".")]
         notices += _about(folder)
     return notices
+
+
+def lifted_rules(draft: Draft, revisions: Sequence[Revision]) -> list[str]:
+    """A push has no way to say `force`, so what a move would be refused for is only told."""
+    try:
+        refuse_lifting_rules(draft, [each for each in revisions if each.origin])
+    except Guardrail as error:
+        return [
+            f"{rule}: its read-only rule does not follow the move, so write keys can change those notes now."
+            for rule in error.details["rules"]
+        ]
+    return []
 
 
 def _about(folder: TreeListing) -> Iterator[str]:

@@ -17,7 +17,7 @@ from notestore.push.base import find_base, landmarks
 from notestore.push.difference import find_difference
 from notestore.push.inspection import find_problems
 from notestore.push.merging import PushMerge
-from notestore.push.notices import find_notices
+from notestore.push.notices import find_notices, lifted_rules
 from notestore.push.quarantine import PushedCommit, Quarantine
 from notestore.push.retired import refuse_redacted, refuse_retired
 from notestore.storage.log import BRANCH
@@ -164,7 +164,8 @@ def _accept(
             ) from None
         merged = [f"{file}: merged with later edits." for file in merge.merged]
         counts = Counter(revision.op for revision in revisions)
-        return Accepted(draft.change_id, counts, refusals.shortened(notices) + refusals.shortened(merged))
+        told = (lifted_rules(draft, revisions), notices, merged)
+        return Accepted(draft.change_id, counts, [line for each in told for line in refusals.shortened(each)])
 
     with holding_contents(quarantine, difference, settings.max_change_bytes) as contents:
         return access.write(plan)

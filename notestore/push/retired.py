@@ -65,7 +65,7 @@ def _holders(quarantine: Quarantine, redacted: Recogniser, *revisions: str) -> l
     for row in quarantine.git("rev-list", "--objects", *revisions).split(b"\n")[:-1]:
         oid, has_name, name = decoded(row).partition(" ")
         data = quarantine.objects.read(oid)
-        if not (redacted.is_removed_blob(oid) or redacted.is_in(data)):
+        if not (redacted.is_removed_blob(oid, data) or redacted.is_in(data)):
             continue
         if not has_name:
             holders[f"commit {oid}"] = None

@@ -17,6 +17,7 @@ _PASSING = ("conflict", "exists", "not_found")
 _HINTS = {
     "exists": "Rename it.",
     "conflict": "It is being changed in the workspace too. The next pass merges the two.",
+    "guardrail": "Add the new path to the read-only paths, or make the move with notestore move --force.",
     "read_only": "Take back the change on the disk, or sync with a key that may make it.",
 }
 

@@ -78,7 +78,7 @@ def test_notes_exchange_their_names_all_or_none(api):
     def exchange(one, other):
         pairs = ((one, other), (other, one))
         steps = ({"path": to, "id": ids[path], "baseRevision": 1} for path, to in pairs)
-        return [each["code"] for each in apply(api.with_key(other), *steps)["refused"]]
+        return [each["code"] for each in apply(api.with_key("laptop"), *steps)["refused"]]
 
     assert (exchange("a", "rules"), exchange("a", "b")) == (["read_only"] * 2, [])
     assert api.notes() == {"a": "b", "b": "a", "rules": "rules"}

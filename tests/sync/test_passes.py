@@ -478,3 +478,12 @@ def test_an_editor_that_still_has_a_redacted_text_does_not_put_it_back(
     assert (vault.files()[name], holders(data, "hunter2")) == (secret, [])
     vault.write(name, "token: elsewhere\n")
     assert vault.sync().run
+
+
+def test_a_rename_does_not_take_a_note_from_under_its_read_only_rule(synced, api):
+    ok(api.patch("/settings", {"readOnlyPaths": ["plan"]}))
+    synced.move("plan.md", "trip.md")
+    (problem,) = synced.attempt().problems
+    assert ("read-only rule for plan" in problem.cause, api.paths()) == (True, ["other", "plan"])
+    ok(api.patch("/settings", {"readOnlyPaths": ["plan", "trip"]}))
+    assert synced.sync().sent.moved == 1

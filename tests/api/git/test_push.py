@@ -296,3 +296,11 @@ def test_an_existing_repository_can_be_joined_to_a_workspace(api, tmp_path):
     joining = ("pull", "--no-rebase", "--no-edit", "--allow-unrelated-histories")
     assert [attempt(vault, *command, url_of(api), "main")[0] for command in (joining, ["push"])] == [0, 0]
     assert api.notes() == {"a": "a"}
+
+
+def test_a_move_out_of_a_read_only_path_names_the_rule_that_it_lifts(api, clone):
+    api.write("policies/safety", LONG)
+    ok(api.patch("/settings", {"readOnlyPaths": ["policies"]}))
+    mine = clone()
+    mine.commit("rename", {"policies/safety.md": None, "rules/safety.md": LONG})
+    assert "policies: its read-only rule does not follow the move" in mine.push()
