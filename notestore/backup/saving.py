@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from notestore.backup.chains import extend_chain
+from notestore.backup.known_folders import remember, require_still_there
 from notestore.backup.last_backup import record_backup
 from notestore.backup.lease import announced, backup_lease
 from notestore.backup.ownership import claim
@@ -59,9 +60,12 @@ def back_up(
     if pruning and destination.encryption.recipients:
         destination.encryption.require_identity()
     with backup_lease(store.data, progress) as runner:
+        if not full:
+            require_still_there(store.data, destination)
         claim(store, destination, runner)
         with announced(destination, runner, alone=pruning), store.scratch() as scratch:
             saved = _save(store, destination, scratch, full, progress)
+            remember(store.data, destination)
             if pruning and not saved.problems:
                 pruned = prune(destination, keep_days, partial(_redaction_times, store), scratch, progress)
                 return saved.model_copy(update={"pruned": pruned})

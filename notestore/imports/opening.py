@@ -12,7 +12,7 @@ from notestore.imports.clone import open_clone
 from notestore.imports.entries import Selection, file_for, select
 from notestore.imports.folder_source import FolderSource, single_file
 from notestore.imports.history import History
-from notestore.imports.ignored import is_checkout
+from notestore.imports.ignored import is_checkout, without_ignored
 from notestore.imports.remote import Remote
 from notestore.imports.zip_source import Zips
 from notestore.progress import Progress
@@ -57,7 +57,10 @@ def opened(
         elif not path.is_file():
             raise InvalidRequest(f"{address.shown} is a pipe or a device.", hint="Save it as a file first.")
         elif name.lower().endswith(".zip"):
-            source = OpenedSource(select(zips.entries(path), folder, settings))
+            members = zips.entries(path)
+            if not options.take_ignored:
+                members = without_ignored(members, held.enter_context(store.scratch()))
+            source = OpenedSource(select(members, folder, settings))
         else:
             # A file that is asked for by name is refused aloud where one in a folder would be left out.
             entry = single_file(name, path)

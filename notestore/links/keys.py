@@ -1,7 +1,7 @@
 """The keys under which the link tables file a link, so that a file's possible backlinks are one look-up.
 
 A link is filed under each path that it tries, as `/path`, and under the name that it searches every
-folder for. Keys ignore case and `.md`, so they find too much rather than too little.
+folder for. Keys ignore case and Markdown's endings, so they find too much rather than too little.
 """
 
 import posixpath
@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Set
 from typing import NamedTuple
 
-from notestore.paths import folded
+from notestore.paths import MARKDOWN, folded
 
 
 class Mention(NamedTuple):
@@ -52,9 +52,10 @@ def path_key(path: str) -> str:
 
 def name_key(name: str) -> str:
     key = folded(name)
-    while key.endswith(".md"):
-        key = key[:-3]
-    return key
+    end = len(key)
+    while found := MARKDOWN.search(key, max(0, end - len(".markdown")), end):
+        end = found.start()
+    return key[:end]
 
 
 def folder_of(file: str) -> str:

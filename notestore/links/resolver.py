@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from notestore.change import Revision
 from notestore.index.browsing import files_called
 from notestore.links.keys import Lookup, Mention, name_key, path_key
-from notestore.paths import Kind, folded, folders_of, kind_of, printed
+from notestore.paths import Kind, folded, folders_of, kind_of, note_name, printed
 from notestore.text.work_budget import spend
 from notestore.workspace.view import View
 
@@ -128,7 +128,7 @@ class Resolver:
         tried = mention.places(folder)
         places = [place for place in tried if self._view.sees(f"{place}/")]
         for place in places:
-            for file in (f"{place}.md", place):
+            for file in dict.fromkeys((f"{place}.md", place, note_name(place))):
                 if like := self._names.like(file, self._entry):
                     by_path = mention.wiki or place == tried[0]
                     return Destination(kind_of(file := file if file in like else like[0]), file, by_path)
@@ -141,7 +141,9 @@ class Resolver:
         )
 
     def _search(self, mention: Mention) -> str | None:
-        for ending in (folded(f"{mention.name}.md"), folded(mention.name)):
+        for ending in map(
+            folded, dict.fromkeys((f"{mention.name}.md", mention.name, note_name(mention.name)))
+        ):
             if files := self._endings(ending.rpartition("/")[2]).get(ending):
                 return files[0]
         aliased = self._names.aliased(name_key(mention.name), self._entry) if mention.wiki else []

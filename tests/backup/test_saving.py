@@ -239,3 +239,16 @@ def test_the_last_backup_is_the_last_that_saved_every_workspace(store, key, cloc
     clock.advance(days=1)
     assert back_up(store, destination).problems
     assert last_backup(store) == whole
+
+
+@pytest.mark.parametrize("mount_point_stays", [True, False])
+def test_a_folder_whose_disk_is_not_mounted_is_refused(store, api, destination, folder, mount_point_stays):
+    api.write("a", "text")
+    back_up(store, destination)
+    folder.rename(folder.with_name("unmounted"))
+    if mount_point_stays:
+        folder.mkdir()
+    with pytest.raises(InvalidRequest, match="now empty or missing"):
+        back_up(store, destination)
+    assert list(folder.glob("*")) == []
+    assert back_up(store, destination, full=True).workspaces == ["default"]

@@ -1,5 +1,9 @@
 """What git ignores in a checkout is often a password, and stays out unless it is asked for."""
 
+import shutil
+
+import pytest
+
 from tests.imports.repositories import Upstream, fill
 
 
@@ -43,3 +47,27 @@ def test_no_program_that_the_checkout_configures_is_run(bring, upstream, tmp_pat
 def test_a_checkout_that_git_cannot_read_is_a_problem_and_not_a_leak(bring, api, vault):
     report = bring(fill(vault, {"a.md": "a", "copy/.git": "gitdir: /nowhere\n", "copy/secrets.md": "s"}))
     assert (api.paths(), [problem.path for problem in report.problems]) == (["a"], ["copy/"])
+
+
+@pytest.mark.parametrize("top", [".", "upstream"])
+def test_a_zip_of_a_checkout_keeps_to_its_patterns(api, bring, upstream, tmp_path, top):
+    patterns = {
+        ".gitignore": "secrets.yml\r\nbuild/\r\nlogs/*\r\n!logs/kept.md\r\n",
+        "é/.gitignore": "/own.md",
+    }
+    upstream.commit(patterns | {"a.md": "a", ":own.md": "b", "logs/kept.md": "c"})
+    ignored = ["build/x.md", "build/y.md", "logs/l.md", "secrets.yml", "é/own.md"]
+    fill(upstream.path, dict.fromkeys(ignored, "secret"))
+    archive = shutil.make_archive(tmp_path / "notes", "zip", upstream.path if top == "." else tmp_path, top)
+    report = bring(archive)
+    assert (sorted(api.notes().values()), report.attachments) == (["a", "b", "c"], 0)
+    named = [each.path.removeprefix("upstream/") for each in report.notices if "ignores" in each.cause]
+    assert named == ["build", *ignored[2:]]
+    assert bring(archive, ignored=True).added == len(ignored)
+
+
+def test_a_zip_of_committed_files_goes_in_whole(api, bring, upstream, tmp_path):
+    upstream.commit({".gitignore": "*.md", "a.md": "a"})
+    upstream.git("archive", "--output", tmp_path / "notes.zip", "HEAD")
+    bring(tmp_path / "notes.zip")
+    assert api.notes() == {"a": "a"}
