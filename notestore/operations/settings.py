@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from notestore.control.keys import Role
 from notestore.control.workspaces import Plan, WorkspaceSettings
-from notestore.errors import Conflict
+from notestore.errors import Conflict, InvalidRequest
 from notestore.model import Model
 from notestore.operations.audit import audited
 from notestore.operations.models import Nothing, Time
@@ -124,7 +124,7 @@ def change_settings(request: ChangeSettings, access: Access) -> ChangedSettings:
             lambda view: unmatched_paths(view, rules, view.workspace.settings.read_only_paths)
         )
     if request.read_only_fields is not None:
-        changes["read_only_fields"] = tuple(name.strip() for name in request.read_only_fields)
+        changes["read_only_fields"] = tuple(map(_field_name, request.read_only_fields))
     if request.language is not None:
         changes["language"] = request.language
     if "retention_days" in request.model_fields_set:
@@ -149,6 +149,14 @@ def change_settings(request: ChangeSettings, access: Access) -> ChangedSettings:
         unmatched=unmatched,
         **dict(removal_in(store, record)),
     )
+
+
+def _field_name(typed: str) -> str:
+    """Copied from front matter with its colon, it would protect nothing."""
+    if (name := typed.strip()).endswith(":"):
+        hint = f"Use {name.rstrip(': ')}, without the colon."
+        raise InvalidRequest(f"{name!r} is not a field's name.", hint=hint, field="readOnlyFields")
+    return name
 
 
 def _change(name: str, value: object) -> str:

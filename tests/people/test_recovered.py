@@ -1,7 +1,9 @@
 """Going back to an earlier snapshot lets nobody back in."""
 
 from notestore.backup.saving import back_up
+from notestore.settings import Settings
 from notestore.storage.blobs import open_destination
+from notestore.store import Store
 from notestore.times import system_clock
 from tests.api.web.visitor import Visitor
 from tests.backup.scenarios import opened
@@ -49,3 +51,21 @@ def test_removals_lesser_rights_and_replaced_tokens_survive_a_recovery(
         returning = Visitor(again.client)
         returning.client.cookies = browser.client.cookies
         assert returning.open("/").path == "/sign-in"
+
+
+def test_one_recovered_workspace_brings_its_members_and_connections(
+    client, store, api, key, clock, command, tmp_path
+):
+    clock.now = system_clock()
+    member = ok(api.post("/members", {"email": "editor@example.com"}))
+    assistant = Assistant(client).connect(as_member(client, store, member))
+    back_up(store, open_destination(str(tmp_path / "backup")))
+    Store(Settings(data=(in_use := tmp_path / "in-use"))).close()
+
+    command("recover", tmp_path / "backup", "--workspace", "default", "--data", in_use)
+
+    with opened(in_use, key) as again:
+        assistant.client = again.client
+        assert assistant.works()
+        for route in ("/members", "/audit"):
+            assert ok(again.get(route)) == ok(api.get(route))

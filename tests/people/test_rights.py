@@ -5,7 +5,7 @@ import pytest
 from notestore.errors import Unauthorized
 from notestore.operations.keys import create_key
 from tests.api.web.visitor import Visitor
-from tests.support import ok, refused
+from tests.support import git, ok, refused
 
 
 def test_a_key_with_write_paths_reads_everything_and_writes_only_there(api):
@@ -194,3 +194,23 @@ def test_the_commands_work_against_a_server_with_a_masters_key(command, key, ser
     made = command.json("key", "create", "--label", "k", "--expires", "1d", env=remote)
     assert command.json("key", "revoke", made["prefix"], "--cascade", env=remote)["revokedAt"]
     assert {each["label"] for each in command.json("audit", env=remote)["items"]} == {"master"}
+
+
+def test_a_read_only_field_with_its_colon_is_refused(api):
+    error = refused(api.patch("/settings", {"readOnlyFields": ["owner: "]}), 400, "invalid_request")
+    assert error["hint"] == "Use owner, without the colon."
+
+
+def test_a_push_keeps_to_the_write_paths(api, serve, tmp_path):
+    for path in ("inbox/a", "policy"):
+        api.write(path, "old\n")
+    url = serve().url.replace("//", f"//git:{api.with_key('scribe', writePaths=['inbox']).key}@")
+    git(tmp_path, "clone", f"{url}/git/default.git", clone := tmp_path / "clone")
+    (clone / "inbox/a.md").write_text("new\n")
+    git(clone, "commit", "-am", "inside")
+    git(clone, "push")
+    (clone / "policy.md").write_text("new\n")
+    git(clone, "commit", "-am", "outside")
+    with pytest.raises(AssertionError, match="read-only for this key"):
+        git(clone, "push")
+    assert api.notes() == {"inbox/a": "new\n", "policy": "old\n"}
