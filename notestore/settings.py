@@ -88,7 +88,7 @@ class Settings(BaseModel):
     requests_per_minute: PositiveInt | None = None
     busy_seconds: PositiveFloat = 30
     fetch_seconds: PositiveFloat = 60
-    open_workspaces: PositiveInt = 32
+    open_workspaces: PositiveInt | None = None
     embedding_model: str | None = None
 
     oidc_issuer: Annotated[str, AfterValidator(_issuer)] | None = None

@@ -27,7 +27,7 @@ from notestore.storage.log import Log
 from notestore.times import Clock, system_clock
 from notestore.workspace.caller import MAINTENANCE, Caller, Context
 from notestore.workspace.draft import Draft
-from notestore.workspace.pool import Pool
+from notestore.workspace.pool import Pool, default_size
 from notestore.workspace.view import View
 from notestore.workspace.workspace import Workspace
 
@@ -60,7 +60,7 @@ class Store:
         self.credential = settings.operator_key or SecretStr(secrets.token_hex())
         """Seals the replies kept for callers who show no secret of their own."""
         self.leases = self.backend.leases
-        self._pool = Pool(settings.open_workspaces)
+        self._pool = Pool(settings.open_workspaces or default_size(shared=self.cluster is not None))
         self._finish_deletions()
 
     def __enter__(self) -> Self:

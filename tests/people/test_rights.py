@@ -209,6 +209,7 @@ def test_a_push_keeps_to_the_write_paths(api, serve, tmp_path):
     (clone / "inbox/a.md").write_text("new\n")
     git(clone, "commit", "-am", "inside")
     git(clone, "push")
+    git(clone, "pull", "--ff-only")
     (clone / "policy.md").write_text("new\n")
     git(clone, "commit", "-am", "outside")
     with pytest.raises(AssertionError, match="read-only for this key"):
