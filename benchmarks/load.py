@@ -15,6 +15,8 @@ import uvloop
 class Timing:
     seconds: list[float]
     elapsed: float
+    cpu: float = 0
+    """The CPU seconds of the server and its children, where they were measured."""
 
     @property
     def median(self) -> float:
@@ -29,10 +31,11 @@ class Timing:
         return len(self.seconds) / self.elapsed
 
     def __add__(self, other: "Timing") -> "Timing":
-        return Timing(self.seconds + other.seconds, self.elapsed + other.elapsed)
+        return Timing(self.seconds + other.seconds, self.elapsed + other.elapsed, self.cpu + other.cpu)
 
     def __str__(self) -> str:
-        return f"median {self.median * 1000:7.2f} ms  p99 {self.p99 * 1000:7.2f} ms  {self.rate:8,.0f}/s"
+        times = f"median {self.median * 1000:7.2f} ms  p99 {self.p99 * 1000:7.2f} ms  {self.rate:8,.0f}/s"
+        return times + (f"  {self.cpu / len(self.seconds) * 1e6:6,.0f} us of CPU each" if self.cpu else "")
 
 
 def request(method: str, path: str, body: object = None, headers: dict[str, str] | None = None) -> bytes:

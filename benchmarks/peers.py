@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 
 from benchmarks.load import Timing, drive, request
-from benchmarks.servers import Running, listening, spread, text
+from benchmarks.servers import Running, Sample, listening
 from notestore.git.program import git_environment
 
 
@@ -29,7 +29,7 @@ def _install(*command: object) -> None:
         raise Skipped(f"it could not be installed: {error.stderr.strip()[-200:]}") from None
 
 
-def git_commits(folder: Path, notes: int, seconds: float) -> Timing:
+def git_commits(folder: Path, sample: Sample, seconds: float) -> Timing:
     """git add and git commit, with every sync on."""
     identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
     durable = ["-c", "core.fsync=objects,derived-metadata,reference", "-c", "gc.auto=0"]
@@ -39,16 +39,16 @@ def git_commits(folder: Path, notes: int, seconds: float) -> Timing:
             ["git", *identity, *durable, *arguments], cwd=folder, check=True, env=git_environment()
         )
 
-    for number in range(notes):
-        (file := folder / f"{spread(number)}.md").parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(text(number))
+    for number in range(sample.size):
+        (file := folder / f"{sample.path(number)}.md").parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(sample.text(number))
     git("init", "--quiet", "--initial-branch=main")
     git("add", ".")
     git("commit", "--quiet", "-m", "notes")
     taken, started = [], time.perf_counter()
     while (before := time.perf_counter()) < started + seconds:
-        file = f"{spread(len(taken) % notes)}.md"
-        (folder / file).write_text(text(len(taken)) + f"edit {len(taken)}\n")
+        file = f"{sample.path(number := len(taken) % sample.size)}.md"
+        (folder / file).write_text(sample.text(number) + f"edit {len(taken)}\n")
         git("add", file)
         git("commit", "--quiet", "-m", "benchmark")
         taken.append(time.perf_counter() - before)
@@ -66,11 +66,11 @@ def pouchdb(installed: Path, folder: Path) -> Iterator[Running]:
         yield server
 
 
-def pouchdb_writes() -> Iterator[bytes]:
-    return (request("PUT", f"/notes/note{number}", {"content": text(number)}) for number in count())
+def pouchdb_writes(sample: Sample) -> Iterator[bytes]:
+    return (request("PUT", f"/notes/note{number}", {"content": sample.text(number)}) for number in count())
 
 
-def basic_memory_writes(installed: Path, folder: Path, seconds: float) -> Timing:
+def basic_memory_writes(installed: Path, folder: Path, sample: Sample, seconds: float) -> Timing:
     """write_note over MCP on stdio, without embeddings."""
     program = installed / "bin" / "basic-memory"
     if not program.exists():
@@ -85,10 +85,12 @@ def basic_memory_writes(installed: Path, folder: Path, seconds: float) -> Timing
         "BASIC_MEMORY_AUTO_UPDATE": "false",
         "BASIC_MEMORY_NO_PROMOS": "1",
     }
-    return asyncio.run(_write_notes(program, environment, folder / "log", seconds))
+    return asyncio.run(_write_notes(program, environment, folder / "log", sample, seconds))
 
 
-async def _write_notes(program: Path, environment: dict[str, str], log: Path, seconds: float) -> Timing:
+async def _write_notes(
+    program: Path, environment: dict[str, str], log: Path, sample: Sample, seconds: float
+) -> Timing:
     from mcp import ClientSession, StdioServerParameters, stdio_client
 
     server = StdioServerParameters(command=str(program), args=["mcp"], env=environment)
@@ -98,12 +100,12 @@ async def _write_notes(program: Path, environment: dict[str, str], log: Path, se
 
             async def write(number: int) -> float:
                 before = time.perf_counter()
-                note = {"title": f"note{number}", "content": text(number), "directory": "notes"}
+                note = {"title": f"note{number}", "content": sample.text(number), "directory": "notes"}
                 if (result := await client.call_tool("write_note", note)).is_error:
                     raise RuntimeError(f"Basic Memory refused: {result.content}")
                 return time.perf_counter() - before
 
-            await write(-1)
+            await write(sample.size)
             taken: list[float] = []
             while sum(taken) < seconds:
                 taken.append(await write(len(taken)))

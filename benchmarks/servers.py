@@ -10,15 +10,17 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, replace
+from itertools import count, cycle
 from pathlib import Path
+from typing import Self
+from urllib.parse import quote
 
 from starlette.applications import Starlette
 from starlette.responses import Response
 from starlette.routing import Route
 
-from benchmarks.load import request
+from benchmarks.load import Timing, drive, request
 from notestore.git.packing import repack
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import Write, write
@@ -40,6 +42,36 @@ def spread(number: int) -> str:
     return f"area{number // 3000}/topic{number // 100}/note{number}"
 
 
+@dataclass
+class Sample:
+    """Notes to write, by number. Those from `size` on are for measuring new notes."""
+
+    size: int
+    path: Callable[[int], str]
+    text: Callable[[int], str]
+
+    @classmethod
+    def generated(cls, size: int) -> Self:
+        return cls(size, spread, text)
+
+    @classmethod
+    def of_folder(cls, folder: Path) -> Self:
+        """The new notes are copies, in folders of their own."""
+        files = sorted(file for file in folder.rglob("*.md") if "/." not in f"/{file.relative_to(folder)}")
+        paths = [file.relative_to(folder).with_suffix("").as_posix() for file in files]
+        texts = [file.read_text() for file in files]
+
+        def path(number: int) -> str:
+            copy, place = divmod(number, len(files))
+            return f"copy{copy}/{paths[place]}" if copy else paths[place]
+
+        def text(number: int) -> str:
+            copy, place = divmod(number, len(files))
+            return f"{texts[place]}copy {copy}\n" if copy else texts[place]
+
+        return cls(len(files), path, text)
+
+
 async def _nothing(_: object) -> Response:
     return Response()
 
@@ -51,6 +83,20 @@ empty_route = Starlette(routes=[Route("/", _nothing)])
 class Running:
     port: int
     process: subprocess.Popen
+
+    def drive(self, requests: Iterable[bytes], *, clients: int = 1, seconds: float = 3600) -> Timing:
+        before = self.cpu_seconds()
+        timing = drive(self.port, requests, clients=clients, seconds=seconds)
+        return replace(timing, cpu=self.cpu_seconds() - before)
+
+    def cpu_seconds(self) -> float:
+        """Of the process and all that it has started, ended or not."""
+        ticks = 0
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(OSError):
+                fields = stat.read_text().rpartition(")")[2].split()
+                ticks += sum(map(int, fields[11:15])) if int(fields[3]) == self.process.pid else 0
+        return ticks / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager
@@ -92,11 +138,19 @@ def empty():
 class Notes:
     """A workspace, and requests to it. It keeps count of each note's revision."""
 
-    def __init__(self, store: Store, name: str, paths: Iterable[str], commits: int = 0) -> None:
+    def __init__(
+        self,
+        store: Store,
+        name: str,
+        paths: Iterable[str],
+        commits: int = 0,
+        text: Callable[[int], str] = text,
+    ) -> None:
         self.name = name
         self.key = create_workspace(store, workspace=name).key
         self.revisions = dict.fromkeys(paths, 0)
-        self._paths = list(self.revisions)
+        self._text = text
+        self._paths = list(enumerate(self.revisions))
         random.Random(0).shuffle(self._paths)
         self._turn = count()
         access, pending = store.authenticate(self.key), deque()
@@ -120,24 +174,23 @@ class Notes:
         """Each replaces the next note in turn, so that no two at once are to the same one."""
         while True:
             path, body = self._next_write()
-            yield self.request("PUT", f"/notes/{path}", body)
+            yield self.request("PUT", f"/notes/{quote(path)}", body)
 
-    def creations(self) -> Iterator[bytes]:
+    def creations(self, path: Callable[[int], str] = spread) -> Iterator[bytes]:
         for number in count(len(self._paths)):
-            body = {"content": text(number), "reason": "benchmark", "run": f"run-{number // 40}"}
-            yield self.request("PUT", f"/notes/{spread(number)}", body)
+            body = {"content": self._text(number), "reason": "benchmark", "run": f"run-{number // 40}"}
+            yield self.request("PUT", f"/notes/{quote(path(number))}", body)
 
     def gets(self, route: str) -> Iterator[bytes]:
         """`route` may hold {path}, which goes through the notes."""
-        for turn in count():
-            yield self.request("GET", route.format(path=self._paths[turn % len(self._paths)]))
+        return cycle(self.request("GET", route.format(path=quote(path))) for _, path in self._paths)
 
     def _next_write(self) -> tuple[str, dict[str, object]]:
         turn = next(self._turn)
-        path = self._paths[turn % len(self._paths)]
+        number, path = self._paths[turn % len(self._paths)]
         base = self.revisions[path]
         self.revisions[path] += 1
-        content = text(turn % len(self._paths)) + f"edit {base}\n"
+        content = self._text(number) + f"edit {base}\n"
         return path, {
             "content": content,
             "baseRevision": base,
