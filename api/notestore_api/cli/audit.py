@@ -20,7 +20,7 @@ def audit(
     data: Data = None,
     as_json: AsJson = False,
 ) -> None:
-    """List who changed keys, members, links, webhooks and settings."""
+    """List who changed access and settings."""
     with open_client(url, data, workspace, existing=True) as client:
         found = all_pages(client, operations.audit, limit)
     if as_json:

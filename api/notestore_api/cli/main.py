@@ -78,6 +78,8 @@ def create_app(command: str | None = None) -> typer.Typer:
         if url is not None:
             os.environ["NOTESTORE_URL"] = url
 
+    if command == "--version":
+        return app
     for name in [name for name, commands in MODULES.items() if command in commands] or MODULES:
         # An app with a name is a group. One without adds its commands at the top.
         app.add_typer(import_module(f"notestore_api.cli.{name}").app)

@@ -17,9 +17,7 @@ from notestore_api.cli.options import (
 )
 from notestore_api.cli.output import print_json, print_notice, print_table, visible
 
-app = typer.Typer(
-    name="member", help="Add, list, change and remove the people who sign in.", no_args_is_help=True
-)
+app = typer.Typer(name="member", help="Manage the people who sign in.", no_args_is_help=True)
 
 Who = Annotated[str, typer.Argument(metavar="MEMBER", help="Their email address, or their id.")]
 Folder = Annotated[str | None, folder_option("The only folder that they can see.")]
