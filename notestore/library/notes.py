@@ -20,6 +20,8 @@ from notestore.operations.workspaces import DEFAULT
 from notestore.settings import Settings
 from notestore.store import Store
 
+_BYTES = (bytes, bytearray, memoryview)
+
 
 class File(NamedTuple):
     """One revision of an attachment."""
@@ -56,8 +58,12 @@ class Notes(Methods):
         idempotency_key: str | None = None,
     ) -> Written:
         """Create an attachment from bytes or an open file, or with base_revision replace it."""
+        if isinstance(body, io.TextIOBase) or not (isinstance(body, _BYTES) or hasattr(body, "read")):
+            raise InvalidRequest(
+                "body is neither bytes nor a binary file.", hint='Open the file with the mode "rb".'
+            )
         return self.client.upload(
-            io.BytesIO(body) if isinstance(body, bytes) else body,
+            io.BytesIO(body) if isinstance(body, _BYTES) else body,
             path=path,
             reason=reason,
             base_revision=base_revision,

@@ -5,10 +5,11 @@ import json
 import random
 import re
 import secrets
+import socket
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any, BinaryIO, TypeVar
 from urllib.parse import quote
@@ -60,6 +61,7 @@ class RemoteClient(Client):
         self._workspace = workspace or OWN_WORKSPACE
         self._retry_seconds = retry_seconds
         self._closed = threading.Event()
+        self._listening: set[socket.socket] = set()
         self._http = httpx2.Client(
             headers={"Authorization": f"Bearer {_checked_key(key)}", "User-Agent": "notestore"},
             timeout=httpx2.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
@@ -148,7 +150,7 @@ class RemoteClient(Client):
 
         while not self._closed.is_set():
             try:
-                with closing(self._retried(subscribe, safe=True)) as response:
+                with closing(self._retried(subscribe, safe=True)) as response, self._interruptible(response):
                     for message in httpx2.EventSource(response):
                         if message.data:
                             event = Event.model_validate_json(message.data, extra="ignore")
@@ -161,7 +163,19 @@ class RemoteClient(Client):
 
     def close(self) -> None:
         self._closed.set()
+        for each in list(self._listening):
+            # Closing a socket does not wake a thread that waits to read it.
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
         self._http.close()
+
+    @contextmanager
+    def _interruptible(self, response: httpx2.Response) -> Iterator[None]:
+        self._listening.add(each := response.extensions["network_stream"].get_extra_info("socket"))
+        try:
+            yield
+        finally:
+            self._listening.discard(each)
 
     def _address(self, name: str, fields: dict[str, Any]) -> tuple[str, str]:
         """An operation's method and URL. The fields that stand in the URL are taken out of `fields`."""

@@ -1,6 +1,8 @@
+import io
 import logging
 import random
 import socket
+import threading
 from itertools import count
 
 import pytest
@@ -107,3 +109,23 @@ def test_the_key_is_in_no_log_error_or_repr(url, key, caplog):
         shown += f"{raised.value!r} {raised.value.hint}"
     assert "PUT" in caplog.text
     assert key not in shown + caplog.text
+
+
+def test_closing_ends_a_wait_for_events_though_the_server_says_nothing_more(notes, network, api):
+    events, released = notes.events(), threading.Event()
+    api.write("plan", "text")
+    assert next(events).path == "plan"
+    network.on_reply = lambda piece: not released.wait(60)
+    (waiting := threading.Thread(target=list, args=(events,), daemon=True)).start()
+    waiting.join(0.2)
+    notes.close()
+    waiting.join(20)
+    is_still_waiting = waiting.is_alive()
+    released.set()
+    assert not is_still_waiting
+
+
+@pytest.mark.parametrize("body", ["photo.png", io.StringIO("text")])
+def test_an_upload_of_what_is_not_bytes_is_refused(notes, body):
+    with pytest.raises(notestore.InvalidRequest, match="neither bytes nor a binary file"):
+        notes.upload("a.png", body, reason="test")

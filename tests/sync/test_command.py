@@ -43,3 +43,9 @@ def test_a_watcher_holds_the_folder_keeps_no_key_and_stops_cleanly(vault, comman
             watcher.terminate()
     assert watcher.returncode == 0
     assert holders(vault.root, key) == []
+
+
+def test_a_conflict_of_a_first_pass_is_not_called_a_change_on_both_sides(vault, command, api):
+    api.write("plan", "theirs\n")
+    vault.write("plan.md", "mine\n")
+    assert "Different at a first pass" in command("sync", vault.root).stdout

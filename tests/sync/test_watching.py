@@ -134,3 +134,16 @@ def test_a_watcher_ends_when_its_key_is_revoked(folders, watched, api):
     outcomes = watched(folders("vault", laptop.key, remote=True))
     ok(api.delete(f"/keys/{laptop.prefix}"))
     eventually(lambda: isinstance(outcomes[-1], Unauthorized))
+
+
+def test_a_watcher_waits_for_both_ends_of_a_swap(vault, watched, api):
+    vault.write("a.md", "one\n")
+    vault.write("b.md", "two\n")
+    watched(vault)
+    eventually(lambda: api.paths() == ["a", "b"])
+    ids = [api.read(path)["id"] for path in "ab"]
+    for name, to in (("a.md", ".spare"), ("b.md", "a.md"), (".spare", "b.md")):
+        vault.move(name, to)
+        time.sleep(0.02)
+    eventually(lambda: api.notes() == {"a": "two\n", "b": "one\n"})
+    assert [api.read(path)["id"] for path in "ba"] == ids

@@ -99,8 +99,11 @@ def _changes(report: Report) -> Iterator[str]:
     if received := _counts(report.received):
         yield f"Received {received}."
     yield from _listed("Merged:", report.merged)
+    cause = "Changed on both sides"
+    if report.first_pass:
+        cause = "Different at a first pass, which also follows a recovery from a backup"
     yield from _listed(
-        "Changed on both sides. The workspace's text has the name, and yours is in:",
+        f"{cause}. The workspace's text has the name, and yours is in:",
         [conflict.copy_path for conflict in report.conflicts],
     )
 
