@@ -1,9 +1,11 @@
 """Merging a whole text, written against an earlier revision, with what has been written since."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import overload
 
 from notestore.change import Revision
+from notestore.errors import TooLarge
 from notestore.operations.base_revision import conflict, earlier_base
 from notestore.operations.change_limits import one_change
 from notestore.text.merge import MergeConflict, later_edit, merge
@@ -21,7 +23,7 @@ def merged_with_head(view: View, head: Revision, seq: int, text: str) -> str:
             f"Revision {seq} of {head.path} has been removed from the history, so nothing can be merged."
         )
         raise conflict(view, head, message, "stale")
-    with one_change():
+    with _quickly(view, head):
         result = merge(view.text(base), text, view.text(head))
         if not result.conflicts:
             return result.text
@@ -39,6 +41,17 @@ def merged_with_head(view: View, head: Revision, seq: int, text: str) -> str:
         " so nothing was written."
     )
     raise conflict(view, head, message, "overlap", hunks=hunks, conflicts=len(result.conflicts))
+
+
+@contextmanager
+def _quickly(view: View, head: Revision) -> Iterator[None]:
+    """This runs under the workspace's lock. What would take long is the caller's to merge."""
+    try:
+        with one_change():
+            yield
+    except TooLarge:
+        message = f"{head.path} and your text differ in too many places to merge, so nothing was written."
+        raise conflict(view, head, message, "stale") from None
 
 
 class _Texts(Sequence[str]):

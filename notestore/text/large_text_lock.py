@@ -20,7 +20,7 @@ _PAUSE_SECONDS = 0.02
 
 
 def turn_for(*texts: str | bytes) -> AbstractContextManager[object]:
-    """Hold it while the texts are split into lines. Each line counts as effort, and few never wait."""
+    """The lock to hold while these texts are split into lines; none if they are short. Spends the effort."""
     lines = sum(text.count("\n") if isinstance(text, str) else text.count(b"\n") for text in texts)
     spend(effort := lines + sum(map(len, texts)) // _CHARS_LIKE_A_LINE)
     return _turn() if effort > LONG_JOB else nullcontext()

@@ -8,7 +8,7 @@ import random
 import re
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import combinations, count, pairwise
+from itertools import combinations, count
 from pathlib import Path
 
 # From the Analects, Natsume Soseki's I Am a Cat, and the Universal Declaration of Human Rights.
@@ -32,11 +32,8 @@ TEMPLATES = [
 
 @cache
 def sentences():
-    """Real prose: the project's manual."""
-    pages = sorted((Path(__file__).parents[2] / "docs").glob("*.md"))
-    text = " ".join(page.read_text() for page in pages)
-    found = re.findall(r"(?<=\. )[A-Z][A-Za-z',;` -]{30,140}\.", text)
-    return sorted({tuple(sentence.split()) for sentence in found})
+    """Real prose: a sample of the project's manual, kept apart so that editing it changes no history."""
+    return [line.split() for line in Path(__file__).with_name("sentences.txt").read_text().splitlines()]
 
 
 @dataclass
@@ -293,6 +290,8 @@ class History:
             return None
         needs = self._holders(part)
         if action == "delete":
+            if part == section and any(map(self._came_without_a_line, note.children[section])):
+                return None
             edit = Edit("delete", part, note.copy(), set(note.beneath(part)), needs)
             edit.replay(note)
             return edit
@@ -305,6 +304,15 @@ class History:
         if note.children[parent] == before:
             return None
         return Edit("move", part, note.copy(), {("place", part)}, needs | self._holders(part))
+
+    def _came_without_a_line(self, block):
+        """Whether a block lost a line in another section. If it goes now, no text shows that it was here."""
+        note = self.note
+        return any(
+            state.parent.get(block, note.parent[block]) != note.parent[block]
+            and set(state.children[block]) - set(note.children[block])
+            for state in self.states
+        )
 
     def _edit_words(self, line, section):
         rng, note = self.random, self.note
@@ -325,40 +333,72 @@ class History:
             edit = Edit("delete", word, note.copy(), {word, *near}, needs)
             edit.replay(note)
             return edit
-        old = note.text[word]
-        while note.text[word] == old:
+        # Nor does a word get a text that it had before: that would be the old word again.
+        had = {note.text[word], *(state.text.get(word) for state in self.states)}
+        while note.text[word] in had:
             note.text[word] = self._word()
         return Edit("reword", word, note.copy(), {word}, needs)
 
     def verdict(self, text, conflicts):
-        """`exact`, `conflict` or `wrong`; or right but for blank lines (`respaced`) or an open order."""
+        """`exact`, `conflict` or `wrong`; or right but for an open order or an open blank line."""
         if conflicts:
             return "conflict"
         if self.right.stranded:
             return "wrong"
         if text == self.right.render():
             return "exact"
-        if text.replace("\n\n", "\n") == self.right.render().replace("\n\n", "\n"):
+        if self._differs_only_in_open_gaps(text):
             return "respaced"
         return "reordered" if self._differs_only_where_open(text) else "wrong"
+
+    def _differs_only_in_open_gaps(self, text):
+        """A list or paragraph that has lost all its lines cannot be told from one beside it."""
+        right = self.right
+
+        def is_emptied(block):
+            lines = [set(state.children[block]) for state in self.states if block in state.parent]
+            return block not in self.note.parent or not set.intersection(*lines)
+
+        expected, loose = [], set()
+        for section in right.children[0]:
+            expected += [right.line(right.title[section]), ""]
+            for block in filter(right.block, right.children[section]):
+                start = len(expected) - 1
+                expected += [*right.block(block), ""]
+                if right.kind[block] in PLAIN_BLOCKS and is_emptied(block):
+                    loose.update(range(start, len(expected)))
+        pattern = "".join(
+            f"{re.escape(line)}\n" * bool(line) + "\n?" if at in loose else f"{re.escape(line)}\n"
+            for at, line in enumerate(expected[:-1])
+        )
+        return bool(loose and re.fullmatch(pattern, text))
 
     def _differs_only_where_open(self, text):
         """Where both camps reordered or added to one list, more than one order is right.
 
-        Every line must still be there, word for word, in its block and under its heading, and two lines
-        that no edit placed must be in their order.
+        Every line must still be there, word for word, in its block and under its heading. Two lines may
+        change places only if each camp placed one, or if one camp placed one and the other reordered.
         """
         right = self.right
         placed = [set(), set()]
         parents = [set(), set()]
+        reordered = [set(), set()]
         for undone, edit in self.edits:
             if edit.action != "reword":
                 sort = edit.action == "sort"
                 placed[undone].update(edit.source.children[edit.part] if sort else [edit.part])
-                parents[undone].add(edit.part if sort else edit.source.parent[edit.part])
+                homes = {edit.part if sort else edit.source.parent[edit.part]}
                 if edit.action == "move":
-                    parents[undone].update(state.parent.get(edit.part) for state in self.states)
-        loose, shared = placed[0] | placed[1], parents[0] & parents[1]
+                    homes.update(state.parent.get(edit.part) for state in self.states)
+                parents[undone] |= homes
+                reordered[undone] |= homes if sort or edit.action == "move" else set()
+
+        def may_swap(parent, one, other):
+            return parent in parents[0] & parents[1] and any(
+                part in placed[camp] and (rival in placed[1 - camp] or parent in reordered[1 - camp])
+                for part, rival in ((one, other), (other, one))
+                for camp in (0, 1)
+            )
 
         def same(parent, expected, found, equal):
             """Whether `found` is the expected parts, in an order that is allowed."""
@@ -369,8 +409,10 @@ class History:
                     return False
                 places[part] = at
                 del left[at]
-            fixed = [places[part] for part in expected if part not in loose or parent not in shared]
-            return not left and all(one < other for one, other in pairwise(fixed))
+            return not left and all(
+                places[one] < places[other] or may_swap(parent, one, other)
+                for one, other in combinations(expected, 2)
+            )
 
         def same_block(block, found):
             lines, expected = found.split("\n"), right.block(block)

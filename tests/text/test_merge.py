@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from notestore.text.merge import MergeConflict, folding, merge
+from notestore.text.undo import undo_edits
 from notestore.text.work_budget import spent
 from tests.text.histories import History
 
@@ -142,6 +143,24 @@ MERGES = {
         "- [ ] phone Bob",
         "- [x] phone Bob",
     ),
+    "steps were renumbered, and one reworded": (
+        "1. Wash the cups/2. Rinse the cups/3. Dry the cups",
+        "1. Wash the cups/2. Dry the cups",
+        "1. Wash the cups/2. Rinse the cups/3. Dry the cups slowly",
+        "1. Wash the cups/2. Dry the cups slowly",
+    ),
+    "functions were swapped, and the last extended": (
+        "```/def b():/  y()//def a():/  x()/```",
+        "```/def a():/  x()//def b():/  y()/```",
+        "```/def b():/  y()//def a():/  x()/  w()/```",
+        "```/def a():/  x()/  w()//def b():/  y()/```",
+    ),
+    "each added a function": (
+        "```/a()/```",
+        "```/a()//b()/```",
+        "```/a()//c()/```",
+        "```/a()//b()//c()/```",
+    ),
     "both made the same change": ("a/b/c", "A/b/new/c", "a/b/new/c", "A/b/new/c"),
 }
 
@@ -172,6 +191,8 @@ def test_a_file_merges_however_it_was_saved(rows, saved):
 
 def test_a_change_of_line_ends_is_an_edit_like_another():
     assert merge("a\nb\n", "a\r\nb\r\n", "a\nb\nc\n").text == "a\r\nb\r\nc\r\n"
+    assert merge("a\rb\r", "a\nb\n", "a\rb\rc\r").text == "a\nb\nc\n"
+    assert merge("a", "a\rb\r", "A\r").text == "A\rb\r"
 
 
 CONFLICTS = {
@@ -191,6 +212,46 @@ CONFLICTS = {
     "a record that was replaced": (ALICE, ALICE.replace("admin", "guest"), BOB),
     "the order": ("- a/- b/- c", "- b/- a/- c", "- a/- c/- b"),
     "two items, each put under the other": ("- a/- b", "- a/  - b", "- b/  - a"),
+    "a sentence that was moved along its line, and removed": (
+        "One is first. Bad claim added. Three is third here. Four is last here.",
+        "One is first. Three is third here. Four is last here.",
+        "One is first. Three is third here. Four is last here. Bad claim added.",
+    ),
+    "swapped columns, and a new row": (
+        "| min | max |/|-|-|/| 1 | 9 |",
+        "| max | min |/|-|-|/| 9 | 1 |",
+        "| min | max |/|-|-|/| 1 | 9 |/| 3 | 7 |",
+    ),
+    "swapped columns, and an edited cell": (
+        "| n | min | max |/|-|-|-|/| x | 1 | 1 |",
+        "| n | max | min |/|-|-|-|/| x | 1 | 1 |",
+        "| n | min | max |/|-|-|-|/| x | 1 | 5 |",
+    ),
+    "a key that was renamed to a new one": (
+        "---/status: open/a: 1/---",
+        "---/state: open/a: 1/---",
+        "---/status: open/a: 1/state: CA/---",
+    ),
+    "the level of headings, and one among them": (
+        "# T/### A/a/### B/b",
+        "# T/## A/a/## B/b",
+        "# T/### A/a/### N/n/### B/b",
+    ),
+    "a new heading, and a line among those it takes": (
+        "## A/a//b1//b2",
+        "## A/a//## B/b1//b2",
+        "## A/a//b1//new//b2",
+    ),
+    "swapped captions, and a paragraph under the last": (
+        "Drop://- fax//Keep://- billing",
+        "Keep://- billing//Drop://- fax",
+        "Drop://- fax//Keep://- billing//Also payroll.",
+    ),
+    "code that was put under another line": (
+        "```/if a:/  x()/  y()/```",
+        "```/if a:/  x()/if b:/  y()/```",
+        "```/if a:/  x()/  y()/  z()/```",
+    ),
     "a sentence that was split off": (
         "Keep this. Remove that sentence.",
         "Keep this.",
@@ -240,6 +301,42 @@ def test_long_sections_are_swapped_without_reading_their_lines():
     merged = merge(one + two, two + one, edited + two)
     assert (merged.text, merged.conflicts) == (two + edited, [])
     assert spent() - start < 80_000
+
+
+def test_edits_all_through_a_long_note_cost_little_and_a_conflict_keeps_its_line():
+    def version(edits):
+        return "".join(f"line {n}{edits.get(n % 20, '')}{edits.get(-n, '')}\n" for n in range(1, 20_000))
+
+    theirs = {13: " theirs", -15_007: " B"}
+    ours = {3: " ours", -500: "\nan added line", -15_007: " A"}
+    start = spent()
+    merged = merge(version({}), version(ours), version(theirs))
+    assert merged.text == version(theirs | ours)
+    lines = (f"line 15007{end}\n" for end in ("", " A", " B"))
+    assert merged.conflicts == [MergeConflict(*lines, 15_007, 15_008, 15_007)]
+    assert spent() - start < 200_000
+
+
+@pytest.mark.parametrize("space", [" ", "，"])
+def test_a_very_long_line_is_read_only_near_its_edits(space):
+    def version(edits):
+        return space.join(edits.get(n, f"w{n}") for n in range(100_000))
+
+    ours, theirs = {5: "ours", 50_000: "one"}, {50_003: "other", 99_990: "theirs"}
+    start = spent()
+    merged = merge(version({}), version(ours), version(theirs))
+    assert (merged.text, merged.conflicts) == (version(ours | theirs), [])
+    assert spent() - start < 100_000
+    (conflict,) = merge(version({}), version(ours), version({50_000: "two"})).conflicts
+    assert conflict.ours == version(ours) + "\n"
+
+
+def test_applying_lone_edits_first_undoes_no_history_wrongly(monkeypatch, long):
+    monkeypatch.setattr("notestore.text.merge._MANY_LINES", 0)
+    for seed in range(10_000 if long else 400):
+        history = History(seed)
+        undone = undo_edits(history.versions, history.chosen)
+        assert history.verdict(undone.text, undone.conflicts) != "wrong", f"History({seed})"
 
 
 def test_folding_shared_passages_changes_no_result(monkeypatch):

@@ -121,9 +121,13 @@ def test_an_undo_agrees_with_a_model_that_knows_each_lines_fate(plan):
     assert "".join(clash.written for clash in undone.conflicts) == "".join(clashes)
 
 
+HARD_SEEDS = [8_575, 42_440, 51_107, 53_582, 80_103]
+"""Each needs a rule of the merge that the first 1,500 do not."""
+
+
 def test_no_generated_history_is_undone_wrongly_and_nearly_all_exactly(long):
     verdicts = Counter()
-    for seed in range(100_000 if long else 1_500):
+    for seed in range(100_000) if long else [*range(1_500), *HARD_SEEDS]:
         history = History(seed)
         undone = undo_edits(history.versions, history.chosen)
         verdict = history.verdict(undone.text, undone.conflicts)

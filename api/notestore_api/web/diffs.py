@@ -6,9 +6,9 @@ from itertools import groupby, islice, zip_longest
 from typing import Literal, NamedTuple
 
 from notestore.errors import TooLarge
-from notestore.text.alignment import similar_pairs
 from notestore.text.diff import unified_diff
 from notestore.text.lines import split_lines, without_end
+from notestore_api.web.similar_lines import similar_pairs
 from notestore_api.web.word_diff import LINE_CHARS, Piece, clipped, marked
 
 MAX_LINES = 250_000

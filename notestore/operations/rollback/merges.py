@@ -7,6 +7,7 @@ from typing import NamedTuple, overload
 
 from notestore.change import Revision
 from notestore.git.pack import blob_of
+from notestore.operations.merging_ahead import MergesAhead
 from notestore.text.insertions import gather
 from notestore.text.undo import Undone, undo_edits
 from notestore.text.work_budget import spend_on_bytes
@@ -23,6 +24,7 @@ class _Merged(NamedTuple):
 
 class Merges:
     def __init__(self) -> None:
+        self.ahead = MergesAhead()
         self._by_note: dict[str, _Merged] = {}
 
     def undo(self, view: View, versions: list[Revision], chosen: set[int]) -> Undone:
@@ -36,9 +38,12 @@ class Merges:
             if not known.undone.conflicts:
                 # Others have written since. One more merge takes the same edits out of their text.
                 texts = [known.undone.text, view.text(known.versions[-1]), view.text(versions[-1])]
-                if not (caught_up := undo_edits(texts, {1})).conflicts:
+                with self.ahead.limit():
+                    caught_up = undo_edits(texts, {1})
+                if not caught_up.conflicts:
                     return caught_up
-        undone = _undo(view, versions, chosen)
+        with self.ahead.limit():
+            undone = _undo(view, versions, chosen)
         self._by_note[note] = _Merged(versions, chosen, undone)
         return undone
 

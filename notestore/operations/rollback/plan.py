@@ -1,11 +1,10 @@
 """The rollback operation: deciding which notes can change, and changing them in one commit."""
 
 import json
-from contextlib import suppress
 from copy import copy
 from functools import partial
 
-from notestore.errors import Conflict, Guardrail, NotestoreError, ReadOnly
+from notestore.errors import Conflict, Guardrail, ReadOnly
 from notestore.hints import Advice
 from notestore.operations.operation import Mutation, Outcome
 from notestore.operations.rollback.merges import Merges
@@ -68,10 +67,7 @@ class _Rollback(Mutation[Rollback, RolledBack]):
         merges = Merges()
         if request.dry_run:
             return Outcome(door.read(lambda view: _reply(request, view, _plan(request, view, merges)[0])))
-        # Merging can take long, so it is done first, while others can still write. A refusal is left
-        # to the writer, since a repeated request must get its first reply whatever has happened since.
-        with suppress(NotestoreError):
-            door.read(lambda view: select(request, view, merges))
+        merges.ahead.rehearse(door, lambda view: select(request, view, merges))
         prepared = copy(self)
         prepared.function = partial(_apply, merges=merges)
         return Mutation.run(prepared, door, request)

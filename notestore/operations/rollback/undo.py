@@ -10,7 +10,6 @@ from notestore.errors import TooLarge
 from notestore.git.pack import blob_of
 from notestore.operations.rollback.merges import Merges
 from notestore.operations.rollback.note_plan import NotePlan
-from notestore.text.merge import merge
 from notestore.workspace.view import View
 
 
@@ -39,6 +38,7 @@ def _standing(view: View, history: list[Revision], chosen: set[int]) -> set[int]
     """The numbers of the revisions that are still in effect: no rollback or restore has taken them back."""
     standing: set[int] = set()
     pending = {revision.seq for revision in history}
+    reversed_later: set[int] = set()
     for index, revision in reversed(list(enumerate(history))):
         if revision.seq not in pending:
             continue
@@ -54,13 +54,36 @@ def _standing(view: View, history: list[Revision], chosen: set[int]) -> set[int]
                 complete = complete and previous.seq <= revision.restored
         if revision.seq not in chosen:
             standing.add(revision.seq)
-            pending -= taken_back
+            pending -= taken_back - _brought_back(view, revision, chosen, reversed_later)
+            reversed_later.update(revision.undoes)
         elif complete and taken_back and taken_back <= chosen:
             # The chosen revisions did it and undid it, which together is nothing.
             pending -= taken_back
         else:
             standing.add(revision.seq)
     return standing
+
+
+def _brought_back(view: View, rollback: Revision, chosen: set[int], reversed_later: set[int]) -> set[int]:
+    """The chosen edits that a rollback undid, but of which a part may stand again.
+
+    An edit between the two had taken that part out already, and has been undone since.
+    """
+    undone = chosen.intersection(rollback.undoes)
+    between = [seq for seq in reversed_later if min(undone, default=rollback.seq) < seq < rollback.seq]
+    if not between:
+        return set()
+    lines = {seq: _changed_lines(view, rollback.note, seq) for seq in (*undone, *between)}
+    return {seq for seq in undone if any(seq < other and lines[seq] & lines[other] for other in between)}
+
+
+def _changed_lines(view: View, note: str, seq: int) -> set[str]:
+    """The lines that an edit added or removed. Any other kind of revision has none."""
+    new = view.index.revision(note, seq)
+    old = new and view.index.previous(new)
+    if not new or not old or any(each.thinned or not each.blob or each.kind != "note" for each in (old, new)):
+        return set()
+    return set(filter(str.strip, set(view.text(old).splitlines()) ^ set(view.text(new).splitlines())))
 
 
 class _Undo:
@@ -142,7 +165,7 @@ class _Undo:
         if written.kind == "note":
             text = self._view.data(current).decode()
             plan.add_hunk("", self._view.text(written), text)
-            if (rest := merge(self._view.text(written), "", text).text).strip():
+            if (rest := self._merges.ahead.merge(self._view.text(written), "", text).text).strip():
                 self._keep(rest)
 
     def _undo_delete(self, before: Revision, stretch: _Stretch) -> None:

@@ -1,13 +1,12 @@
 """Checks of a merged text, by counting its words and by reading it again."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 from notestore.text.merge.folding import Folded
-from notestore.text.merge.items import BASE, OURS, SIDES, THEIRS, Item, other_side
+from notestore.text.merge.items import Item
 from notestore.text.merge.outline import Kind, Node, Outline
 from notestore.text.merge.tree import Tree
-from notestore.text.merge.words import WORD, terms
+from notestore.text.merge.words import WORD
 
 _VERBATIM = (Kind.FENCE, Kind.FRONT_MATTER)
 
@@ -48,31 +47,3 @@ def doubt_structure(tree: Tree, lines: list[Item], pieces: list[str]) -> None:
 
 def _holder(node: Node) -> Node:
     return node.parent if node.parent.kind in _VERBATIM else node.section
-
-
-def doubt_survivors(tree: Tree) -> None:
-    """Text that both sides seem to have removed may live on in one of them, moved and reworded."""
-    removed = [(item, terms(old) - terms(new)) for item, old, new in tree.shared if old]
-    if not removed:
-        return
-    gained = {side: _gained(tree, side) for side in SIDES}
-    for item, lost in removed:
-        for side in (OURS, THEIRS):
-            kept = [term for term in lost if term in gained[side] and term not in gained[other_side(side)]]
-            if 2 * _size(kept) >= _size(lost) > 0:
-                tree.disputes.doubt_place(item, gained[side][max(sorted(kept), key=len)])
-
-
-def _gained(tree: Tree, side: int) -> dict[str, Item]:
-    """The terms that a side added to any line, each with one such line."""
-    found = {}
-    for node in tree.outlines[side].lines:
-        item = tree.of[node]
-        old = base.text if (base := item.nodes[BASE]) else ""
-        if node.text != old:
-            found.update(dict.fromkeys(terms(node.text) - terms(old), item))
-    return found
-
-
-def _size(found: Iterable[str]) -> int:
-    return sum(map(len, found))

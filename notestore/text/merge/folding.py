@@ -20,6 +20,8 @@ class Folded(str):
 
 
 class _Version:
+    """One text, and the offsets of the passages that are folded in it so far."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.body = front.end() if (front := _FRONT_MATTER.match(text)) else 0

@@ -8,12 +8,17 @@ from notestore.text.merge.outline import Kind, Node
 BASE, OURS, THEIRS = range(3)
 SIDES = (OURS, THEIRS)
 
+Key = tuple[int, int]
+"""Names a dispute by a version and a node's index in it, which are the same in every run of a merge."""
+
 
 def other_side(side: int) -> int:
     return OURS + THEIRS - side
 
 
 class Item:
+    """One line or block through all versions. `nodes` has None for a version that lacks it."""
+
     __slots__ = ("children", "kind", "nodes", "parent", "placed_by", "stays", "text")
 
     def __init__(self, kind: Kind) -> None:
@@ -33,6 +38,13 @@ class Item:
         assert node
         return node
 
+    def section(self) -> "Item":
+        """The heading that it stands under in the result, or the root."""
+        holder = self.parent
+        while holder.kind not in (Kind.HEADING, Kind.ROOT):
+            holder = holder.parent
+        return holder
+
     def walk(self) -> list["Item"]:
         """This item and all beneath it, in order."""
         found, pending = [], [self]
@@ -46,13 +58,14 @@ class Item:
 class Disputes:
     """Collects the conflicts of one merge, and says who wins each."""
 
-    winner: Callable[[tuple[int, int]], int]
-    found: dict[tuple[int, int], list[list[Node]]] = field(default_factory=dict)
-    """The lines concerned in each version, by a key that is the same in every run of this merge."""
-    about_place: set[tuple[int, int]] = field(default_factory=set)
+    winner: Callable[[Key], int]
+    found: dict[Key, list[list[Node]]] = field(default_factory=dict)
+    """The lines concerned, in each version."""
+    about_place: set[Key] = field(default_factory=set)
     """Those that no choice settles: the lines stay, and someone has to look at where they stand."""
 
     def decide(self, *items: Item, whole: bool = False) -> int:
+        """Record a conflict over some items, or with `whole` over all beneath them. Return the winner."""
         key = self._key(items[0])
         nodes = self.found.setdefault(key, [[], [], []])
         for item in items:
@@ -62,10 +75,11 @@ class Disputes:
         return self.winner(key)
 
     def doubt_place(self, *items: Item) -> None:
+        """Record a conflict that leaves the text as it is."""
         if (key := self._key(items[0])) not in self.found:
             self.about_place.add(key)
             self.decide(*items)
 
     @staticmethod
-    def _key(item: Item) -> tuple[int, int]:
+    def _key(item: Item) -> Key:
         return next((version, node.index) for version, node in enumerate(item.nodes) if node)

@@ -1,12 +1,15 @@
 """The order of the merged lines under each parent, and the blank lines between them."""
 
+import re
 from collections import defaultdict
 from itertools import pairwise
 
-from notestore.text.merge.items import BASE, OURS, SIDES, THEIRS, Item
+from notestore.text.merge.items import BASE, OURS, SIDES, THEIRS, Item, other_side
 from notestore.text.merge.outline import Kind, Outline
 from notestore.text.merge.sequences import merge_order, pick, reordered_stretches
 from notestore.text.merge.tree import Tree
+
+_CAPTION = re.compile(r"\*\*[^*]+\*\*:?\s*|[^\W\d][^.:]{0,30}[:：]\s*")
 
 Runs = dict[Item | None, list[Item]]
 """What a side placed, by the sibling that it follows."""
@@ -16,8 +19,20 @@ def arrange(tree: Tree) -> list[Item]:
     """The lines of the result, in order."""
     for parent in reversed(tree.root.walk()):
         if len(parent.children) > 1:
-            parent.children = sorted(_ordered(tree, parent.children), key=_rank)
+            order = _ordered(tree, parent.children)
+            parent.children = sorted(order, key=_rank)
+            if parent.children != order:
+                _doubt_lifted_headings(tree, parent.children)
     return [item for item in tree.root.walk() if item.text]
+
+
+def _doubt_lifted_headings(tree: Tree, children: list[Item]) -> None:
+    """The other side changed the level of headings, so one that stood among them had to go above them."""
+    for above, below in pairwise(children):
+        if above.kind is Kind.HEADING and _rank(above) < _rank(below):
+            pairs = zip(above.nodes[1:], below.nodes[1:], strict=True)
+            if any(one and other and one.index > other.index for one, other in pairs):
+                tree.disputes.doubt_place(above, below)
 
 
 def _rank(item: Item) -> int:
@@ -33,6 +48,7 @@ def _in_order_of(version: int, items: list[Item]) -> list[Item]:
 
 
 def _ordered(tree: Tree, children: list[Item]) -> list[Item]:
+    """Merge the order of the children that were always here, then put in what each side placed."""
     fixed = [item for item in children if not item.placed_by]
     base, ours, theirs = orders = [_in_order_of(version, fixed) for version in (BASE, OURS, THEIRS)]
     order = base
@@ -40,18 +56,32 @@ def _ordered(tree: Tree, children: list[Item]) -> list[Item]:
         order = []
         for part in reordered_stretches(base, ours, theirs):
             merged = merge_order(base[part], ours[part], theirs[part])
-            if part.stop - part.start > 1 and tree.reorders_guesses(base[part], ours[part], theirs[part]):
+            versions = base[part], ours[part], theirs[part]
+            if len(versions[0]) > 1 and (tree.reorders_guesses(*versions) or _crosses_blocks(*versions)):
                 merged = None
             order += merged or orders[tree.disputes.decide(*base[part])][part]
     if len(fixed) == len(children):
         return order
     runs = {side: _runs(side, children, order) for side in SIDES}
+    if order != base:
+        _doubt_captions(tree, runs, order, orders)
+        _doubt_guessed_anchors(tree, runs, orders)
     _drop_repeats(tree, runs, fixed)
     result: list[Item] = []
     for anchor in (None, *order):
         result += [anchor] if anchor else []
         result += [*runs[OURS].get(anchor, ()), *runs[THEIRS].get(anchor, ())]
     return result
+
+
+def _crosses_blocks(base: list[Item], *sides: list[Item]) -> bool:
+    """Whether a side's order is only that of the separate blocks which the other side has joined."""
+    return any(
+        order != base
+        and len({item.node(side).parent for item in order}) > 1
+        and all(item.node(side).parent.kind is Kind.BLOCK for item in order)
+        for side, order in zip(SIDES, sides, strict=True)
+    )
 
 
 def _runs(side: int, children: list[Item], order: list[Item]) -> Runs:
@@ -66,7 +96,7 @@ def _runs(side: int, children: list[Item], order: list[Item]) -> Runs:
         if not item.placed_by:
             anchor = item
             continue
-        if anchor and own_last[_rank(anchor)] is anchor:
+        if anchor and own_last[_rank(anchor)] is anchor and not _continues(item, anchor):
             # What was put at the end stays at the end.
             anchor = last[_rank(anchor)]
             own_last[_rank(anchor)] = anchor
@@ -76,6 +106,37 @@ def _runs(side: int, children: list[Item], order: list[Item]) -> Runs:
                 anchor = following[anchor]
         runs[anchor].append(item)
     return runs
+
+
+def _continues(item: Item, anchor: Item) -> bool:
+    """Whether an indented line of code belongs to the lines above it, wherever those go."""
+    return item.kind is anchor.kind is Kind.CODE and item.text[:1].isspace()
+
+
+def _doubt_guessed_anchors(tree: Tree, runs: dict[int, Runs], orders: list[list[Item]]) -> None:
+    """An addition follows a sibling that the other side moved, but not one that it only may have moved."""
+    for side in SIDES:
+        other = other_side(side)
+        for anchor, run in runs[side].items() if orders[other] != orders[BASE] else ():
+            if anchor and anchor.nodes[BASE] in tree.guessed[other]:
+                tree.disputes.doubt_place(run[0], anchor)
+
+
+def _doubt_captions(tree: Tree, runs: dict[int, Runs], order: list[Item], orders: list[list[Item]]) -> None:
+    """A line such as `**Keep**` or `Keep:` serves as a heading, so what was put under one must stay there."""
+    captions = {item for item in order if _is_caption(item)}
+    if len(captions) < 2:
+        return
+    end = next(item for item in reversed(order) if item.kind is not Kind.HEADING)
+    for side in SIDES:
+        own, merged = ([item for item in each if item in captions][-1] for each in (orders[side], order))
+        run = runs[side].get(end)
+        if run and own is not merged and run[0].kind is not Kind.HEADING and not _is_caption(run[0]):
+            tree.disputes.doubt_place(run[0])
+
+
+def _is_caption(item: Item) -> bool:
+    return item.kind is Kind.BLOCK and bool(_CAPTION.fullmatch(item.children[0].text))
 
 
 def _is_list(item: Item | None) -> bool:
@@ -140,6 +201,7 @@ def join(lines: list[Item], outlines: tuple[Outline, Outline, Outline]) -> list[
 
 
 def _gap(above: Item, below: Item) -> str:
+    """The blank lines between two lines: none inside a block, and at least one between two blocks."""
     block, other = _block(above), _block(below)
     if block is other and below.parent.kind is Kind.BLOCK:
         return ""
@@ -156,6 +218,8 @@ def _gap_as_written(above: Item, below: Item, *, together: bool) -> str:
     after = _changed([node.after.gap if node and node.after else None for node in above.nodes])
     before = _changed([node.gap if node and node.before else None for node in below.nodes])
     gaps = [gap for gap in (before, after) if gap is not None]
+    if together and below.kind is Kind.CODE and not above.nodes[BASE]:
+        return max(gaps, key=len, default="")
     if together:
         return min(gaps, key=len, default="")
     if above.kind is Kind.HEADING and below.kind is not Kind.HEADING and after is not None:
@@ -166,6 +230,7 @@ def _gap_as_written(above: Item, below: Item, *, together: bool) -> str:
 
 
 def _changed(gaps: list[str | None]) -> str | None:
+    """Of a gap in each version, the one that a side changed. None stands for a version without it."""
     known = [gap for gap in gaps[1:] if gap is not None]
     return next((gap for gap in known if gap != gaps[0]), known[0] if known else None)
 

@@ -13,14 +13,14 @@ from itertools import pairwise
 
 from notestore.text.merge.outline import Kind, Node, Outline
 from notestore.text.merge.sequences import in_order, unique_pairs
-from notestore.text.merge.words import terms
+from notestore.text.merge.words import terms, without_marker
 
 _LABEL = re.compile(r"[\s*+-]*([^\s:：][^:：\n]{0,30})(?::(?:\s|$)|：)")
 _CONTAINERS = (Kind.BLOCK, Kind.FENCE, Kind.HEADING, Kind.FRONT_MATTER, Kind.CLOSER, Kind.ROOT)
 _ALIKE, _ALIKE_IN_PLACE, _CLEAR_LEAD = 0.5, 0.25, 0.1
 _COMMON_TERM = 12
 """A term that more lines than this have finds no candidates, which keeps the search linear."""
-_TELLING_TERMS = 3
+_RARE_TERMS_NEEDED = 3
 
 Place = tuple[Node | None, Node | None]
 
@@ -37,6 +37,8 @@ def _family(node: Node) -> Kind:
 
 
 class Matching:
+    """Pairs the nodes of the base with those of one side."""
+
     def __init__(self, base: Outline, side: Outline) -> None:
         self.base, self.side = base, side
         self.twin: dict[Node, Node] = {}
@@ -49,13 +51,13 @@ class Matching:
         sections = {self.twin[node]: node for node in base.nodes if node in self.twin}
         self._match_unique(old, new, lambda node: (sections.get(node.section, node.section), node.text))
         # A line that turns up in a new section, or under a label, is more often a coincidence than a move.
-        staying = {node for node in self._left(old) if label(node) or node.section not in self.twin}
-        staying.update(node for node in self._left(new) if node.section not in self.twin)
+        staying = {node for node in self._unmatched(old) if label(node) or node.section not in self.twin}
+        staying.update(node for node in self._unmatched(new) if node.section not in self.twin)
         self._match_unique(old, new, lambda node: node if node in staying else node.text)
         self._descend()
         count = len(self.twin)
-        self._match_unique(self._left(old), self._left(new), lambda node: node.text)
-        self._match_similar(self._left(old), self._left(new), {})
+        self._match_unique(self._unmatched(old), self._unmatched(new), lambda node: node.text)
+        self._match_similar(self._unmatched(old), self._unmatched(new), {})
         if len(self.twin) > count:
             self._descend()
         self._descend(by_place_alone=True)
@@ -66,7 +68,7 @@ class Matching:
         if not sure:
             self.guessed.add(old)
 
-    def _left(self, nodes: Iterable[Node]) -> list[Node]:
+    def _unmatched(self, nodes: Iterable[Node]) -> list[Node]:
         return [node for node in nodes if node not in self.twin]
 
     def _match_unique(self, old: list[Node], new: list[Node], key: Callable[[Node], Hashable]) -> None:
@@ -79,13 +81,13 @@ class Matching:
         old, new = ([n for n in each.lines if n.kind is Kind.HEADING] for each in (self.base, self.side))
         self._match_unique(old, new, lambda node: node.text)
         self._match_unique(old, new, lambda node: (node.parent.text, node.text))
-        if self._left(old) and self._left(new):
+        if self._unmatched(old) and self._unmatched(new):
             texts = [[node.text for node in lines] for lines in (old_lines, new_lines)]
             pairs = [(old_lines[one], new_lines[other]) for one, other in unique_pairs(*texts)]
             pairs += [(node, self.twin[node]) for node in old if node in self.twin]
-            self._elect((one.section, other.section, len(one.text)) for one, other in pairs)
+            self._match_by_votes((one.section, other.section, len(one.text)) for one, other in pairs)
 
-    def _elect(self, votes: Iterable[tuple[Node, Node, int]]) -> None:
+    def _match_by_votes(self, votes: Iterable[tuple[Node, Node, int]]) -> None:
         """Match the containers that share the most."""
         tally: Counter[tuple[Node, Node]] = Counter()
         for old, new, weight in votes:
@@ -96,8 +98,10 @@ class Matching:
                 self._pair(old, new)
 
     def _descend(self, *, by_place_alone: bool = False) -> None:
+        """Match blocks by the lines that they hold, and then the children of all that is matched."""
         twin = self.twin
-        self._elect(
+        known = set(twin) if by_place_alone else ()
+        self._match_by_votes(
             (node.parent, twin[node].parent, 2 if twin.get(node.section) is twin[node].section else 1)
             for node in self.base.lines
             if node in twin
@@ -106,8 +110,11 @@ class Matching:
             and self._can_vote(node)
         )
         for node in self.base.nodes:
-            if node.children and node in twin and self._left(node.children):
-                self._match_children(node.children, twin[node].children, by_place_alone)
+            if node.children and node in twin and self._unmatched(node.children):
+                if not by_place_alone or node not in known:
+                    self._match_children(node.children, twin[node].children)
+                if by_place_alone:
+                    self._match_replaced(node.children, twin[node].children)
 
     def _can_vote(self, node: Node) -> bool:
         """A line that left its section alone says nothing of the block that it was in."""
@@ -120,34 +127,40 @@ class Matching:
             if each
         )
 
-    def _match_children(self, old: list[Node], new: list[Node], by_place_alone: bool) -> None:
-        if not self._left(new):
-            return
-        if by_place_alone:
-            self._match_replaced(old, new)
+    def _match_children(self, old: list[Node], new: list[Node]) -> None:
+        if not self._unmatched(new):
             return
         for kind in (Kind.FRONT_MATTER, Kind.CLOSER):
             ones, others = ([node for node in each if node.kind is kind] for each in (old, new))
             self._match_unique(ones, others, _family)
-        content = {node: (_family(node), node.content()) for node in self._left([*old, *new])}
-        self._match_unique(self._left(old), self._left(new), content.__getitem__)
+        content = {node: (_family(node), node.content()) for node in self._unmatched([*old, *new])}
+        self._match_unique(self._unmatched(old), self._unmatched(new), content.__getitem__)
         for step in (1, -1):
             self._match_neighbours(old[::step], new[::step], content)
         # What is equal and still left has been reordered.
         waiting: defaultdict[Hashable, list[Node]] = defaultdict(list)
-        for node in reversed(self._left(new)):
+        for node in reversed(self._unmatched(new)):
             waiting[content[node]].append(node)
-        for node in self._left(old):
+        for node in self._unmatched(old):
             if equal := waiting[content[node]]:
                 self._pair(node, equal.pop())
-        if self._left(old) and self._left(new):
-            self._match_similar(self._left(old), self._left(new), self._places(old, new))
+        # An item that was renumbered, ticked or given another bullet.
+        ones, others = (
+            [node for node in self._unmatched(each) if node.kind is Kind.ITEM] for each in (old, new)
+        )
+        self._match_unique(ones, others, lambda node: without_marker(node.text))
+        if self._unmatched(old) and self._unmatched(new):
+            self._match_similar(self._unmatched(old), self._unmatched(new), self._places(old, new))
 
     def _match_neighbours(self, old: list[Node], new: list[Node], content: Mapping[Node, Hashable]) -> None:
         following = dict(pairwise(new))
         expected: Node | None = new[0]
         for node in old:
-            if expected and len(self._left((node, expected))) == 2 and content[node] == content[expected]:
+            if (
+                expected
+                and len(self._unmatched((node, expected))) == 2
+                and content[node] == content[expected]
+            ):
                 self._pair(node, expected)
             expected = following.get(self.twin[node]) if node in self.twin else None
 
@@ -159,12 +172,13 @@ class Matching:
         start = new_start = 0
         for end, new_end in [*in_order(pairs), (len(old), len(new))]:
             place = (old[start - 1] if start else None, old[end] if end < len(old) else None)
-            for node in self._left([*old[start:end], *new[new_start:new_end]]):
+            for node in self._unmatched([*old[start:end], *new[new_start:new_end]]):
                 places[node] = place
             start, new_start = end + 1, new_end + 1
         return places
 
     def _match_similar(self, old: list[Node], new: list[Node], places: dict[Node, Place]) -> None:
+        """Match nodes that share most of their terms, best first. Standing in the same place helps."""
         if not old or not new:
             return
         found = {node: _terms(node) for node in (*old, *new)}
@@ -192,23 +206,27 @@ class Matching:
                 for theirs, rival in (*rivals[one], *rivals[other])
             )
             plain = in_place and score >= _ALIKE + _CLEAR_LEAD
-            sure = not contested and (plain or self._telling(found[one] & found[other]) >= _TELLING_TERMS)
+            sure = not contested and (
+                plain or self._count_rare(found[one] & found[other]) >= _RARE_TERMS_NEEDED
+            )
             if sure or places:
                 self._pair(one, other, sure=sure or one.kind is Kind.BLOCK)
 
     def _match_replaced(self, old: list[Node], new: list[Node]) -> None:
         """Text that took the place of other text may be a rewrite of it."""
+        if not self._unmatched(old) or not self._unmatched(new):
+            return
         places = self._places(old, new)
         waiting: defaultdict[tuple[Place, Kind], list[Node]] = defaultdict(list)
-        for node in reversed(self._left(new)):
+        for node in reversed(self._unmatched(new)):
             waiting[places[node], _family(node)].append(node)
-        for node in self._left(old):
+        for node in self._unmatched(old):
             if candidates := waiting[places[node], _family(node)]:
                 self._pair(node, other := candidates.pop(), sure=node.text == other.text)
 
     def _doubt_records(self) -> None:
         """Records of one template are so alike that a new one can pass for an old one, renamed and edited."""
-        strays = [{node.text for node in self._left(each.lines)} for each in (self.base, self.side)]
+        strays = [{node.text for node in self._unmatched(each.lines)} for each in (self.base, self.side)]
         for node in self.base.lines:
             if (new := self.twin.get(node)) is None:
                 continue
@@ -239,7 +257,9 @@ class Matching:
         own = [line for line in kept if not label(line) and self._copies[line.text] == 2]
         if len(before) == len(kept) == len(after) or 0 < len(own) == min(len(before), len(after)):
             return True
-        return any(line.kind is Kind.FOLDED or self._telling(_terms(line)) >= _TELLING_TERMS for line in own)
+        return any(
+            line.kind is Kind.FOLDED or self._count_rare(_terms(line)) >= _RARE_TERMS_NEEDED for line in own
+        )
 
     def _may_be_namesake(self, old: Node, new: Node) -> bool:
         """Whether a line that seems to have gone to another section may be that section's own."""
@@ -248,8 +268,17 @@ class Matching:
         if self._copies[old.text] + self._copies[new.text] > 4:
             return True
         own = terms(old.text)
-        stand_ins = self._left(home.children[:_COMMON_TERM]) if (home := self.twin.get(old.parent)) else []
+        stand_ins = (
+            self._unmatched(home.children[:_COMMON_TERM]) if (home := self.twin.get(old.parent)) else []
+        )
         if any(2 * len(own & terms(each.text)) > len(own) for each in stand_ins):
+            return True
+        # A line came where it left, and another went where it arrived: both may have been reworded.
+        if (
+            stand_ins
+            and (there := self.twin.get(new.parent))
+            and self._unmatched(there.children[:_COMMON_TERM])
+        ):
             return True
         if old.section in self.twin and new.section in self.twin:
             return False
@@ -259,7 +288,7 @@ class Matching:
     def _copies(self) -> Counter[str]:
         return Counter(node.text for each in (self.base, self.side) for node in each.lines)
 
-    def _telling(self, shared: set[str]) -> int:
+    def _count_rare(self, shared: set[str]) -> int:
         """How many of the terms only one line has, in each version."""
         return sum(self._lines_with[term] <= 2 for term in shared)
 
@@ -280,6 +309,7 @@ def _terms(node: Node) -> set[str]:
 def _candidates(
     old: list[Node], new: list[Node], found: dict[Node, set[str]], places: dict[Node, Place]
 ) -> Iterator[tuple[Node, Node]]:
+    """The pairs that are worth scoring: they share a rare term or a place."""
     having: defaultdict[Hashable, list[Node]] = defaultdict(list)
     for node in new:
         for key in (*found[node], *([places[node]] if places else [])):

@@ -13,11 +13,15 @@ _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s|$)")
 _UNDERLINE = re.compile(r" {0,3}(?:=+|--+)\s*$")
 _FENCE = re.compile(r"[ \t]*(?:(?:[-*+]|\d{1,9}[.)]) +)?(`{3,}(?=[^`]*$)|~{3,})")
 _FENCE_SIGNS = re.compile(r"(?:```|~~~).*")
+_BACKTICKS = re.compile(r"```.*")
+"""Found several times quicker than either kind of signs."""
 _ITEM = re.compile(r"(?:[-*+]|\d{1,9}[.)])(?:\s|$)")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[-:| \t\r]+$")
 
 
 class Kind(Enum):
+    """What a line is. A table's header and a fence's opening line are the parents of its other lines."""
+
     ROOT = auto()
     BLOCK = auto()
     """Lines with no blank line between them. Like the root, it has no text of its own."""
@@ -32,7 +36,9 @@ class Kind(Enum):
     FIELD = auto()
     """A key of the front matter, with all the lines of its value."""
     CLOSER = auto()
+    """The line that ends a fence or front matter."""
     FOLDED = auto()
+    """Many lines that no side changed, in one node."""
 
 
 class Node:
@@ -69,6 +75,8 @@ class Node:
 
 
 class Outline:
+    """One version. `nodes` has every node in reading order, and `lines` only those with text."""
+
     def __init__(self, pieces: list[str]) -> None:
         self.root = Node(Kind.ROOT, "", None, 0)
         self.nodes = [self.root]
@@ -224,7 +232,7 @@ def _deciding_lines(passage: str, marker: str) -> list[int]:
     was_open = bool(marker)
     outside: list[tuple[int, int]] = []
     since = 0
-    for signs in _FENCE_SIGNS.finditer(passage) if "`" in passage or "~" in passage else ():
+    for signs in (_FENCE_SIGNS if "~~~" in passage else _BACKTICKS).finditer(passage):
         start = passage.rfind("\n", 0, signs.start()) + 1
         line = passage[start : signs.end()]
         if marker:

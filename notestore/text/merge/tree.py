@@ -1,6 +1,5 @@
 """Merging three outlines: what each line says, whether it stays, and what it stands under."""
 
-from collections import Counter
 from functools import cached_property
 from itertools import pairwise
 
@@ -8,16 +7,18 @@ from notestore.text.merge.items import BASE, OURS, SIDES, THEIRS, Disputes, Item
 from notestore.text.merge.matching import Matching, label
 from notestore.text.merge.outline import Kind, Node
 from notestore.text.merge.sequences import in_order
-from notestore.text.merge.words import CELL_BORDER, merge_cells, merge_whole, merge_words
+from notestore.text.merge.words import merge_cells, merge_whole, merge_words
 
 _UNSPLIT = {Kind.CODE, Kind.FIELD, Kind.FENCE, Kind.CLOSER, Kind.FRONT_MATTER, Kind.FOLDED}
 
 
 class Tree:
+    """The merged note, unordered. `of` gives the item of any node of any version."""
+
     def __init__(self, ours: Matching, theirs: Matching, disputes: Disputes) -> None:
         self.outlines = (ours.base, ours.side, theirs.side)
         self.disputes = disputes
-        self._guessed = {OURS: ours.guessed, THEIRS: theirs.guessed}
+        self.guessed = {OURS: ours.guessed, THEIRS: theirs.guessed}
         self.shared: list[tuple[Item, str, str]] = []
         """The old and the new text of each change that both sides made, and that counts once."""
         self.of: dict[Node, Item] = {}
@@ -74,18 +75,19 @@ class Tree:
                 self._add_item([None, None, node])
 
     def _merge_text(self, item: Item) -> None:
+        """Decide what a line says. A line that is removed says nothing."""
         base, ours, theirs = item.nodes
         if item.kind is Kind.BLOCK:
             return
         texts = old, one, other = [node.text if node else "" for node in item.nodes]
         if one == old or other == old:
             item.text = other if one == old else one
-            if one != other and base in self._guessed[OURS if one == old else THEIRS]:
+            if one != other and base in self.guessed[OURS if one == old else THEIRS]:
                 item.text = texts[self.disputes.decide(item)]
         elif one == other:
             item.text = one
             self.shared.append((item, old, one))
-        elif not (base and ours and theirs) or any(base in self._guessed[side] for side in SIDES):
+        elif not (base and ours and theirs) or any(base in self.guessed[side] for side in SIDES):
             item.text = texts[self.disputes.decide(item)]
         else:
             kinds = {base.kind, ours.kind, theirs.kind}
@@ -117,6 +119,7 @@ class Tree:
             removed.text = node.text if (node := removed.nodes[keeper]) else ""
 
     def _close(self, closer: Item) -> None:
+        """A closing line stays or goes with the fence or front matter that it closes."""
         fence = self.of[next(node for node in closer.nodes if node).parent]
         if not all(fence.nodes[side] for side in SIDES) and fence.nodes[BASE]:
             closer.text = next((node.text for node in closer.nodes[1:] if node), "")
@@ -128,6 +131,7 @@ class Tree:
             closer.text = ""
 
     def _choose_parent(self, item: Item) -> Item:
+        """The parent that the side which added or moved an item gave it, or else the one that it had."""
         base, ours, theirs = item.nodes
         of = self.of
         if base and ours and theirs and of[base.parent] is of[ours.parent] is of[theirs.parent]:
@@ -141,7 +145,7 @@ class Tree:
         both_moved = len(movers) == 2 or (movers and self._is_reordered(item, other_side(movers[0])))
         if both_moved and parents[OURS] is not parents[THEIRS]:
             movers = [self.disputes.decide(item)]
-        elif movers and base in self._guessed[other_side(movers[0])]:
+        elif movers and base in self.guessed[other_side(movers[0])]:
             self.disputes.doubt_place(item)
         item.placed_by = tuple(movers if base and len(present) == 2 else movers or present)
         side = (movers or changed or present)[0]
@@ -200,6 +204,9 @@ class Tree:
             self._nearest[parent] = found
         return self._nearest[parent]
 
+    def is_unmoved(self, item: Item, side: int) -> bool:
+        return item.nodes[BASE] in self._unmoved[side]
+
     @cached_property
     def _unmoved(self) -> dict[int, set[Node]]:
         """The lines of the base that follow the same line in each side as they did."""
@@ -217,7 +224,7 @@ class Tree:
     def reorders_guesses(self, base: list[Item], *sides: list[Item]) -> bool:
         """Whether one side reordered lines of which the other may have replaced several."""
         return any(
-            order != base and sum(item.nodes[BASE] in self._guessed[other_side(side)] for item in base) > 1
+            order != base and sum(item.nodes[BASE] in self.guessed[other_side(side)] for item in base) > 1
             for side, order in zip(SIDES, sides, strict=True)
         )
 
@@ -238,51 +245,3 @@ class Tree:
                 item = item.parent
             reached |= path
         return False
-
-    def doubt_additions(self) -> None:
-        """Find the lines that may not be where their writer meant them."""
-        of = self.of
-        for item in self.items:
-            for side in item.placed_by if item.text and item.kind is not Kind.CLOSER else ():
-                node, other = item.node(side), other_side(side)
-                section, table = of[node.section], of[node.parent]
-                if section.nodes[BASE] in self._guessed[other]:
-                    self.disputes.doubt_place(item, section)
-                elif section.text and section is not _section(item) and not self._went_along(item, other):
-                    self.disputes.doubt_place(item)
-                elif table.kind is Kind.TABLE and _columns(table.text) not in (0, _columns(node.parent.text)):
-                    self.disputes.doubt_place(item, table)
-
-    def doubt_removals(self) -> None:
-        """Of several equal lines, both sides may have removed the same one, or each another."""
-        removed: list[dict[tuple[Node, str], Item]] = [{}, {}]
-        for node in self.outlines[BASE].lines:
-            for side, found in zip(SIDES, removed, strict=True):
-                if not (item := self.of[node]).nodes[side] and self.of[node.parent].stays:
-                    found[node.parent, node.text] = item
-        if both := [key for key in removed[0] if key in removed[1]]:
-            copies = Counter((node.parent, node.text) for node in self.outlines[BASE].lines)
-            for key in both:
-                if copies[key] > 1 and not removed[0][key].node(BASE).children:
-                    self.disputes.doubt_place(removed[0][key], removed[1][key])
-
-    def _went_along(self, item: Item, mover: int) -> bool:
-        """Whether the other side moved the whole list, paragraph, table or fence that a line was put in."""
-        holder = item.parent
-        while holder.kind is not Kind.HEADING and holder is not self.root:
-            if (base := holder.nodes[BASE]) and (moved := holder.nodes[mover]):
-                kept = [self.of[node].nodes[mover] for node in base.children]
-                parents = [node.parent for node in kept if node]
-                return bool(holder.text) or (len(parents) > 1 and all(each is moved for each in parents))
-            holder = holder.parent
-        return False
-
-
-def _section(item: Item) -> Item:
-    while item.parent.kind not in (Kind.HEADING, Kind.ROOT):
-        item = item.parent
-    return item.parent
-
-
-def _columns(row: str) -> int:
-    return len(CELL_BORDER.split(row.strip().strip("|"))) if row else 0

@@ -47,6 +47,7 @@ class LineMerge:
 
 
 def merge_whole(base: str, ours: str, theirs: str) -> LineMerge:
+    """For a line that only one side may change, such as one of code."""
     merged = LineMerge()
     merged.add(base, ours, theirs)
     return merged
@@ -89,6 +90,7 @@ class _Change(NamedTuple):
 
 
 def merge_words(base: str, ours: str, theirs: str) -> LineMerge:
+    """For prose. The changes of both sides are grouped, and a group with changes of both conflicts."""
     merged = LineMerge()
     markers = [match[0] if (match := _MARKER.match(text)) else "" for text in (base, ours, theirs)]
     merged.add(*markers)
@@ -102,6 +104,7 @@ def merge_words(base: str, ours: str, theirs: str) -> LineMerge:
     )
     one, other = [merged.ours], [merged.theirs]
     at, shifts = 0, [0, 0, 0]
+    gained: list[set[str]] = [set(), set(), set()]
     for group in [*_touching(changes, old), []]:
         start = group[0].start if group else len(old)
         # Between changes only the spaces can differ, as where a paragraph was wrapped anew.
@@ -124,13 +127,28 @@ def merge_words(base: str, ours: str, theirs: str) -> LineMerge:
             side = group[0].side
             texts[side] = _respaced(texts[side], texts[0], texts[3 - side])
             texts[3 - side] = texts[0]
+            gained[side] |= terms(texts[side]) - terms(texts[0])
         elif WORD.findall(texts[1]) == WORD.findall(texts[2]):
             texts[2] = texts[1]
         part = merge_whole(*texts)
         one.append(part.ours)
         other.append(part.theirs)
         merged.shared += part.shared
+    lost = (terms(before) - terms(after) for before, after in merged.shared)
+    if any(is_mostly_in(each, found) for each in lost for found in gained):
+        # Both took these words from their place, but one side only moved them along the line.
+        return merge_whole(base, ours, theirs)
     return LineMerge("".join(one), "".join(other), merged.shared)
+
+
+def is_mostly_in(lost: set[str], found: set[str]) -> bool:
+    """Whether `found` has at least half of the `lost` terms, by length."""
+    return 2 * sum(map(len, lost & found)) >= sum(map(len, lost)) > 0
+
+
+def without_marker(line: str) -> str:
+    """A line less its indent and its bullet, number, checkbox or heading signs."""
+    return _MARKER.sub("", line, count=1)
 
 
 def _respaced(changed: str, base: str, other: str) -> str:

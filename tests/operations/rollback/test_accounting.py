@@ -137,3 +137,15 @@ def test_a_folder_selects_the_entries_that_the_activity_lists_for_it(api):
     assert len(api.activity(prefix=agent.prefix, folder="in")) == 1
     assert api.rollback(prefix=agent.prefix, folder="in")["plan"]["selected"] == 1
     assert api.notes() == {"in/n": "start\noutside\n"}
+
+
+def test_a_run_is_undone_again_when_another_undo_has_brought_back_part_of_it(api):
+    api.write("n", "title\nbody\n")
+    api.write("n", "Title\nbody\nline\n", 1, run="x")
+    api.write("n", "Title\nbody\n", 2, run="y")
+    api.rollback(run="x")
+    api.rollback(run="y")
+    assert api.notes() == {"n": "title\nbody\nline\n"}
+    assert api.rollback(run="x")["plan"]["alreadyUndone"] == []
+    assert api.notes() == {"n": "title\nbody\n"}
+    assert len(plan(api, run="x")["alreadyUndone"]) == 1
