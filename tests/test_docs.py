@@ -35,9 +35,7 @@ def test_every_trailer_is_documented():
 
 
 def test_the_readme_lists_every_page():
-    assert {page.name for page in PAGES if f"docs/{page.name}" not in PAGES[TOP / "README.md"]} == {
-        "README.md"
-    }
+    assert {page.name for page in PAGES if f"docs/{page.name}" not in PAGES[TOP / "README.md"]} == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
