@@ -5,14 +5,16 @@ import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from typing import NamedTuple, TypeVar
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
 
 from notestore.change import Revision
 from notestore.derived.files import Progress
 from notestore.derived.tables import NoteTables, fill_batch, peek, with_tables
-from notestore.links.keys import Lookup, Mention, folder_of, name_key
+from notestore.links.keys import Lookup, Mention, name_key
 from notestore.markdown.links import Link
 from notestore.markdown.note import ParsedNote
+from notestore.paths import folders_of
 from notestore.sqlite import Connection
 from notestore.store import Access
 from notestore.workspace.view import View
@@ -32,10 +34,10 @@ CREATE TABLE mentions (
     embed INTEGER NOT NULL, places TEXT NOT NULL, PRIMARY KEY (entry, number)
 ) WITHOUT ROWID;
 
--- Those links under their keys, by the file of the note that holds them.
+-- Those links under their keys, by the file of the note that holds them, which is `folder` || `base`.
 CREATE TABLE keys (
-    key TEXT NOT NULL, file TEXT NOT NULL, entry INTEGER NOT NULL, number INTEGER NOT NULL,
-    folder TEXT NOT NULL, PRIMARY KEY (key, file, entry, number)
+    key TEXT NOT NULL, folder TEXT NOT NULL, base TEXT NOT NULL, entry INTEGER NOT NULL,
+    number INTEGER NOT NULL, PRIMARY KEY (key, folder, base, entry, number)
 ) WITHOUT ROWID;
 
 CREATE TABLE files (entry INTEGER PRIMARY KEY, file TEXT NOT NULL);
@@ -44,6 +46,20 @@ CREATE TABLE aliases (
     key TEXT NOT NULL, entry INTEGER NOT NULL, note TEXT NOT NULL, PRIMARY KEY (key, entry)
 ) WITHOUT ROWID;
 CREATE INDEX aliases_by_entry ON aliases (entry)
+"""
+# One seek for each folder, however many of its notes have the link.
+_FOLDERS = """
+WITH RECURSIVE found (folder) AS (
+    SELECT min(folder) FROM keys WHERE key = :key AND folder > :start
+    UNION ALL
+    SELECT (SELECT min(folder) FROM keys WHERE key = :key AND folder > found.folder)
+    FROM found WHERE folder IS NOT NULL
+)
+SELECT folder FROM found WHERE folder IS NOT NULL AND folder NOT IN (SELECT value FROM json_each(:skipped))
+"""
+_IN_FOLDER = """
+SELECT folder || base, entry, name, wiki, embed, places FROM keys CROSS JOIN mentions USING (entry, number)
+WHERE key = ? AND folder = ? AND base >= ? ORDER BY base
 """
 
 
@@ -97,21 +113,43 @@ def _remove(connection: Connection, view: View, entry: int) -> None:
     # Working the keys out again spares an index as large as their table.
     for (file,) in connection.execute("SELECT file FROM files WHERE entry = ?", (entry,)).fetchall():
         connection.executemany(
-            "DELETE FROM keys WHERE (key, file, entry, number, folder) = (?, ?, ?, ?, ?)",
+            "DELETE FROM keys WHERE (key, folder, base, entry, number) = (?, ?, ?, ?, ?)",
             _key_rows(file, entry, _mentions(connection, entry)),
         )
     for table in ("files", "mentions", "aliases"):
         connection.execute(f"DELETE FROM {table} WHERE entry = ?", (entry,))
 
 
-def _key_rows(file: str, entry: int, mentions: Iterable[Mention]) -> list[tuple[str, str, int, int, str]]:
-    folder = folder_of(file)
+def _key_rows(file: str, entry: int, mentions: Iterable[Mention]) -> list[tuple[str, str, str, int, int]]:
+    folder, slash, base = file.rpartition("/")
     return [
-        (key, file, entry, number, folder)
+        (key, folder + slash, base, entry, number)
         for number, mention in enumerate(mentions)
         if len(mention.name) <= _LONGEST_NAME
         for key in mention.keys(folder)
     ]
+
+
+def _in_file_order(connection: Connection, lookup: Lookup, start: str) -> Iterator[Any]:
+    """A folder's rows are read only once one of them could come next, and a skipped folder's never."""
+    skipped = {folder and f"{folder}/" for folder in lookup.skipped}
+    above = [each for each in ("", *(f"{folder}/" for folder in folders_of(start))) if each not in skipped]
+    values = {"key": lookup.key, "start": start, "skipped": json.dumps([*skipped])}
+    later = (folder for (folder,) in connection.execute(_FOLDERS, values))
+    begun: list[tuple[Any, sqlite3.Cursor]] = []
+
+    def advance(rows: sqlite3.Cursor) -> None:
+        if row := rows.fetchone():
+            heapq.heappush(begun, (row, rows))
+
+    for folder in chain(above, later, [None]):
+        while begun and (folder is None or begun[0][0][0] < folder):
+            row, rows = heapq.heappop(begun)
+            yield row
+            advance(rows)
+        if folder is not None:
+            first = start[len(folder) :] if start.startswith(folder) else ""
+            advance(connection.execute(_IN_FOLDER, (lookup.key, folder, first)))
 
 
 def _mentions(connection: Connection, entry: int) -> list[Mention]:
@@ -121,7 +159,7 @@ def _mentions(connection: Connection, entry: int) -> list[Mention]:
     return [Mention(name, bool(wiki), bool(embed)) for name, wiki, embed in rows]
 
 
-LINKS = NoteTables(name="links", version=2, statements=_STATEMENTS, add=_add, remove=_remove)
+LINKS = NoteTables(name="links", version=4, statements=_STATEMENTS, add=_add, remove=_remove)
 
 
 class LinkTables:
@@ -139,13 +177,7 @@ class LinkTables:
 
     def linking(self, lookup: Lookup, start: str = "") -> Iterator[Linking]:
         """The links with a key, in the order of their notes' files, from the file `start` on."""
-        query = (
-            "SELECT file, entry, name, wiki, embed, places"
-            " FROM keys CROSS JOIN mentions USING (entry, number)"
-            " WHERE key = ? AND file >= ? AND folder NOT IN (SELECT value FROM json_each(?)) ORDER BY file"
-        )
-        values = (lookup.key, start, json.dumps([*lookup.skipped]))
-        rows = heapq.merge(*(each.execute(query, values) for each in self._connections()))
+        rows = heapq.merge(*(_in_file_order(each, lookup, start) for each in self._connections()))
         return (
             Linking(file, entry, Mention(name, bool(wiki), bool(embed)), places)
             for file, entry, name, wiki, embed, places in rows

@@ -1,14 +1,13 @@
-"""Listing notes, attachments and tags."""
+"""Listing notes, attachments and tags. Search is imported where it is used: a plain list starts sooner."""
 
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from notestore.change import Revision
-from notestore.derived.tables import with_tables
 from notestore.index.snapshot import NEWEST
 from notestore.markdown import front_matter
 from notestore.model import NOT_BOOLEAN, Model
@@ -18,13 +17,14 @@ from notestore.operations.freshness import Fresh, sync_sources
 from notestore.operations.models import Instant, Time
 from notestore.operations.operation import action
 from notestore.paths import Kind
-from notestore.search import selecting
-from notestore.search.filters import Sql, name_key, parse_filters
-from notestore.search.tables import SEARCH, revision_of
 from notestore.sqlite import Connection
 from notestore.store import Access
 from notestore.times import format_time
 from notestore.workspace.view import View
+
+if TYPE_CHECKING:
+    from notestore.search.filters import Sql
+    from notestore.search.selecting import Row, SortKey
 
 Filters = Annotated[list[Annotated[str, Field(max_length=1000)]], Field(max_length=20)]
 
@@ -124,17 +124,26 @@ class Tags(Model):
 @action("list", "read")
 def list_notes(request: List, access: Access) -> Listing:
     """List notes in path order, or chosen and sorted by their tags and fields."""
+    if not request.needs_tables:
+        if request.fresh:
+            sync_sources(access, request)
+        return access.read(partial(_from_index, request))
+    from notestore.derived.tables import with_tables
+    from notestore.search.filters import parse_filters
+    from notestore.search.tables import SEARCH
+
     filters = parse_filters(request.tag, request.where)
     if request.fresh:
         sync_sources(access, request)
-    if request.needs_tables:
-        return with_tables(access, SEARCH, partial(_from_tables, request, filters))
-    return access.read(partial(_from_index, request))
+    return with_tables(access, SEARCH, partial(_from_tables, request, filters))
 
 
 @action("tags", "read")
 def list_tags(request: InFolder, access: Access) -> Tags:
     """List the tags of the notes, the most used first."""
+    from notestore.derived.tables import with_tables
+    from notestore.search import selecting
+    from notestore.search.tables import SEARCH
 
     def count(tables: Connection, view: View) -> Tags:
         counts = selecting.tag_counts(tables, view.scope(request.folder))
@@ -199,7 +208,10 @@ def _subfolders(request: List, view: View, folder: str, moment: int) -> list[Sub
     return [Subfolder(path=path, notes=count) for path, count in rows]
 
 
-def _from_tables(request: List, filters: list[Sql], tables: Connection, view: View) -> Listing:
+def _from_tables(request: List, filters: "list[Sql]", tables: Connection, view: View) -> Listing:
+    from notestore.search import selecting
+    from notestore.search.tables import revision_of
+
     folder, sort = view.scope(request.folder), request.sort or "path"
     after = None if request.cursor is None else _position(request.cursor)
     rows = selecting.select(
@@ -225,12 +237,12 @@ def _from_tables(request: List, filters: list[Sql], tables: Connection, view: Vi
     )
 
 
-def _cursor(row: selecting.Row) -> str:
+def _cursor(row: "Row") -> str:
     key = "" if row.key is None else f"t{row.key}" if isinstance(row.key, str) else f"n{row.key!r}"
     return make_cursor(f"{key}\n{row.path}")
 
 
-def _position(cursor: str) -> tuple[selecting.SortKey, str]:
+def _position(cursor: str) -> "tuple[SortKey, str]":
     number, text, path = read_cursor(cursor, r"(?:n(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)|t((?s:.+)))?\n([^\n]+)")
     return float(number) if number else text, path
 
@@ -239,6 +251,8 @@ def _listed(request: List, view: View, head: Revision) -> Listed:
     header = view.header(head)
     fields = error = None
     if request.fields is not None:
+        from notestore.search.filters import name_key
+
         matter = front_matter.parse(view.text(head) if head.blob and head.kind == "note" else "")
         has = {name_key(name): value for name, value in matter.fields.items()}
         wanted = [name.strip() for name in request.fields.split(",")]

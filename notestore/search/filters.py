@@ -103,6 +103,23 @@ def passing(filters: Sequence[Sql]) -> Sql:
     return Sql(text or "1", tuple(value for each in filters for value in each.values))
 
 
+def passing_rarest_first(connection: Connection, filters: Sequence[Sql]) -> list[Sql]:
+    """A condition on `notes.entry` for each filter. The rarest gathers entries, and others test them."""
+    if len(filters) > 1:
+        counts = {
+            each: connection.execute(f"SELECT count(*) FROM ({each.text})", each.values).fetchone()
+            for each in filters
+        }
+        filters = sorted(counts, key=counts.__getitem__)
+    return [
+        # An equality gives all of a primary key but the entry, so one note can be looked up in it.
+        Sql(f"EXISTS ({each.text} AND entry = notes.entry)", each.values)
+        if at and each.text.endswith(("tag = ?", "AND value = ?"))
+        else passing([each])
+        for at, each in enumerate(filters)
+    ]
+
+
 def entries_passing(connection: Connection, filters: Sequence[Sql]) -> set[int] | None:
     """None if there are no filters."""
     rows = (

@@ -51,7 +51,7 @@ class Finder:
             from notestore.search.meaning.nearest import blend
 
             self._scores, self._nearest, embedded = blend(
-                ranking.scores, q, model, vector_file(access), tables, view, ranking.admitted
+                ranking.scores, q, model, vector_file(access), tables, view, ranking.admitted()
             )
             later = tables.execute("SELECT path FROM notes WHERE entry > ?", (embedded,))
             self.meaning_pending = any(is_inside(path, folder) for (path,) in later)

@@ -146,10 +146,10 @@ class _Watch:
 
     def is_due(self, patience: float) -> bool:
         """A burst of writes gets the processor first, and a note that it edits often is indexed once."""
-        if self.is_unfinished or not (self.is_moving and self._behind_since):
-            return True
-        waited = time.monotonic() - self._behind_since
-        return waited > _DEFER_SECONDS and (waited > patience or self.backlog() > _LITTLE_BYTES)
+        waited = time.monotonic() - (self._behind_since or 0)
+        if self.is_moving and waited < _DEFER_SECONDS:
+            return self.is_unfinished
+        return self.is_unfinished or waited >= patience or self.backlog() > _LITTLE_BYTES
 
     def backlog(self) -> int:
         """At most about how many bytes wait to be indexed. If that cannot be told, `work` will say why."""

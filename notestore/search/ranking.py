@@ -5,6 +5,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Set
+from itertools import islice
 from typing import NamedTuple
 
 from notestore.search import word_index
@@ -18,7 +19,9 @@ MOST_SCORED = 40_000
 SHORTLIST = 50
 """How many of the best notes have their passages scored."""
 
+_OFFSET_MASK = (1 << OFFSET_BITS) - 1
 _K1, _B = 1.2, 0.75
+_SORTED_FIRST = 128
 _PASSAGE_WORDS = 120
 _NAME = 0.5
 """What a word in the path or title adds to the note, and again to its best passage. Mentions give under 1."""
@@ -39,6 +42,16 @@ class _Scored(NamedTuple):
     positions: list[int]
 
 
+def _best_first(scores: Mapping[int, float]) -> Iterator[int]:
+    """Of equals, the newest first. Few callers go far, so only the best are sorted at first."""
+    least = min(heapq.nlargest(_SORTED_FIRST, scores.values()), default=0)
+    for part in (
+        (entry for entry, score in scores.items() if score >= least),
+        (entry for entry, score in scores.items() if score < least),
+    ):
+        yield from sorted(sorted(part, reverse=True), key=scores.__getitem__, reverse=True)
+
+
 class Ranking:
     """Documents are known by their entry. `among` limits which of them are found, and changes no score."""
 
@@ -49,18 +62,26 @@ class Ranking:
         self._query = query
         self._scope = word_index.in_folder(folder)
         self._complete = self._matching(all_of(query.whole))
-        self._inside = self._matching("") if folder else None
+        self._inside = set(word_index.matching(connection, self._scope)) if folder else None
+        """The rowids in the folder."""
         required = (
             self._complete if match_all else self._matching(all_of(query.phrases)) if query.phrases else None
         )
-        limits = [set(each) for each in (required, among, self._inside) if each is not None]
-        self.admitted = set.intersection(*limits) if limits else None
-        """The entries in the folder that pass the filters and have what the query requires. None for all."""
+        limits = [set(each) for each in (required, among) if each is not None]
+        self._passing = set.intersection(*limits) if limits else None
+        self._passages: dict[int, tuple[float, int]] = {}
         self._scored: list[_Scored] = []
         self._unscored: list[Term] = []
         self._named: dict[Term, dict[int, int]] = {}
         self.rarities: dict[Term, float] = {}
         self.scores = self._score()
+
+    def admitted(self) -> Set[int] | None:
+        """The entries in the folder that pass the filters and have what the query requires. None for all."""
+        if self._inside is None:
+            return self._passing
+        inside = {rowid >> LENGTH_BITS for rowid in self._inside}
+        return inside if self._passing is None else inside & self._passing
 
     def is_complete(self, entry: int) -> bool:
         return entry in self._complete
@@ -71,12 +92,13 @@ class Ranking:
 
     def add_passages(self) -> None:
         """Raise the best notes by their best passage, and by how much of their name the query is."""
-        minor = (self._matching(term.expression(NAME_MARK)) for term in self._query.minor)
+        minor = (self._matching(term.expression(NAME_MARK), scoped=False) for term in self._query.minor)
         named = [*self._named.values(), *minor]
         for entries in (named, [self._matching(all_of(self._query.spelled, NAME_MARK))]):
-            for entry in set(self.scores).intersection(*entries):
+            first, *others = entries or [{}]
+            for entry in [each for each in set(first).intersection(*others) if each in self.scores]:
                 self.scores[entry] *= _ALL_IN_NAME
-        for entry in heapq.nlargest(SHORTLIST, self.scores, key=lambda entry: (self.scores[entry], entry)):
+        for entry in list(islice(_best_first(self.scores), SHORTLIST)):
             layout = layout_of(self._connection, entry)
             name = sum(self.rarities[term] for term, entries in self._named.items() if entry in entries)
             passage = self.best_passage(entry, layout)[0] + _NAME * name
@@ -87,12 +109,17 @@ class Ranking:
 
     def best_passage(self, entry: int, layout: Layout) -> tuple[float, int]:
         """Its score and its number. The score is 0 if no passage has a scored word."""
+        if entry not in self._passages:
+            self._passages[entry] = self._best_passage(entry, layout)
+        return self._passages[entry]
+
+    def _best_passage(self, entry: int, layout: Layout) -> tuple[float, int]:
         low, high = entry << (LENGTH_BITS + OFFSET_BITS), (entry + 1) << (LENGTH_BITS + OFFSET_BITS)
         offsets, scores = layout.offsets, defaultdict[int, float](float)
         before: tuple[_Scored, set[int]] | None = None
         for term in self._scored:
             found = term.positions[bisect_left(term.positions, low) : bisect_left(term.positions, high)]
-            places = [at for each in found if (at := each & ((1 << OFFSET_BITS) - 1)) >= offsets[0]]
+            places = found and [at for each in found if (at := each & _OFFSET_MASK) >= offsets[0]]
             if not places:
                 continue
             counts: dict[int, int] = {}
@@ -111,29 +138,26 @@ class Ranking:
 
     def in_order(self, scores: Mapping[int, float]) -> Iterator[int]:
         """Best first, and of equals the newest. Last come those that have only words too common to score."""
-        heap = [(-score, -entry) for entry, score in scores.items()]
-        heapq.heapify(heap)
-        while heap:
-            yield -heapq.heappop(heap)[1]
+        yield from _best_first(scores)
         if self._unscored:
             rest = self._matching("(" + " OR ".join(term.expression() for term in self._unscored) + ")")
-            admitted = rest if self.admitted is None else self.admitted
+            admitted = rest if self._passing is None else self._passing
             yield from (entry for entry in reversed(rest) if entry not in scores and entry in admitted)
 
     def _scoped(self, expression: str) -> str:
         return " AND ".join(filter(None, [expression, self._scope]))
 
-    def _matching(self, expression: str) -> dict[int, int]:
-        """The rowid of each entry in the folder that matches, oldest first."""
-        rowids = word_index.matching(self._connection, self._scoped(expression))
+    def _matching(self, expression: str, *, scoped: bool = True) -> dict[int, int]:
+        """The rowid of each entry that matches, oldest first. Unless `scoped`, also outside the folder."""
+        rowids = word_index.matching(self._connection, self._scoped(expression) if scoped else expression)
         return {rowid >> LENGTH_BITS: rowid for rowid in rowids}
 
     def _score(self) -> dict[int, float]:
-        connection, terms = self._connection, self._query.terms
+        connection, terms, inside = self._connection, self._query.terms, self._inside
         if self._inside is None:
             lengths = word_index.lengths(connection)
         else:
-            lengths = Counter([rowid & LENGTH_MASK for rowid in self._inside.values()])
+            lengths = Counter([rowid & LENGTH_MASK for rowid in self._inside])
         if not (total := lengths.total()):
             return {}
         mean = sum(LENGTHS[step] * count for step, count in sorted(lengths.items())) / total
@@ -154,10 +178,13 @@ class Ranking:
                 positions = word_index.positions(connection, term)
                 self._scored.append(_Scored(order, rarity, positions))
                 for rowid, times in Counter([each >> OFFSET_BITS for each in positions]).items():
-                    scores[rowid >> LENGTH_BITS] += rarity * times / (times + damping[rowid & LENGTH_MASK])
+                    if inside is None or rowid in inside:
+                        scores[rowid >> LENGTH_BITS] += (
+                            rarity * times / (times + damping[rowid & LENGTH_MASK])
+                        )
         self._scored.sort(key=lambda scored: scored.order)
         for entry in self._complete:
             scores[entry] *= _COMPLETE
-        if (admitted := self.admitted) is None:
+        if (admitted := self._passing) is None:
             return dict(scores)
         return {entry: score for entry, score in scores.items() if entry in admitted}

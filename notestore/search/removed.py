@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from notestore.change import Revision
 from notestore.derived.tables import Damaged, Tables
@@ -59,7 +59,7 @@ class Removal(NamedTuple):
 class _RemovedTables(Tables):
     def fill(self, connection: Connection, view: View, after: int) -> Iterator[int]:
         # Most edits follow an edit of the same note, whose text has just been read.
-        read = lru_cache(8)(partial(_lines, view))
+        read = lru_cache(8)(partial(_bare_lines, view))
         for entry in view.index.entry_ids("", _OPS, after=after, newest_first=False):
             revision = view.index.entry(entry)
             if isinstance(revision, Revision) and (last := _before(view, revision)):
@@ -144,6 +144,15 @@ def _lines(view: View, revision: Revision) -> dict[str, Span]:
         for part in _SENTENCE.finditer(text, *line.span()) if long else (line,):
             lines.setdefault(part[0].rstrip(), part.span())
     return lines
+
+
+def _bare_lines(view: View, revision: Revision) -> dict[str, Any]:
+    """The keys of `_lines`, at a third of the cost."""
+    text = view.data(revision.blob, keep=False).decode() if revision.blob else ""
+    lines = _LINE.findall(text)
+    if max(map(len, lines), default=0) > _LONG_LINE:
+        return _lines(view, revision)
+    return dict.fromkeys(map(str.rstrip, lines))
 
 
 def _stretches(note: ParsedNote, gone: list[Span]) -> Iterator[Span]:

@@ -1,17 +1,27 @@
 """Listing notes from the search tables: by tag and field, in any order, and the tags themselves."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from notestore.change import fitted
 from notestore.markdown.note import tag_key
-from notestore.search.filters import Sql, field_of, name_key, parse_filters, passing
+from notestore.search.filters import (
+    Sql,
+    Value,
+    field_of,
+    name_key,
+    parse_filters,
+    passing,
+    passing_rarest_first,
+)
 from notestore.sqlite import Connection
 
 SortKey = float | str | None
 
 _SORTED_CHARS = 200
+_VALUES_TRIED = 8000
 _NAMED = 10
 _COMPARED = 5000
 _COLUMNS = {"path": "path", "at": "entry"}
@@ -36,33 +46,64 @@ def select(
 ) -> list[Row]:
     """`after` is the key and path of the last row seen. Notes that lack the field come last, by path."""
     descending, name = sort.startswith("-"), name_key(sort.removeprefix("-"))
-    chosen = _chosen(folder, filters)
-    conditions, values = [chosen.text], list(chosen.values)
+    tests = passing_rarest_first(tables, filters)
+    chosen = [*tests, _chosen(folder, [])]
+    conditions, values = [each.text for each in chosen], [value for each in chosen for value in each.values]
     if shallow:
         conditions.append(f"instr(substr(path, {len(_prefix(folder)) + 1}), '/') = 0")
     if name in _COLUMNS:
-        source = f"(SELECT entry, path, {_COLUMNS[name]} AS key FROM notes)"
+        source = f"(SELECT entry, path, {_COLUMNS[name]} AS key FROM notes) AS notes"
     else:
         cut = f"CASE WHEN value < '' THEN value ELSE substr(value, 1, {_SORTED_CHARS}) END"
-        # Any one filter spares most of the grouping. The + keeps this one scan of the field's values.
-        narrowed = passing(filters[:1])
-        source = (
-            f"notes LEFT JOIN (SELECT entry, {'max' if descending else 'min'}({cut}) AS key FROM fields"
-            f" WHERE name = ? AND value < x'' AND +{narrowed.text} GROUP BY entry) USING (entry)"
+        # The rarest filter spares most of the grouping. The + keeps this one scan of the field's values.
+        narrowed = tests[0] if tests else passing([])
+        rows = Sql("name = ? AND value < x''", (name,))
+        end = None if after else _end_of_first_page(tables, rows, conditions, values, descending, limit)
+        if end is not None:
+            rows = Sql(f"{rows.text} AND value {'>=' if descending else '<='} ?", (name, end))
+        keys = (
+            f"(SELECT entry, {'max' if descending else 'min'}({cut}) AS key FROM fields"
+            f" WHERE {rows.text} AND +{narrowed.text} GROUP BY entry)"
         )
-        values = [name, *narrowed.values, *values]
+        source = (
+            f"notes LEFT JOIN {keys} USING (entry)"
+            if end is None
+            else f"{keys} CROSS JOIN notes USING (entry)"
+        )
+        values = [*rows.values, *narrowed.values, *values]
     if after and after[0] is None:
         conditions.append("key IS NULL AND path > ?")
         values.append(after[1])
     elif after and after[0] is not None:
         conditions.append(f"(key IS NULL OR key {'<' if descending else '>'} ? OR (key = ? AND path > ?))")
         values += [after[0], after[0], after[1]]
-    rows = tables.execute(
+    found = tables.execute(
         f"SELECT entry, key, path FROM {source} WHERE {' AND '.join(conditions)}"
         f" ORDER BY key {'DESC' if descending else 'ASC'} NULLS LAST, path LIMIT {limit}",
         values,
     )
-    return [Row(*row) for row in rows]
+    return [Row(*row) for row in found]
+
+
+def _end_of_first_page(
+    tables: Connection, rows: Sql, conditions: list[str], values: list[Value], descending: bool, limit: int
+) -> float | str | None:
+    """A value that no note on the first page sorts after. None if the field's first values do not tell."""
+    order = f"ORDER BY value {'DESC' if descending else 'ASC'}"
+    first = f"(SELECT entry, value FROM fields WHERE {rows.text} {order} LIMIT {_VALUES_TRIED})"
+    tests = " AND ".join(f"+{each}" if each.startswith("entry IN") else each for each in conditions)
+    query = f"SELECT entry, value FROM {first} CROSS JOIN notes USING (entry) WHERE {tests}"
+    seen: dict[int, float | str] = {}
+    with closing(tables.execute(query, (*rows.values, *values))) as found:
+        for entry, value in found:
+            seen.setdefault(entry, value)
+            if len(seen) == limit:
+                # Numbers sort before text.
+                end = (min if descending else max)(
+                    seen.values(), key=lambda each: (isinstance(each, str), each)
+                )
+                return None if isinstance(end, str) and len(end) >= _SORTED_CHARS else end
+    return None
 
 
 def subfolders(tables: Connection, folder: str, filters: Sequence[Sql]) -> list[tuple[str, int]]:

@@ -1,7 +1,9 @@
+import random
+
 import pytest
 
 from notestore.operations.batch import batch
-from notestore.operations.listing import list_tags
+from notestore.operations.listing import list_notes, list_tags
 from tests.support import ok, refused
 
 NOTES = {
@@ -149,3 +151,22 @@ def test_filters_and_sorting_are_refused_for_anything_but_todays_notes(api, cloc
             refused(api.get("/notes", **query, **other), 400, "invalid_request")
     for query in ({"sort": "due,rank"}, {"sort": "-"}, {"depth": 2}, {"tag": "db,web"}, {"tag": ""}):
         refused(api.get("/notes", **query), 400, "invalid_request")
+
+
+@pytest.mark.parametrize("sort", ["rank", "-rank"])
+@pytest.mark.parametrize("filters", [{}, {"tag": ["t"]}, {"tag": ["t"], "where": ["open=yes"]}])
+def test_a_short_first_page_is_the_start_of_the_whole_list(api, access, sort, filters):
+    chance, ranks = random.Random(1), ["1", "2", "2", "10", "a", "[1, z]", "[b, 3]", "", "{a: 1}"]
+    ranks += ["z" * 200 + end for end in "abc"]
+    matter = (
+        f"rank: {chance.choice(ranks)}\ntags: {chance.choice('tu')}\nopen: {chance.choice(['yes', 'no'])}"
+        for _ in range(80)
+    )
+    steps = [
+        {"op": "write", "path": f"n{at}", "content": f"---\n{each}\n---\n"} for at, each in enumerate(matter)
+    ]
+    ok(api.post("/batch", {"operations": steps, "reason": "test"}))
+    whole = list_notes(access, sort=sort, **filters).items
+    assert len(whole) > 10
+    for limit in range(1, len(whole), 3):
+        assert list_notes(access, sort=sort, limit=limit, **filters).items == whole[:limit]

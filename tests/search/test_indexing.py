@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from notestore.derived.tables import with_tables
+from notestore.derived.tables import peek, with_tables
 from notestore.errors import NotFound
 from notestore.operations.search import search
 from notestore.operations.workspaces import create_workspace
@@ -198,3 +198,22 @@ def test_two_processes_each_find_what_the_other_just_wrote_while_the_file_is_era
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(exchange, range(24)))
+
+
+def test_a_large_backlog_is_indexed_by_another_process_which_then_ends(store, api, access, data, caplog):
+    steps = [{"op": "write", "path": f"n{number}", "content": "some words\n" * 3000} for number in range(100)]
+    ok(api.post("/batch", {"operations": steps, "reason": "test"}))
+    stop, before = threading.Event(), os.times().children_user
+    loop = threading.Thread(target=keep_indexed, args=(store, stop))
+    loop.start()
+    try:
+        # A child's time counts once it has ended. Nothing here has searched yet.
+        eventually(lambda: os.times().children_user > before + 0.2)
+        assert access.read(lambda view: peek(view, SEARCH, lambda connection: None))[1] == 100
+        put(access, "plan", "afterwards")
+        eventually(lambda: on_disk(data, b"afterwards"))
+    finally:
+        stop.set()
+        loop.join()
+    assert "failed" not in caplog.text
+    assert len(found(access, "words")) == 100

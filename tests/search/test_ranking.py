@@ -227,6 +227,7 @@ def test_the_text_form_has_a_row_and_a_snippet_for_each_match(api):
     assert lines[2:] == [
         "search ok",
         "matches 1",
+        "more false",
         f"item {note} rev 1 path a b",
         "snippet one search ok [2J two",
     ]
