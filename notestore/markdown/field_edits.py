@@ -16,7 +16,6 @@ _PLAIN = re.compile(r"[^\W_](?:[\w ./()+@'-]*[\w./()+@'-])?")
 # Other programs read YAML 1.1, in which these are not text. Dates stay bare, as people write them.
 _TYPED_ELSEWHERE = re.compile(r"y|n|yes|no|on|off|true|false|null|[0-9][0-9a-fox_.+]*|[0-9.]+e-[0-9]+", re.I)
 _UNPRINTABLE = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_FENCE_WITH_CR = re.compile(r"\ufeff?---[ \t]*\r(?!\n)")
 _ITEM = re.compile(r"( *- +)\S")
 
 
@@ -28,9 +27,6 @@ def change_fields(text: str, values: Mapping[str, JsonValue], removed: Sequence[
             hint="Mend that line with expect and replace, then try again.",
             fieldsError=parsed.error.model_dump(),
         )
-    if _FENCE_WITH_CR.match(text):
-        message = "The note's lines end in a carriage return alone, so its front matter is not read."
-        raise InvalidRequest(message, hint="Write it again with LF or CRLF line ends.")
     gone = set(removed)
     wanted = {name: value for name, value in parsed.fields.items() if name not in gone} | dict(values)
     if not (changed := front_matter.changed_keys(parsed.fields, wanted)):

@@ -153,7 +153,7 @@ def changed_keys(old: dict[str, JsonValue], new: dict[str, JsonValue]) -> list[s
 
 def _without_line_feeds(text: str) -> FieldsError | None:
     if _OPENING_WITH_CR.match(text):
-        return FieldsError(line=1, cause="its lines end with CR alone; save it with LF or CRLF")
+        return FieldsError(line=1, cause="its lines end in a carriage return alone; save it with LF or CRLF")
     return None
 
 

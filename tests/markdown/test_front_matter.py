@@ -112,4 +112,4 @@ def test_a_fields_lines_are_found_in_front_matter_that_does_not_parse():
 def test_front_matter_whose_lines_end_with_cr_alone_says_so():
     text = "---\rstatus: open\r---\rbody\r"
     assert parse(text).error == error_in(text)
-    assert "CR alone" in error_in(text).cause
+    assert "carriage return alone" in error_in(text).cause

@@ -30,7 +30,7 @@ def test_the_current_format_has_a_fixture():
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda fixture: fixture.name)
 def test_a_stored_data_folder_opens_whole(fixture, data, clock, request):
-    clock.advance(days=1)
+    clock.advance(days=366)
     shutil.unpack_archive(fixture / "data.zip", data)
     recorded = json.loads((fixture / "replies.json").read_text())
     api = Api(request.getfixturevalue("client"), recorded["key"])

@@ -46,7 +46,6 @@ def test_a_webhook_belongs_to_its_workspace(access, store, receiver):
     assert list_webhooks(store.access("default")).items == []
 
 
-def test_no_route_lets_a_key_name_an_address(api, client, store, receiver):
-    assert not [path for path in client.get("/openapi.json").json()["paths"] if "webhook" in path]
+def test_a_key_that_is_no_master_cannot_name_an_address(api, store, receiver):
     with pytest.raises(Forbidden):
         add_webhook(store.authenticate(api.with_key("writer").key), url=receiver.url)

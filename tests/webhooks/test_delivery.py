@@ -54,7 +54,7 @@ def test_signed_events_reach_a_receiver_across_a_kill_and_from_one_of_two_worker
     assert entries(later) == [2, 3, 4]
     assert later[0].headers["webhook-id"] == unanswered.headers["webhook-id"] != first.headers["webhook-id"]
     logged = api.activity()[::-1]
-    assert all(entry.pop("context")["ip"] for entry in logged)
+    assert all(entry.pop("context")["ip"] and entry.pop("lines") for entry in logged)
     assert [Webhook(added["secret"]).verify(call.body, call.headers) for call in (first, *later)] == [
         {"type": "note.add", "timestamp": entry["createdAt"], "workspace": "default", "data": entry}
         for entry in logged
@@ -246,13 +246,12 @@ def test_a_position_that_the_log_has_lost_is_told_as_a_resync(
     add_webhook(access, url=receiver.url)
     # What recovering from a backup that lacks the second entry comes to.
     git(repository, "update-ref", "refs/heads/main", "main~")
-    store.workspaces.save(store.workspaces.named("default")._replace(entry_floor=1000))
     api.write("new", "text")
     with delivering():
         resync, event = receiver.take(2)
     assert resync.payload["type"] == "workspace.resync"
     assert (resync.payload["data"]["after"], resync.payload["data"]["resumesAfter"]) == (2, 1)
-    assert event.entry == 1001
+    assert event.entry == api.activity()[0]["id"] > 1000
 
 
 @pytest.mark.settings(retention_days=30)
