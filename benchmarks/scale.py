@@ -130,7 +130,7 @@ def workspaces(work: Path, installed: Path, report: Report) -> None:
             f"Workspaces written and read in turn by 16 clients, {limit or 'any number of'} open files"
         )
         with servers.notestore(work / "data", preexec_fn=limit and partial(_limit_files, limit)) as server:
-            _await_rest(Path(f"/proc/{server.process.pid}"))
+            _await_rest(server)
             at_few, _ = _visit(server, few, report)
             at_many, files = _visit(server, many, report)
             peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0]
@@ -151,27 +151,17 @@ def _visit(
     streams = [(each.writes(), each.gets("/notes/{path}")) for each in each_of]
     requests = [next(stream) for pair in islice(cycle(streams), visits) for stream in pair]
     process, files = Path(f"/proc/{server.process.pid}"), 0
-    started = _cpu_seconds(process)
     with ThreadPoolExecutor() as pool:
-        load = pool.submit(drive, server.port, requests, clients=16)
+        load = pool.submit(server.drive, requests, clients=16)
         while not load.done():
             files = max(files, len(os.listdir(process / "fd")))
             time.sleep(0.5)
-    timing = report.timing(f"{len(each_of):,} workspaces", load.result())
-    report.note(
-        f"{1000 * (_cpu_seconds(process) - started) / visits:.2f} ms of CPU for a visit, git's included"
-    )
-    return timing, files
+    return report.timing(f"{len(each_of):,} workspaces", load.result()), files
 
 
-def _await_rest(process: Path) -> None:
+def _await_rest(server: servers.Running) -> None:
     """A server that starts looks once at every workspace's search tables."""
     before = -1.0
-    while (now := _cpu_seconds(process)) - before > 0.05:
+    while (now := server.cpu_seconds()) - before > 0.05:
         before = now
         time.sleep(2)
-
-
-def _cpu_seconds(process: Path) -> float:
-    ticks = (process / "stat").read_text().rpartition(")")[2].split()[11:15]
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")

@@ -7,9 +7,9 @@ With --model, it measures search with meaning instead, on that many passages.
 """
 
 import argparse
+import os
 import random
 import re
-import resource
 import statistics
 import tempfile
 import time
@@ -19,13 +19,17 @@ from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
+import notestore
+from benchmarks import servers
+from benchmarks.load import drive, request
 from notestore.operations.batch import batch
+from notestore.operations.keys import create_key
 from notestore.operations.listing import list_notes, list_tags
 from notestore.operations.reading import read
 from notestore.operations.search import search
 from notestore.search.indexing import index_batch
-from notestore.search.meaning.vectors import embed_batch
 from notestore.settings import Settings
 from notestore.store import Access, Store
 
@@ -172,12 +176,26 @@ def with_meaning(data: Path, model: str, real: Notes, passages: int) -> None:
     with Store(Settings(data=data, embedding_model=model)) as store:
         access = filled(store, f"passages-{passages}", chain(short, many))
         index(access)
-        started = time.process_time()
-        while not embed_batch(access):
-            pass
-        print(f"embedded in {time.process_time() - started:.0f} s of CPU")
-        report(access, dict(islice(requests(real).items(), 1)))
-    print(f"peak memory of this process: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MB")
+        questions = dict(islice(requests(real).items(), 1))
+        as_a_server(access, model, [fields for _, fields in questions["a whole question"]])
+        report(access, questions)
+
+
+def as_a_server(access: Access, model: str, queries: list[dict[str, Any]]) -> None:
+    """Have a server embed the passages, then answer 16 clients, and print its peak memory."""
+    key = create_key(access, label="benchmark", role="read").key
+    headers = {"Authorization": f"Bearer {key}"}
+    paths = [f"/api/v0/workspaces/{access.record.name}/search?{urlencode(each)}" for each in queries]
+    with servers.notestore(
+        access.store.data, env=os.environ | {"NOTESTORE_EMBEDDING_MODEL": model}
+    ) as server:
+        with notestore.connect(f"http://127.0.0.1:{server.port}", key) as notes:
+            while notes.search(**queries[0]).meaning_pending:
+                time.sleep(5)
+        drive(server.port, [request("GET", path, headers=headers) for path in paths * 2], clients=16)
+        if (status := Path(f"/proc/{server.process.pid}/status")).exists():
+            peak = int(re.findall(r"VmHWM:\s*(\d+)", status.read_text())[0])
+            print(f"peak memory of a server that embedded them and answered 16 clients: {peak / 1000:.0f} MB")
 
 
 def main() -> None:

@@ -172,6 +172,7 @@ class LinkTables:
         self._view = view
         self._filed = filed
         self._recent: Connection | None = None
+        self._is_level = False
         self._outdated: set[int] = set()
         """The entries in the file that are no longer their note's head."""
 
@@ -203,16 +204,21 @@ class LinkTables:
         return [row for connection in self._connections() for row in connection.execute(query, (value,))]
 
     def _connections(self) -> list[Connection]:
-        if self._recent is None:
-            self._recent = sqlite3.connect(":memory:", factory=Connection)
-            self._recent.executescript(_STATEMENTS)
+        if not self._is_level:
             for head in _unfiled(self._view, self._filed):
                 if self._filed:
                     rows = self._filed.execute("SELECT entry FROM notes WHERE note = ?", (head.note,))
                     self._outdated.update(entry for (entry,) in rows)
                 if head.blob and self._view.sees(head.file):
-                    _add(self._recent, self._view, head, self._view.data(head.blob, keep=False).decode())
-        return [self._filed, self._recent] if self._filed else [self._recent]
+                    _add(self._memory(), self._view, head, self._view.data(head.blob, keep=False).decode())
+            self._is_level = True
+        return [each for each in (self._filed, self._recent) if each]
+
+    def _memory(self) -> Connection:
+        if self._recent is None:
+            self._recent = sqlite3.connect(":memory:", factory=Connection)
+            self._recent.executescript(_STATEMENTS)
+        return self._recent
 
 
 def with_links(view: View, look: Callable[[LinkTables], T]) -> T:

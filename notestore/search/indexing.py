@@ -186,10 +186,8 @@ def _index_in_a_process(store: Store, stop: threading.Event) -> bool:
     command = [sys.executable, "-P", "-c", f"from {__name__} import main; main()"]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     try:
-        # In a session of its own it misses Ctrl-C, and ends when its input does.
-        with subprocess.Popen(
-            command, stdin=subprocess.PIPE, env=environment, start_new_session=True
-        ) as process:
+        # In a group of its own it misses Ctrl-C, and ends when its input does.
+        with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, process_group=0) as process:
             assert process.stdin
             pickle.dump(settings, process.stdin)
             process.stdin.flush()
