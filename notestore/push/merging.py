@@ -6,32 +6,40 @@ from itertools import takewhile
 from typing import Any
 
 from notestore.change import Blob, Revision
+from notestore.operations.merging_ahead import MergesAhead
 from notestore.push import refusals
 from notestore.push.base import Base
 from notestore.push.difference import Difference
 from notestore.push.quarantine import Quarantine
-from notestore.text.merge import later_edit, merge
+from notestore.text.merge import later_edit
 from notestore.times import format_time
-from notestore.workspace.draft import Draft
 from notestore.workspace.rules import Step
+from notestore.workspace.view import View
 
 Contents = Mapping[str, bytes | Blob]
 """For each file that the push fills: a note's text, or a blob that the write path need not read."""
 
 
 class PushMerge:
-    """Use it under the workspace's lock, so that no writer can overtake it."""
+    """Plan with it once ahead, and again under the workspace's lock, where no writer can overtake it."""
 
     def __init__(
-        self, draft: Draft, quarantine: Quarantine, base: Base, difference: Difference, contents: Contents
+        self,
+        view: View,
+        quarantine: Quarantine,
+        base: Base,
+        difference: Difference,
+        contents: Contents,
+        merges: MergesAhead,
     ) -> None:
         self.merged: list[str] = []
         """The notes whose text both sides changed."""
-        self._draft = draft
+        self._view = view
         self._read = quarantine.objects.read
         self._seen, self._placed = base.entry, base.placed
         self._edits, self._origins, _ = difference
         self._contents = contents
+        self._merges = merges
         self._conflicts: dict[str, str] = {}
 
     def steps(self) -> list[Step]:
@@ -90,24 +98,24 @@ class PushMerge:
             return head.blob
         assert before
         base = self._read(before).decode()
-        merged = merge(base, content.decode(), self._draft.text(head))
+        merged = self._merges.merge(base, content.decode(), self._view.text(head))
         if not merged.conflicts:
             self.merged.append(head.file if old == new else new)
-            return self._draft.stage(merged.text.encode())
+            return self._view.stage(merged.text.encode())
         first = merged.conflicts[0]
-        unseen = takewhile(lambda each: each.entry > self._seen, self._draft.revisions(head.note))
+        unseen = takewhile(lambda each: each.entry > self._seen, self._view.revisions(head.note))
         since = [each for each in unseen if each.blob][::-1] or [head]
-        culprit = since[later_edit(first, _Versions(self._draft, base, since)) - 1]
+        culprit = since[later_edit(first, _Versions(self._view, base, since)) - 1]
         self._conflict(old, f"your line {first.ours_line} was also changed", culprit)
         return head.blob
 
     def _pushed(self, file: str) -> Blob:
         content = self._contents[file]
-        return content if isinstance(content, Blob) else self._draft.stage(content)
+        return content if isinstance(content, Blob) else self._view.stage(content)
 
     def _head(self, file: str) -> Revision | None:
         """The head of the note that the clone has at a file, wherever it has been moved since."""
-        index = self._draft.index
+        index = self._view.index
         then = index.at_file(file, self._seen)
         note = self._placed.get(file) or (then.note if then and then.blob else None)
         head = index.head(note) if note else None
@@ -118,12 +126,12 @@ class PushMerge:
         return now if head is None or _oid(now) == self._edits[file].before else head
 
     def _live(self, file: str) -> Revision | None:
-        head = self._draft.index.at_file(file)
+        head = self._view.index.at_file(file)
         return head if head and head.blob else None
 
     def _conflict(self, file: str, what: str, later: Revision | None) -> None:
         if later:
-            header = self._draft.header(later)
+            header = self._view.header(later)
             what += f", by {header.actor.label} at {format_time(header.time)}: {header.reason}"
         self._conflicts.setdefault(file, what)
 
@@ -136,7 +144,7 @@ def _oid(revision: Revision | None) -> str | None:
 class _Versions(Sequence[str]):
     """The base's text and then each later one, read only when it is asked for."""
 
-    draft: Draft
+    view: View
     base: str
     since: list[Revision]
 
@@ -145,4 +153,4 @@ class _Versions(Sequence[str]):
 
     def __getitem__(self, index: Any) -> Any:
         place = range(len(self))[index]
-        return self.draft.text(self.since[place - 1]) if place else self.base
+        return self.view.text(self.since[place - 1]) if place else self.base

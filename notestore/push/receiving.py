@@ -11,6 +11,7 @@ from notestore.control.fingerprints import Fingerprints
 from notestore.errors import Exists, InvalidRequest, NotestoreError, ReadOnly
 from notestore.git.commits import parse_commit
 from notestore.git.reachability import commits_among, descends, reached
+from notestore.operations.merging_ahead import MergesAhead
 from notestore.push import refusals
 from notestore.push.applying import holding_contents, read_only_problems, reason_for
 from notestore.push.base import find_base, landmarks
@@ -138,6 +139,7 @@ def _accept(
     pack = quarantine.pack(pushed, tip)
     reason, source = reason_for(quarantine, commits, difference, settings.max_reason_chars)
     checked = quarantine.commit(tip)
+    merges = MergesAhead()
 
     def plan(draft: Draft) -> Accepted:
         # The pack leaves out what `tip` reaches, and a rewrite since then may have removed some of that.
@@ -148,7 +150,7 @@ def _accept(
         draft.begin(reason, run=run, source=source)
         draft.adopt(pack)
         draft.merge(pushed)
-        merge = PushMerge(draft, quarantine, base, difference, contents)
+        merge = PushMerge(draft, quarantine, base, difference, contents, merges)
         steps = merge.steps()
         try:
             revisions = draft.revise_all(steps)
@@ -168,4 +170,7 @@ def _accept(
         return Accepted(draft.change_id, counts, [line for each in told for line in refusals.shortened(each)])
 
     with holding_contents(quarantine, difference, settings.max_change_bytes) as contents:
+        merges.rehearse(
+            access, lambda view: PushMerge(view, quarantine, base, difference, contents, merges).steps()
+        )
         return access.write(plan)
