@@ -4,6 +4,7 @@ Only the unsettled files and the notes with a new head are looked at, so the siz
 """
 
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import NamedTuple
 
 from notestore.progress import Progress
@@ -99,13 +100,11 @@ class Comparison:
         bases, files = self._bases, self.tree.files
 
         def is_settled(file: str) -> bool:
-            if found := files.get(file):
-                return [base.stamp for base in bases.at(file)] == [found.stamp]
-            return not bases.at(file)
+            found, known = files.get(file), bases.at(file)
+            return len(known) == 1 and known[0].stamp == found.stamp if found else not known
 
-        bases.unsettled = {
-            file for file in bases.unsettled | self.tree.take_changed() if not is_settled(file)
-        }
+        changed = self.tree.take_changed()
+        bases.unsettled = set(filterfalse(is_settled, [*changed, *bases.unsettled.difference(changed)]))
         return sorted(bases.unsettled | {bases.rows[note].file for note in self._heads if note in bases.rows})
 
     def _look(self, files: list[str], progress: Progress) -> None:
@@ -114,7 +113,7 @@ class Comparison:
             progress("Reading", done, len(files))
             bases = self._bases.at(file)
             if file not in self.tree.files:
-                self._missing += [] if self.tree.is_hidden(file) else bases
+                self._missing += () if self.tree.is_hidden(file) else bases
             elif bases:
                 self._present += [
                     (base, seen) for base in bases if (seen := self.reader.look(file, base, limits))

@@ -9,6 +9,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -22,6 +23,7 @@ _TEMPORARY = re.compile(
     r"|\.tmp[.-]?[0-9a-f.-]+|\.sb-[\w-]+)$"
 )
 _SECOND = 1_000_000_000
+_is_composed = partial(unicodedata.is_normalized, "NFC")
 
 
 def is_temporary(file: str) -> bool:
@@ -43,8 +45,12 @@ class Found(NamedTuple):
     @classmethod
     def of(cls, name: str, status: os.stat_result) -> "Found":
         # SQLite's integers are signed.
-        facts = (status.st_size, status.st_ino & (1 << 63) - 1, status.st_mtime_ns, status.st_ctime_ns)
-        return cls(name, hash(facts), *facts)
+        size, inode = status.st_size, status.st_ino & (1 << 63) - 1
+        modified, changed = status.st_mtime_ns, status.st_ctime_ns
+        # Not through the constructor, which a scan of many files would spend a tenth of its time in.
+        return tuple.__new__(
+            cls, (name, hash((size, inode, modified, changed)), size, inode, modified, changed)
+        )
 
     def is_stamp_reliable(self) -> bool:
         """A second write within the resolution of the disk's clock could leave the same stamp."""
@@ -74,14 +80,14 @@ class Tree:
         """What is neither a file nor a folder that can be read. Links and special files have no problem."""
         self._listings: dict[str, _Listing] = {}
         self._stale: set[str] = set()
-        self._changed: set[str] = set()
+        self._changed: list[str] = []
 
     def forget(self, names: Iterable[str]) -> None:
         """Have the next scan look at these names, and at all that lies below them."""
         self._stale.update(names)
 
     def forget_all(self) -> None:
-        self._changed.update(self.files)
+        self._changed.extend(self.files)
         for each in (self.files, self.folders, self.unusable, self._listings):
             each.clear()
 
@@ -98,9 +104,9 @@ class Tree:
             if not folder or folder in self._listings:
                 self._read(folder, due[folder])
 
-    def take_changed(self) -> set[str]:
+    def take_changed(self) -> list[str]:
         """The files that may have come, gone or changed since the last call."""
-        changed, self._changed = self._changed, set()
+        changed, self._changed = self._changed, []
         return changed
 
     def is_current(self, name: str) -> bool:
@@ -163,7 +169,7 @@ class Tree:
                 self._drop(listing.files.pop(name))
             inner = []
             # Of two spellings of one name, the composed one counts.
-            for name in sorted(due & names, key=_composed_first):
+            for name in sorted(sorted(due & names), key=_is_composed, reverse=True):
                 if file := self._enter(prefix + name, name, descriptor):
                     listing.files[name] = file
                     if file in self.folders:
@@ -188,7 +194,7 @@ class Tree:
             return file
         if stat.S_ISREG(status.st_mode):
             self.files[file] = Found.of(name, status)
-            self._changed.add(file)
+            self._changed.append(file)
         elif stat.S_ISDIR(status.st_mode):
             self.folders[file] = name
         else:
@@ -198,7 +204,7 @@ class Tree:
     def _drop(self, file: str) -> None:
         self.unusable.pop(file, None)
         if self.files.pop(file, None):
-            self._changed.add(file)
+            self._changed.append(file)
         elif folder := self.folders.pop(file, None):
             self._drop_inside(folder)
 
@@ -213,10 +219,6 @@ def _with_twins(due: set[str], names: set[str]) -> set[str]:
     if not composed:
         return due
     return due | {name for name in names if unicodedata.normalize("NFC", name) in composed}
-
-
-def _composed_first(name: str) -> tuple[bool, str]:
-    return not unicodedata.is_normalized("NFC", name), name
 
 
 def _misspelt(name: str, *, has_twin: bool) -> Problem | None:

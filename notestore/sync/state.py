@@ -104,27 +104,27 @@ class Bases(Table[Base]):
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection, "bases", Base._make)
-        self._ids: dict[str, tuple[str, ...]] = {}
+        self._at: dict[str, tuple[Base, ...]] = {}
         for base in self.rows.values():
-            self._ids[base.file] = (*self._ids.get(base.file, ()), base.id)
-        self.unsettled = set(self._ids)
+            self._at[base.file] = (*self._at.get(base.file, ()), base)
+        self.unsettled = set(self._at)
         """The files that are not known to be as their bases say. A round looks at no others."""
 
-    def at(self, file: str) -> list[Base]:
+    def at(self, file: str) -> tuple[Base, ...]:
         """Several only in passing, while notes exchange their names."""
-        return [self.rows[note] for note in self._ids.get(file, ())]
+        return self._at.get(file, ())
 
     def put(self, row: Base) -> None:
         self.drop(row.id)
         super().put(row)
-        self._ids[row.file] = (*self._ids.get(row.file, ()), row.id)
+        self._at[row.file] = (*self.at(row.file), row)
         self.unsettled.add(row.file)
 
     def drop(self, key: str) -> None:
         if base := self.rows.get(key):
             super().drop(key)
-            if others := tuple(note for note in self._ids.pop(base.file) if note != key):
-                self._ids[base.file] = others
+            if others := tuple(each for each in self._at.pop(base.file) if each.id != key):
+                self._at[base.file] = others
             self.unsettled.add(base.file)
 
 

@@ -37,7 +37,7 @@ def test_a_tree_that_is_told_of_each_change_equals_one_that_is_scanned_afresh(tm
             tree.scan()
             (fresh := Tree(tmp_path)).scan()
             assert (tree.files, tree.folders, tree.unusable) == (fresh.files, fresh.folders, fresh.unusable)
-            assert {file for file, _ in before.items() ^ fresh.files.items()} <= tree.take_changed()
+            assert {file for file, _ in before.items() ^ fresh.files.items()} <= set(tree.take_changed())
             before = fresh.files
 
 

@@ -1,5 +1,6 @@
 """notestore sync"""
 
+import gc
 import signal
 import sys
 import time
@@ -45,6 +46,8 @@ def sync(
     """Keep a plain folder and a workspace the same, both ways."""
     if not directory:
         raise InvalidRequest("DIR is empty.", hint="Name a folder.")
+    # A large folder is a few lasting objects for each file, which the collector need not go through so often.
+    gc.set_threshold(100_000)
     with open_client(url, data, workspace) as client:
         if watch:
             _watch(SyncedFolder(directory, client, folder), force=force, as_json=as_json)
