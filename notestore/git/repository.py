@@ -122,6 +122,9 @@ class Line:
         self.tip = self.pack.add(ObjectType.COMMIT, commit)
         return self.tip
 
+    def rows_held(self) -> int:
+        return self._tree.rows_held()
+
     def flush(self) -> None:
         self.take_pack().write(f"{self._repository.path}/objects/pack")
 

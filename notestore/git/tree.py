@@ -65,6 +65,11 @@ class Tree:
         self.oid = self.oid or pack.add(ObjectType.TREE, b"".join(self._rows))
         return self.oid
 
+    def rows_held(self) -> int:
+        """How many rows are in memory, those of subtrees included."""
+        subtrees = (*self._children.values(), *self._earlier.values())
+        return len(self._rows) + sum(tree.rows_held() for tree in subtrees)
+
     def _settle(self, pack: PackBuilder) -> None:
         """Bring the rows of changed folders up to date. Git has no empty folders."""
         while self._changed:

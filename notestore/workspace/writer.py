@@ -36,6 +36,7 @@ T = TypeVar("T")
 _GROUP_JOBS = 256
 _GROUP_BYTES = 16 * MIB
 _IDLE_SECONDS = 1.0
+_ROWS_KEPT_AT_REST = 256
 
 log = logging.getLogger(__name__)
 
@@ -123,7 +124,7 @@ class Writer:
                 self._reset()
 
     def rest(self) -> None:
-        """Have the thread end once it is idle, and free the trees and caches. The index stays open."""
+        """Have the thread end once it is idle, and free large trees and the caches. The index stays open."""
         with self._guard:
             self._resting = True
             if self._thread:
@@ -132,7 +133,8 @@ class Writer:
                 self._shrink()
 
     def _shrink(self) -> None:
-        self._line = Line(self._repository)
+        if self._line.rows_held() > _ROWS_KEPT_AT_REST:
+            self._line = Line(self._repository)
         if self._ledger:
             self._ledger.heads.clear()
             self._ledger.connection.execute("PRAGMA shrink_memory")
