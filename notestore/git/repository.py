@@ -102,12 +102,23 @@ class Line:
         self.pack = PackBuilder()
         self._repository = repository
         self._tree = Tree()
+        self._stored_bytes: int | None = None
 
     def start_at(self, tip: str) -> None:
+        self._stored_bytes = None
         if tip != self.tip:
             self._repository.check_format(tip)
             self._tree.load(self._repository.commit(tip).tree, self._read)
             self.tip = tip
+
+    def size(self) -> int:
+        """With what is not written yet. The log is measured once, since it cannot grow while it is locked."""
+        if self._stored_bytes is None:
+            self._stored_bytes = self._repository.log.size()
+        return self._stored_bytes + self.pack.size
+
+    def has_room(self, file: str) -> bool:
+        return self._tree.has_room(file, self._read)
 
     def add_root(self, change: Change) -> str:
         for file, content in layout.FIRST_FILES.items():

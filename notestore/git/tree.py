@@ -59,6 +59,15 @@ class Tree:
         oid = self._oid_of(key)
         return self._child(key, read).find(rest, read) if oid and rest else oid
 
+    def has_room(self, file: str, read: Read) -> bool:
+        """Whether no file or folder has that name, and no file the name of one of its folders."""
+        first, _, rest = file.encode().partition(b"/")
+        if self._oid_of(first):
+            return False
+        if not self._oid_of(first + b"/"):
+            return True
+        return bool(rest) and self._child(first + b"/", read).has_room(rest.decode(), read)
+
     def write(self, pack: PackBuilder) -> str:
         """Add the changed trees to the pack, and return this one's id."""
         self._settle(pack)

@@ -71,7 +71,7 @@ def put(draft: Draft, file: str, blob: Blob, base: int | None, note: str | None)
         if head.tombstone:
             require_no_twin(draft, file, last_there=head.entry - 1)
         return draft.revise(Step(head, file, blob))
-    if (there := draft.index.at_file(file)) and not there.tombstone:
+    if draft.index.highest_seq(file) and (there := draft.index.at_file(file)) and not there.tombstone:
         raise taken(draft, there, Advice.REPLACE(revision=there.seq))
     if note is not None:
         raise NotFound("There is no note with that id at that path.", hint="Leave out id to create a note.")

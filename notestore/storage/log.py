@@ -39,6 +39,7 @@ class Log:
         self._repository = repository
         self._packs = repository / "objects" / "pack"
         self._ref = Ref(repository)
+        self._sizes: dict[str, int] = {}
 
     def head(self) -> str:
         """The newest commit in the repository."""
@@ -117,11 +118,15 @@ class Log:
 
     def size(self) -> int:
         """The bytes that the log takes on disk."""
-        size = 0
-        for file in os.scandir(self._packs):
-            with suppress(FileNotFoundError):
-                size += 0 if file.name.startswith("tmp_") else file.stat().st_size
-        return size
+        known, names = self._sizes, set(os.listdir(self._packs))
+        # A pack never changes once it has its name, so only new ones are measured.
+        sizes = {name: known[name] for name in names & known.keys()}
+        for name in names - known.keys():
+            if not name.startswith("tmp_"):
+                with suppress(FileNotFoundError):
+                    sizes[name] = os.stat(self._packs / name).st_size
+        self._sizes = sizes
+        return sum(sizes.values())
 
     @contextmanager
     def _moved_to(self, tip: str, write_packs: Callable[[], object]) -> Iterator[None]:

@@ -103,15 +103,17 @@ class Draft(View):
         return [entry for entry in self._entries if isinstance(entry, Revision)]
 
     def require_space(self, adding: int) -> None:
-        if cap := storage_cap(self.workspace, self.settings):
-            require_space(self._repository, cap, self._line.pack.size + adding, self.workspace.proposed_bytes)
+        cap, proposed = storage_cap(self.workspace, self.settings), self.workspace.proposed_bytes
+        if cap and self._line.size() + proposed + adding > cap:
+            require_space(self._repository, cap, self._line.pack.size + adding, proposed)
 
     def revise(self, step: Step) -> Revision:
         if step.op == "move":
             # The note may be moving into the room that it leaves.
             return self.revise_all([step])[0]
         revision = self._numbered(step)
-        if revision.op == "add":
+        # The tree in memory spares the index's queries, but does not show this change's earlier steps.
+        if revision.op == "add" and (self._entries or not self._line.has_room(revision.file)):
             require_room(self, revision)
         return self._take(step, revision)
 

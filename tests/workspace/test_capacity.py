@@ -2,7 +2,9 @@ import random
 
 import pytest
 
+from notestore.errors import StorageFull
 from notestore.operations.workspaces import set_workspace
+from notestore.operations.writing import Write, write
 from tests.support import ok, refused
 
 CAP = 100_000
@@ -56,3 +58,11 @@ def test_a_workspaces_own_cap_takes_the_place_of_its_plans(api, store):
     set_workspace(store, workspace="default", storage_cap_bytes=10 * CAP)
     api.write(f"n{count}", noise(count))
     refused(api.patch("/settings", {"storageCapBytes": None}), 400, "invalid_request")
+
+
+@pytest.mark.settings(pro_storage_cap_bytes=CAP)
+def test_writes_that_arrive_together_do_not_pass_the_cap_together(api, access):
+    with access.workspace.repository.log.lock():
+        sent = [write.submit(access, Write(path=f"n{n}", content=noise(n), reason="r")) for n in range(30)]
+    assert {type(each.exception()) for each in sent} == {type(None), StorageFull}
+    assert ok(api.get(""))["storageBytes"] <= CAP
