@@ -14,10 +14,11 @@ from notestore.errors import Busy, storage_failure
 from notestore.settings import MIB
 from notestore.threads import in_thread
 from notestore_api.http.callers import store_of
-from notestore_api.http.inputs import Body
+from notestore_api.http.inputs import Body, check_json_values, json_fields
 
 _SMALL_BYTES = MIB
 _ROOM_MIB = 40
+_PAUSE_SECONDS = 0.01
 
 
 class Room:
@@ -47,6 +48,19 @@ async def read_body(request: Request, limit: int) -> bytes:
             except OSError as error:
                 raise storage_failure(error) from error
     return bytes(body)
+
+
+async def read_json(request: Request) -> dict[str, object]:
+    settings = store_of(request).settings
+    body = await read_body(request, settings.max_body_bytes)
+    if len(body) <= _SMALL_BYTES:
+        check_json_values(body, settings)
+        return json_fields(body)
+    await in_thread(check_json_values, body, settings)
+    fields = json_fields(body)
+    # Parsing holds the GIL throughout, and so will validating. The requests that it held up go first.
+    await asyncio.sleep(_PAUSE_SECONDS)
+    return fields
 
 
 async def _read_large(request: Request, start: bytearray, rest: AsyncIterator[bytes]) -> bytes:

@@ -13,6 +13,7 @@ from notestore.settings import Settings
 from notestore_api.http.headers import header
 
 _VALUES_PER_OPERATION = 32
+_PART_BYTES = 128 * 1024
 
 
 class _AnyPath(PathConvertor):
@@ -104,13 +105,19 @@ def check_json_values(body: bytes, settings: Settings) -> None:
     limit = _VALUES_PER_OPERATION * max(settings.max_batch_operations, 1000)
     if len(body) <= limit:
         return
-    # With the escapes gone, every second piece lies outside the strings.
-    pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * limit)
-    outside = b"".join(pieces[::2])
-    if len(pieces) > 4 * limit or sum(map(outside.count, (b",", b"[", b"{"))) > limit:
-        raise TooLarge(
-            f"The body holds over {limit:,} JSON values.", hint="Send less at a time.", limit=limit
-        )
+    values, quotes, text = 0, 0, b""
+    # In parts, since no other thread runs during one call.
+    for start in range(0, len(body), _PART_BYTES):
+        unfinished = b"\\" if text.endswith(b"\\") else b""
+        text = (unfinished + body[start : start + _PART_BYTES]).replace(b"\\\\", b"").replace(b'\\"', b"")
+        # With the escapes gone, every second piece lies outside the strings.
+        pieces = text.split(b'"')
+        values += sum(map(b"".join(pieces[quotes % 2 :: 2]).count, (b",", b"[", b"{")))
+        quotes += len(pieces) - 1
+        if quotes >= 4 * limit or values > limit:
+            raise TooLarge(
+                f"The body holds over {limit:,} JSON values.", hint="Send less at a time.", limit=limit
+            )
 
 
 def json_fields(body: bytes) -> dict[str, object]:

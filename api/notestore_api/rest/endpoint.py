@@ -14,7 +14,7 @@ from notestore.operations.operation import Operation, OperatorAction, Outcome
 from notestore.paths import Kind
 from notestore.store import Access
 from notestore_api.http import inputs
-from notestore_api.http.bodies import read_body
+from notestore_api.http.bodies import read_body, read_json
 from notestore_api.http.callers import authenticate, authenticate_operator, bearer, store_of
 from notestore_api.http.errors import OPERATION
 from notestore_api.http.headers import header
@@ -103,9 +103,7 @@ class Endpoint:
         settings = store_of(request).settings
         if self.markdown and (header(request, b"content-type") or "").lower().startswith(MARKDOWN):
             return {"content": inputs.markdown_text(await read_body(request, settings.max_note_bytes))}
-        body = await read_body(request, settings.max_body_bytes)
-        inputs.check_json_values(body, settings)
-        return inputs.json_fields(body)
+        return await read_json(request)
 
 
 def reply_response(

@@ -7,7 +7,7 @@ from notestore.operations.operation import Outcome
 from notestore.operations.view_links import create_link, list_links, revoke_link
 from notestore.store import Access
 from notestore_api.http import inputs
-from notestore_api.http.bodies import read_body
+from notestore_api.http.bodies import read_json
 from notestore_api.http.callers import store_of
 from notestore_api.rest.endpoint import Endpoint, always, reply_response
 from notestore_api.running import run
@@ -19,9 +19,7 @@ def origin_of(request: Request) -> str:
 
 
 async def _create(request: Request, access: Access, fields: dict[str, object]) -> Response:
-    body = await read_body(request, access.store.settings.max_body_bytes)
-    inputs.check_json_values(body, access.store.settings)
-    for name, value in inputs.json_fields(body).items():
+    for name, value in (await read_json(request)).items():
         inputs.add_field(fields, name, value)
     link, replayed = await run(create_link, access, create_link.parse(fields))
     return reply_response(
