@@ -31,7 +31,8 @@ class Threads:
         raise busy()
 
 
-in_thread = Threads(32).run
+SHORT = Threads(32)
+in_thread = SHORT.run
 """For short work."""
 
 SOURCES = Threads(128)

@@ -23,7 +23,7 @@ from notestore.operations.operation import (
 from notestore.store import Access
 from notestore.text.large_text_lock import LONG_JOB
 from notestore.text.work_budget import OverBudget, budget
-from notestore.threads import SOURCES, Threads, in_thread
+from notestore.threads import SHORT, SOURCES, Threads, in_thread
 from notestore.workspace.view import NotQuick
 
 T = TypeVar("T")
@@ -58,21 +58,21 @@ async def run(operation: Operation[Door, Request, Reply], door: Door, request: R
         )
     if isinstance(operation, Action):
         return await in_thread(operation.run, door, request)
-    return await _by_cost(door, partial(operation.run, door, request))
+    return await by_cost(partial(operation.run, door, request), SHORT, door.store.settings.busy_seconds)
 
 
-async def _by_cost(access: Access, read: Callable[[], Outcome[Reply]]) -> Outcome[Reply]:
-    def within(effort: float) -> Outcome[Reply] | None:
+async def by_cost(read: Callable[[], T], first: Threads, busy_seconds: float) -> T:
+    """Run it in one of `first` while it is cheap. It may be started again, so it must change nothing."""
+
+    def within(effort: float) -> T | None:
         # Caught in the thread: in a future, its traceback would keep all that the read has loaded.
         with suppress(OverBudget), budget(effort):
             return read()
         return None
 
-    outcome = await in_thread(within, _SMALL_JOB)
+    outcome = await first.run(within, _SMALL_JOB)
     for threads, effort in _COSTLY:
-        outcome = outcome or await threads.run(
-            within, effort, start_within=access.store.settings.busy_seconds
-        )
+        outcome = outcome or await threads.run(within, effort, start_within=busy_seconds)
     assert outcome
     return outcome
 

@@ -21,6 +21,7 @@ from notestore.derived.files import Progress, TableFile, file_path
 from notestore.errors import Busy, Corrupt, storage_failure
 from notestore.sqlite import Connection, is_damage
 from notestore.store import Access
+from notestore.text.work_budget import unmetered
 from notestore.workspace.view import View
 
 T = TypeVar("T")
@@ -179,7 +180,7 @@ def _fill(file: TableFile, tables: Tables, view: View) -> None:
         connection.execute("PRAGMA cache_size = -32768")
         connection.execute("PRAGMA temp_store = MEMORY")
         connection.execute("BEGIN IMMEDIATE")
-        with connection:
+        with connection, unmetered():
             late = (entry for entry in tables.fill(connection, view, after) if time.monotonic() > deadline)
             Progress.at(view, next(late, reached)).save(connection)
 

@@ -48,3 +48,14 @@ def budget(effort: float) -> Iterator[None]:
         yield
     finally:
         _meter.ceiling = outer
+
+
+@contextmanager
+def unmetered() -> Iterator[None]:
+    """For work that a job does for everyone, and that would be lost if it gave up."""
+    before = _meter.spent, _meter.ceiling
+    _meter.ceiling = math.inf
+    try:
+        yield
+    finally:
+        _meter.spent, _meter.ceiling = before

@@ -16,12 +16,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import httpx2
 from pygit2.enums import ObjectType
 
 from notestore.git.pack import object_id
 from notestore.operations.workspaces import create_workspace
 from notestore.settings import MIB, Settings
 from notestore.store import Store
+from notestore_api.web.visit import COOKIE
 from tests.api.git.clones import pack_of, packet, post
 from tests.support import COMMAND, Command, Server, ok
 
@@ -354,6 +356,75 @@ def a_search_of_the_most_words(api):
     return Case(partial(api.get, "/search", q=query), 200, lambda reply: len(reply["items"]) == 1)
 
 
+@case
+def a_search_that_matches_a_thousand_long_notes(api):
+    write_all(api, {f"n{number}": prose(20_000) for number in range(1000)})
+    send = partial(api.get, "/search", q="long ordinary line note", limit=50)
+    return Case(send, 200, lambda reply: len(reply["items"]) == 50)
+
+
+def write_all(api, notes):
+    steps = [{"op": "write", "path": path, "content": text} for path, text in notes.items()]
+    ok(api.post("/batch", {"operations": steps, "reason": "test"}))
+
+
+@case
+def a_write_that_merges_into_the_largest_note(api):
+    middle = prose(NOTE - 4)
+    revisions(api, f"a\n{middle}y\n", f"b\n{middle}y\n")
+    body = {"content": f"a\n{middle}z\n", "baseRevision": 1, "merge": True}
+    return Case(sending(api, "PUT", "/notes/a", body), 200, lambda reply: reply["merged"])
+
+
+@case
+def a_move_that_edits_twenty_thousand_links(api):
+    write_all(api, {"old": ""} | {f"n{number}": f"{number}" + " [[old]]\n" * 40 for number in range(500)})
+    send = sending(api, "POST", "/move", {"path": "old", "to": "new", "baseRevision": 1})
+    return Case(send, 200, lambda reply: api.text("n499").count("[[new]]") == 40)
+
+
+def opening(api, address):
+    """A page, in a sign-in of its own."""
+    with httpx2.Client(base_url=api.client.base_url, timeout=120, trust_env=False) as browser:
+        cookie = browser.post("/sign-in", data={"key": api.key}).cookies[COOKIE]
+    return partial(api.client.get, address, headers={"Cookie": f"{COOKIE}={cookie}"})
+
+
+@case
+def a_page_of_the_most_links(api):
+    revisions(api, "".join(f"[[n{number}]]\n" for number in range(20_000)))
+    return Case(opening(api, "/notes/a"), 200, lambda page: "n19999" in page)
+
+
+@case
+def a_page_that_embeds_the_largest_notes(api):
+    write_all(
+        api, {f"n{number}": f"# Top\nfirst {number}\n# Rest\n{prose(NOTE - 99)}" for number in range(5)}
+    )
+    revisions(api, "".join(f"![[n{number % 5}#Top]]\n\n" for number in range(100)))
+    return Case(opening(api, "/notes/a"), 200, lambda page: "first 0" in page)
+
+
+@case
+def a_page_that_compares_the_most_words(api):
+    texts = (few_words(seed, 100_000).replace("\n", " ").replace(" 7 ", "\n") for seed in (1, 2))
+    blocks = ("".join(f"{line}\nsame {n}\n" for n, line in enumerate(text.split("\n"))) for text in texts)
+    note = revisions(api, *blocks)[0]["id"]
+    return Case(opening(api, f"/compare/{note}"), 200, lambda page: "<del" in page)
+
+
+@case
+def a_page_that_blames_the_most_lines(api):
+    note = revisions(api, "a\n", "a\n" + "b\n" * 249_000)[0]["id"]
+    return Case(opening(api, f"/blame/{note}"), 200, lambda page: "skip=3000" in page)
+
+
+@case
+def a_page_that_edits_the_largest_note(api):
+    note = revisions(api, "<" * NOTE)[0]["id"]
+    return Case(opening(api, f"/edit/a?id={note}"), 200, lambda page: page.count("&lt;") >= NOTE)
+
+
 def pushing(api, files):
     """One commit on top of main, sent as git would send it."""
     advertised = api.client.get(
@@ -406,5 +477,14 @@ CROWDS = {
     "a_merge_in_the_largest_ordinary_note": 12,
     "a_thousand_appends_to_the_largest_note": 6,
     "a_push_that_unpacks_to_the_most_notes": 4,
+    "a_diff_at_the_budget": 6,
+    "a_search_that_matches_a_thousand_long_notes": 6,
+    "a_write_that_merges_into_the_largest_note": 6,
+    "a_move_that_edits_twenty_thousand_links": 6,
+    "a_page_of_the_most_links": 12,
+    "a_page_that_embeds_the_largest_notes": 6,
+    "a_page_that_compares_the_most_words": 12,
+    "a_page_that_blames_the_most_lines": 12,
+    "a_page_that_edits_the_largest_note": 12,
 }
-"""The cases that hold the most memory, and how many callers send each at once, to a workspace each."""
+"""The costliest cases, and how many callers send each at once, to a workspace each."""

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from notestore.errors import TooLarge
 from notestore.text.diff import unified_diff
 from notestore.text.lines import split_lines, without_end
+from notestore.text.work_budget import spend
 from notestore_api.web.similar_lines import similar_pairs
 from notestore_api.web.word_diff import LINE_CHARS, Piece, clipped, marked
 
@@ -18,6 +19,7 @@ PAGE_CHARS = 400_000
 
 _HUNK = re.compile(r"@@ -(\d+)(,0)?\S* \+(\d+)(,0)?\S* @@")
 _ALIGNED_CELLS = 400
+_EFFORT_OF_A_ROW = 50
 
 Kind = Literal["same", "removed", "added", "gap"]
 
@@ -75,6 +77,7 @@ def table(diff: str, *, skip: int = 0, whole_text: str | None = None, rows: int 
     while len(page) < rows and chars < PAGE_CHARS and (line := next(lines, None)):
         page.append(line)
         chars += min(len(line.text), LINE_CHARS)
+    spend(len(page) * _EFFORT_OF_A_ROW + chars // 2)
     shown: list[Row] = []
     pairs: list[tuple[Row | None, Row | None]] = []
     for changed, run in groupby(page, key=lambda line: line.kind in ("removed", "added")):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
 from starlette.datastructures import Headers
@@ -27,6 +28,7 @@ from notestore_api.http.callers import context_of, metered, store_of
 from notestore_api.http.errors import STATUS, as_refusal, error_headers
 from notestore_api.mcp.hosts import require_known_hosts
 from notestore_api.rest.view_links import origin_of
+from notestore_api.running import by_cost
 from notestore_api.web.addresses import Addresses, address, name_of
 from notestore_api.web.forms import PostedForm, Upload, form_token, require_same_origin, require_token
 from notestore_api.web.hints import for_page
@@ -242,7 +244,7 @@ def page(
                 (await metered(visit.access)).caller.require(role)
             handler = post if posted else get
             assert handler
-            return await _call(handler, visit)
+            return await _call(handler, visit, may_repeat=not posted)
 
     async def respond(request: Request) -> Response:
         visit = Visit(request)
@@ -265,9 +267,10 @@ def page(
     return Route(path, respond, methods=[name for name, each in (("GET", get), ("POST", post)) if each])
 
 
-async def _call(handler: Handler, visit: Visit) -> Response:
+async def _call(handler: Handler, visit: Visit, *, may_repeat: bool = False) -> Response:
     """Call a handler in a thread. An async one returns its coroutine, which is awaited here."""
-    answer = await _THREADS.run(handler, visit)
+    call, seconds = partial(handler, visit), store_of(visit.request).settings.busy_seconds
+    answer = await (by_cost(call, _THREADS, seconds) if may_repeat else _THREADS.run(call))
     return answer if isinstance(answer, Response) else await answer
 
 

@@ -1,6 +1,7 @@
 """More costly requests than there are threads. Holding what they need stands in for their being slow."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -14,6 +15,7 @@ from notestore.operations.writing import write
 from notestore.search.tables import SEARCH
 from notestore.text.large_text_lock import LONG_JOB, TURN
 from notestore_api.running import run
+from tests.api.web.visitor import Visitor
 
 CROWD = 40
 
@@ -64,3 +66,15 @@ def test_a_costly_read_that_cannot_start_in_time_is_busy(access):
         await asyncio.wait(both)
 
     asyncio.run(meanwhile())
+
+
+def test_a_crowd_of_costly_pages_keeps_no_cheaper_page_waiting(access, client, key, api):
+    visitor, crowd = Visitor(client).sign_in(key), 12
+    huge = f"/blame/{api.read('huge')['id']}"
+    with ThreadPoolExecutor(crowd + 1) as callers:
+        with TURN:
+            costly = [callers.submit(visitor.open, huge) for _ in range(crowd)]
+            for _ in range(5):
+                assert callers.submit(visitor.open, "/trash").result(20).status == 200
+            assert not any(each.done() for each in costly)
+        assert {each.result().status for each in costly} == {200}
