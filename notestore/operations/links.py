@@ -176,7 +176,10 @@ def outlinks(request: ListOutlinks, access: Access) -> Outlinks:
 
     def listed(view: View, tables: LinkTables, resolver: Resolver) -> Outlinks:
         items, cursor = request.page(found(view, tables, resolver))
-        return Outlinks(items=items, cursor=cursor, notice=view.unmatched(request.folder))
+        notice = view.unmatched(request.folder)
+        if view.caller.folder and any(item.to is None for item in items):
+            notice = f"Links to anything outside {view.caller.folder} are listed as broken too."
+        return Outlinks(items=items, cursor=cursor, notice=notice)
 
     return _with_resolver(access, listed)
 

@@ -213,6 +213,7 @@ def _from_tables(request: List, filters: "list[Sql]", tables: Connection, view: 
     from notestore.search.tables import revision_of
 
     folder, sort = view.scope(request.folder), request.sort or "path"
+    selecting.refuse_odd_dates(tables, folder, request.where)
     after = None if request.cursor is None else _position(request.cursor)
     rows = selecting.select(
         tables, folder, filters, shallow=bool(request.depth), sort=sort, after=after, limit=request.limit + 1

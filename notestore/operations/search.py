@@ -17,7 +17,7 @@ from notestore.search.finding import Finder
 from notestore.search.meaning.vectors import embedding_model
 from notestore.search.query import split_query
 from notestore.search.removed import REMOVED, Removal, find_removed
-from notestore.search.selecting import why_none_pass
+from notestore.search.selecting import refuse_odd_dates, why_none_pass
 from notestore.search.tables import SEARCH
 from notestore.sqlite import Connection
 from notestore.store import Access
@@ -92,6 +92,7 @@ def search(request: Search, access: Access) -> Matches:
 
 def _current(request: Search, filters: list[Sql], access: Access, tables: Connection, view: View) -> Matches:
     folder = view.scope(request.folder)
+    refuse_odd_dates(tables, folder, request.where)
     finder = Finder(access, tables, view, request.q, folder, filters, request.match == "all")
     entries = islice(finder.entries(), request.offset, None)
     items = [
@@ -118,6 +119,7 @@ def _current(request: Search, filters: list[Sql], access: Access, tables: Connec
 def _passing(
     request: Search, filters: list[Sql], tables: Connection, view: View
 ) -> tuple[set[str], str | None]:
+    refuse_odd_dates(tables, view.scope(request.folder), request.where)
     condition, values = passing(filters)
     notes = {note for (note,) in tables.execute(f"SELECT note FROM notes WHERE {condition}", values)}
     return notes, why_none_pass(tables, view.scope(request.folder), request.tag, request.where)

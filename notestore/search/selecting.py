@@ -1,11 +1,13 @@
 """Listing notes from the search tables: by tag and field, in any order, and the tags themselves."""
 
+import re
 from collections.abc import Sequence
 from contextlib import closing
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from notestore.change import fitted
+from notestore.errors import InvalidRequest
 from notestore.markdown.note import tag_key
 from notestore.search.filters import (
     Sql,
@@ -22,6 +24,9 @@ SortKey = float | str | None
 
 _SORTED_CHARS = 200
 _VALUES_TRIED = 8000
+_BOUND = re.compile(r"[^=!<>]*[<>]=?(.*)", re.DOTALL)
+_DATE = re.compile(r"[0-9]{4}(?:-[0-9]{2}(?:-[0-9]{2}(?:[Tt ][0-9]{2}.*)?)?)?")
+_DATE_GLOB = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*"
 _NAMED = 10
 _COMPARED = 5000
 _COLUMNS = {"path": "path", "at": "entry"}
@@ -140,6 +145,24 @@ def why_none_pass(tables: Connection, folder: str, tags: Sequence[str], where: S
                 f"No note has {_shown(condition)}.{_instead('Values', condition.rpartition('=')[2], values)}"
             )
     return None
+
+
+def refuse_odd_dates(tables: Connection, folder: str, where: Sequence[str]) -> None:
+    """Dates compare as text, so a bound that is written any other way would pass the wrong notes."""
+    chosen = _chosen(folder, [])
+    for condition in where:
+        if (bound := _BOUND.fullmatch(condition)) and not _DATE.fullmatch(
+            value := bound[1].strip().strip("\"'")
+        ):
+            rows = f"FROM fields CROSS JOIN notes USING (entry) WHERE name = ? AND {chosen.text}"
+            values = (field_of(condition), *chosen.values)
+            query = f"SELECT count(*) {rows} AND value >= '0' AND value < ':' AND value GLOB '{_DATE_GLOB}'"
+            (dates,) = tables.execute(query, values).fetchone()
+            if dates and 2 * dates >= tables.execute(f"SELECT count(*) {rows}", values).fetchone()[0]:
+                raise InvalidRequest(
+                    f"The field {_shown(field_of(condition))} holds dates, and {_shown(value)!r} is not one.",
+                    hint="Write the date as 2027-01-05, or only its year and month as 2027-01.",
+                )
 
 
 def unknown_field(tables: Connection, folder: str, name: str) -> str | None:

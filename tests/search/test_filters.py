@@ -170,3 +170,20 @@ def test_a_short_first_page_is_the_start_of_the_whole_list(api, access, sort, fi
     assert len(whole) > 10
     for limit in range(1, len(whole), 3):
         assert list_notes(access, sort=sort, limit=limit, **filters).items == whole[:limit]
+
+
+@pytest.mark.parametrize("bound", ["2027-1-1", "1/2/2027", "today", "2d", "20270101"])
+def test_a_bound_that_is_no_date_is_refused_for_a_field_of_dates(api, access, bound):
+    api.write("plans/a", "---\ndue: 2027-02-01\n---\nword")
+    api.write("other/b", "---\ndue: soon\n---\nword")
+    for route, more in (
+        ("/notes", {}),
+        ("/search", {"q": "word"}),
+        ("/search", {"q": "word", "removed": True}),
+    ):
+        response = api.get(route, where=f"due<{bound}", **more)
+        assert (response.status_code, "holds dates" in response.text) == (400, True)
+    ok(api.get("/notes", where=f"due<{bound}", folder="other"))
+    assert [item.path for item in list_notes(access, folder="plans", where=["due<'2027-03'"]).items] == [
+        "plans/a"
+    ]
