@@ -55,7 +55,7 @@ def beside_writes(access: Access, name: str, work: Callable[[], str]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source")
-    parser.add_argument("--secret", default="Today I Learned", help="the text to redact")
+    parser.add_argument("--secret", default="concise write-ups", help="the text to redact")
     parser.add_argument("--at", default="2018-01-01", help="the date to roll back to")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as data:

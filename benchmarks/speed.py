@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count, repeat
+from itertools import count, islice, repeat
 from pathlib import Path
 
 from benchmarks import peers, servers
@@ -81,6 +81,7 @@ def _compare(work: Path, installed: Path, report: Report, sample: Sample) -> Non
 
 
 def _reads_beside_writes(server: servers.Running, notes: servers.Notes) -> tuple[Timing, Timing]:
+    server.drive(islice(notes.gets("/notes/{path}"), len(notes.revisions)), clients=16)
     with ThreadPoolExecutor(1) as writer:
         writes = writer.submit(drive, server.port, _paced(notes.writes()), seconds=LONG_SECONDS)
         return server.drive(notes.gets("/notes/{path}"), clients=16, seconds=LONG_SECONDS), writes.result()
