@@ -88,6 +88,11 @@ def edited(lines: list[str], first: int, step: int) -> str:
     )
 
 
+def reworded(words: list[str], first: int) -> str:
+    step = len(words) // 50
+    return " ".join(f"edit{at}" if at % step == first else word for at, word in enumerate(words))
+
+
 def time_by_size(notes: list[list[str]]) -> None:
     prose = "\n".join(versions[-1] for versions in notes)
     # Each copy of the corpus gets words of its own, as a real note of that size would have.
@@ -113,10 +118,14 @@ def time_by_size(notes: list[list[str]]) -> None:
             base[half:] + base[:half],
             edited(lines, 0, len(lines) // 50),
         )
+        words = base.split()
+        timed(f"{kib} KiB in one line, 100 words edited", merge, *(reworded(words, at) for at in (-1, 5, 50)))
 
 
 if __name__ == "__main__":
     corpus = list(histories(sys.argv[1]))
-    undo_real_edits(corpus, "notestore", by_notestore)
-    undo_real_edits(corpus, "git merge-file", by_git)
+    *others, index = sorted(corpus, key=len)
+    for part, notes in (("the most edited note", [index]), ("the other notes", others)):
+        undo_real_edits(notes, f"notestore, {part}", by_notestore)
+        undo_real_edits(notes, f"git merge-file, {part}", by_git)
     time_by_size(corpus)

@@ -294,6 +294,16 @@ def test_a_merge_of_a_long_note_works_only_on_what_changed():
     assert spent() - start < 21_000
 
 
+def test_a_heading_inside_an_unchanged_passage_causes_no_conflict():
+    def items(name):
+        return "".join(f"- {name} {number}\n" for number in range(200))
+
+    base = f"# Index\n{items('intro')}## Topics\n### A\n{items('a')}### B\n{items('b')}### C\n- c\n"
+    ours, theirs = base.replace("- b 199\n", ""), base + "- d\n"
+    merged = merge(base, ours, theirs)
+    assert (merged.text, merged.conflicts) == (ours + "- d\n", [])
+
+
 def test_long_sections_are_swapped_without_reading_their_lines():
     one, two = ("".join([f"# {name}\n", *(f"{name} {n}\n" for n in range(40_000))]) for name in "ab")
     edited = one.replace("a 9000\n", "a 9000 edited\n")

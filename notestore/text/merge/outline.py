@@ -227,7 +227,7 @@ def _closes(bare: str, marker: str) -> bool:
 
 
 def _deciding_lines(passage: str, marker: str) -> list[int]:
-    """Where the open fence closes, where the last heading stands, and where a fence is left open."""
+    """Where the open fence closes, where the headings in force stand, and where a fence is left open."""
     closer: list[int] = []
     was_open = bool(marker)
     outside: list[tuple[int, int]] = []
@@ -245,9 +245,16 @@ def _deciding_lines(passage: str, marker: str) -> list[int]:
     opener = [outside[-1][1]] if marker and outside else []
     if not marker:
         outside.append((since, len(passage)))
-    for start, end in reversed(outside) if "#" in passage else ():
-        while end > start:
+    return [*closer, *_open_headings(passage, outside if "#" in passage else []), *opener]
+
+
+def _open_headings(passage: str, spans: list[tuple[int, int]]) -> list[int]:
+    """Where the last heading within the spans stands, and each heading that it is under."""
+    found, level = [], 7
+    for start, end in reversed(spans):
+        while end > start and level > 1:
             end = max(passage.rfind("\n#", start, end) + 1, start)
-            if _HEADING.match(passage, end):
-                return [*closer, end, *opener]
-    return closer + opener
+            if (heading := _HEADING.match(passage, end)) and len(heading[1]) < level:
+                found.append(end)
+                level = len(heading[1])
+    return found[::-1]
