@@ -267,6 +267,12 @@ def test_two_edits_conflict_over(rows):
     assert merge(base, theirs, ours).conflicts
 
 
+@pytest.mark.parametrize("name", [name for name in CONFLICTS if "columns" in name])
+def test_a_change_of_columns_is_no_lone_edit(name, monkeypatch):
+    monkeypatch.setattr("notestore.text.merge._MANY_LINES", 0)
+    assert merge(*(note(f"one//two//{row}//end") for row in CONFLICTS[name])).conflicts
+
+
 def test_preferring_a_side_replaces_only_the_words_in_conflict():
     base, ours, theirs = (
         TRIP.format(*words) for words in [("Monday", "coat"), ("Friday", "coat"), ("Sunday", "hat")]

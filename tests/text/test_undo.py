@@ -159,3 +159,10 @@ def test_a_conflict_names_the_later_edit_that_caused_it():
     versions = ["due May|b|c", "due June|b|c", "due June|B|c", "due July|B|c", "due July|B|C"]
     (conflict,) = undo_edits([lines(each) for each in versions], {1}).conflicts
     assert conflict == UndoConflict("due May\n", "due June\n", "due July\n", later=3)
+
+
+def test_a_conflict_does_not_name_who_edited_other_words_of_its_line_afterwards():
+    said = [("Monday", "coat"), ("Tuesday", "coat"), ("Friday", "coat"), ("Friday", "hat")]
+    versions = [f"We leave on {day} morning. Bring a {thing}.\n" for day, thing in said]
+    (conflict,) = undo_edits(versions, {1}).conflicts
+    assert conflict.later == 2

@@ -12,6 +12,7 @@ from notestore.control.proposals import Item, ProposalRecord, Proposals
 from notestore.errors import Conflict, Forbidden, InvalidRequest, idempotency_mismatch
 from notestore.links.relinking import Moves
 from notestore.links.tables import catch_up
+from notestore.operations.merging_ahead import MergesAhead
 from notestore.operations.models import Repeatable, Tag, Touched
 from notestore.operations.move_effects import MoveEffects, keep_links, refuse_lifting_rules
 from notestore.operations.operation import Action, Outcome
@@ -124,16 +125,20 @@ def accept_proposal(request: Accept, access: Access) -> Accepted:
     proposals = proposals_of(access)
     if any(item.origin and item.file and item.origin != item.file for item in proposals.items(request.id)):
         catch_up(access)
-    reply = access.write(Alone(lambda draft: _accept(request, proposals, draft)))
+    merges = MergesAhead()
+    merges.rehearse(
+        access, lambda view: outlooks(view, proposals, *find_proposal(view, proposals, request.id), merges)
+    )
+    reply = access.write(Alone(lambda draft: _accept(request, proposals, draft, merges)))
     if record := proposals.get(request.id):
         access.read(lambda view: settled(view, proposals, record))
     return reply
 
 
-def _accept(request: Accept, proposals: Proposals, draft: Draft) -> Accepted:
+def _accept(request: Accept, proposals: Proposals, draft: Draft, merges: MergesAhead) -> Accepted:
     record, items, asked = _find_open(draft, proposals, accept_proposal, request)
     _require_rights(draft, items)
-    verdict, found = _verdict(draft, request.reason), outlooks(draft, proposals, record, items)
+    verdict, found = _verdict(draft, request.reason), outlooks(draft, proposals, record, items, merges)
     if any(each.item.edited and each.new is None for each in found):
         raise damaged(record.id)
     if request.expected_digest not in (None, digest(record, found)):

@@ -11,9 +11,10 @@ from notestore.change import Revision
 from notestore.control.proposals import Item, ProposalRecord, Proposals, Texts
 from notestore.errors import Conflict, Exists
 from notestore.operations.base_revision import earlier_base
+from notestore.operations.merging_ahead import MergesAhead
 from notestore.operations.proposals.stored import texts_of
 from notestore.paths import folded, folders_of, is_inside, printed
-from notestore.text.merge import MergeConflict, merge
+from notestore.text.merge import MergeConflict
 from notestore.workspace.names import require_no_twin
 from notestore.workspace.view import View
 
@@ -53,8 +54,15 @@ def as_proposed(item: Item, texts: Texts | None, head: Revision | None = None) -
     return Outlook(item, head, item.origin, item.file, old, texts.content.decode() if texts else None)
 
 
-def outlooks(view: View, proposals: Proposals, record: ProposalRecord, items: list[Item]) -> list[Outlook]:
-    found = [_outlook(view, record, item, texts_of(proposals, record.id, item)) for item in items]
+def outlooks(
+    view: View,
+    proposals: Proposals,
+    record: ProposalRecord,
+    items: list[Item],
+    merges: MergesAhead | None = None,
+) -> list[Outlook]:
+    merges = merges or MergesAhead()
+    found = [_outlook(view, record, item, texts_of(proposals, record.id, item), merges) for item in items]
     return with_room(view, found)
 
 
@@ -96,7 +104,9 @@ def _is_taken(view: View, file: str, leaving: set[str]) -> bool:
     return False
 
 
-def _outlook(view: View, record: ProposalRecord, item: Item, texts: Texts | None) -> Outlook:
+def _outlook(
+    view: View, record: ProposalRecord, item: Item, texts: Texts | None, merges: MergesAhead
+) -> Outlook:
     head, proposed = view.index.head(item.note), as_proposed(item, texts)
     if item.origin is None:
         if head and not head.tombstone:
@@ -119,7 +129,7 @@ def _outlook(view: View, record: ProposalRecord, item: Item, texts: Texts | None
     if texts is None:
         return Outlook(item, head, head.file, file, is_done=file == head.file)
     today = view.text(head)
-    merged = merge(texts.base.decode(), texts.content.decode(), today)
+    merged = merges.merge(texts.base.decode(), texts.content.decode(), today)
     if merged.conflicts:
         return proposed._replace(head=head, obstacle="overlap", hunks=merged.conflicts)
     is_done = (file, merged.text) == (head.file, today)

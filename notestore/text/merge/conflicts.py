@@ -8,7 +8,11 @@ from notestore.text.lines import Lines, is_open
 from notestore.text.merge.items import Disputes, Key
 from notestore.text.merge.line_ends import BOM
 from notestore.text.merge.outline import Node
+from notestore.text.merge.sequences import differences
 from notestore.text.merge.tree import Tree
+from notestore.text.merge.words import WORD
+
+_MOST_COMPARED_CHARS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,14 +32,32 @@ class MergeConflict:
 def later_edit(conflict: MergeConflict, versions: Sequence[str]) -> int:
     """Which of the versions from the base to theirs made their side of a conflict."""
     old, new = (Counter(filter(None, text.splitlines())) for text in (conflict.base, conflict.theirs))
-    changed = [*(new - old), *(old - new)] or [*old]
+    changed = {*(new - old), *(old - new)} or {*old}
+    words = _disputed_words(conflict)
+    # Someone else may have edited other words of the line afterwards.
+    by_words = words and versions[0].count(words) < versions[-1].count(words)
 
-    def state(text: str) -> list[str]:
-        wanted = set(changed)
-        return [line for line in text.removeprefix(BOM).splitlines() if line in wanted]
+    def state(text: str) -> object:
+        if by_words:
+            return text.count(words)
+        return [line for line in text.removeprefix(BOM).splitlines() if line in changed]
 
     last = state(versions[-1])
     return next((at for at in range(len(versions) - 1, 1, -1) if state(versions[at - 1]) != last), 1)
+
+
+def _disputed_words(conflict: MergeConflict) -> str:
+    """Their first change that touches one of ours, with the word on each side of it. It may be empty."""
+    texts = conflict.base, conflict.ours, conflict.theirs
+    if not all(texts) or max(map(len, texts)) > _MOST_COMPARED_CHARS:
+        return ""
+    base, ours, theirs = map(WORD.findall, texts)
+    own = differences(base, ours)
+    for hunk in differences(base, theirs):
+        if any(each.old_start <= hunk.old_end and hunk.old_start <= each.old_end for each in own):
+            found = list(WORD.finditer(conflict.theirs))[max(hunk.new_start - 1, 0) : hunk.new_end + 1]
+            return conflict.theirs[found[0].start() : found[-1].end()] if found else ""
+    return ""
 
 
 def grouped(disputes: Disputes) -> list[list[Key]]:

@@ -17,6 +17,7 @@ from notestore.text.work_budget import spend
 
 _STRUCTURE = re.compile(r" {0,3}#{1,6}(?:\s|$)|.*(?:```|~~~)|[-=:|. \t\r]*[-=.][-=:|. \t\r]*$")
 """A heading, a fence, or the rule of a table, of a heading or of front matter."""
+_TABLE_RULE = re.compile(r"\n[ |:]*-[-:| \t\r]*(?=\n)")
 _FRONT_MATTER_RULES = ("---", "...")
 
 Stretch = tuple[slice, slice, slice]
@@ -51,10 +52,16 @@ def apply_lone_edits(texts: list[str]) -> Applied:
     spend(texts[OURS].count("\n") + texts[THEIRS].count("\n"))
     with turn_for(texts[BASE]):
         versions = [text.split("\n") for text in texts]
-        return Applied(versions, _lone_edits(versions))
+        base, ours, theirs = map(_table_headers, texts)
+        return Applied(versions, _lone_edits(versions, same_columns=base == ours == theirs))
 
 
-def _lone_edits(versions: list[list[str]]) -> list[tuple[Stretch, int]]:
+def _table_headers(text: str) -> set[str]:
+    ends = (rule.start() for rule in _TABLE_RULE.finditer(text))
+    return {header for end in ends if "|" in (header := text[text.rfind("\n", 0, end) + 1 : end])}
+
+
+def _lone_edits(versions: list[list[str]], *, same_columns: bool) -> list[tuple[Stretch, int]]:
     base = versions[BASE]
     counts = [Counter(lines) for lines in versions]
     stretches, has_moves = _changed_stretches(versions, counts)
@@ -73,6 +80,7 @@ def _lone_edits(versions: list[list[str]]) -> list[tuple[Stretch, int]]:
             or any(line in counts[other_side(side)] or line in counts[BASE] for line in added if line)
             or any(counts[side][line] >= counts[BASE][line] for line in removed if line)
             or any(map(_STRUCTURE.match, removed | added))
+            or (not same_columns and any("|" in line for line in removed | added))
             or list(filter(_STRUCTURE.match, old)) != list(filter(_STRUCTURE.match, new))
             or (contested and contested & (terms(" ".join(added)) - terms(" ".join(removed))))
         ):
