@@ -127,7 +127,7 @@ class Edit:
                 if each not in known:
                     del note.parent[each]
                     note.put(each, part, seen)
-        elif self.action == "insert" or part in note.parent:
+        elif self.action == "insert" or part in note.parent or part in note.stranded:
             for each in source.beneath(part) if self.action == "insert" else ():
                 note.text[each] = source.text[each]
                 note.children[each] = list(source.children[each])

@@ -62,7 +62,7 @@ def merge(base: str, ours: str, theirs: str, *, prefer: Side | Sequence[Side] = 
     saved = LineEnds(base, ours, theirs)
     long_lines = LongLines(saved.plain)
     texts, applied = long_lines.shortened, None
-    pieces = fold(*texts)
+    pieces = fold(*texts, most_lines=_MANY_LINES)
     if sum(map(len, pieces)) > _MANY_LINES:
         applied = apply_lone_edits(texts)
         pieces = fold(*(texts := applied.texts))

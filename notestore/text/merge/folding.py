@@ -3,6 +3,7 @@
 The passages are found by comparing strings, so a merge spends its Python on what changed.
 """
 
+import math
 import re
 from bisect import bisect_left, insort
 
@@ -51,11 +52,14 @@ class _Version:
         return pieces + self.text[done:].split("\n")[:-1]
 
 
-def fold(*texts: str) -> list[list[str]]:
-    """The lines of each version, without line feeds. Every version is empty or ends with one."""
+def fold(*texts: str, most_lines: float = math.inf) -> list[list[str]]:
+    """The lines of each version, without line feeds. Every version is empty or ends with one.
+
+    Once `most_lines` of the base have not folded, the rest is left unfolded too.
+    """
     versions = [_Version(text) for text in texts]
     base, at, step = texts[0], versions[0].body, _PROBE_CHARS
-    while len(base) - at > _SHORTEST_FOLD:
+    while len(base) - at > _SHORTEST_FOLD and most_lines >= 0:
         starts = [at, *(side.find(base[at : at + _PROBE_CHARS]) for side in versions[1:])]
         sides = zip(texts[1:], starts[1:], strict=True)
         length = min(_shared(base, at, *side) for side in sides) if min(starts) >= 0 else 0
@@ -71,6 +75,7 @@ def fold(*texts: str) -> list[list[str]]:
             step = _PROBE_CHARS
         else:
             length, step = max(length, step), min(2 * step, _LONGEST_STEP)
+            most_lines -= base.count("\n", at, at + length)
         at = base.find("\n", at + length) + 1 or len(base)
     return [each.pieces() for each in versions]
 

@@ -255,7 +255,9 @@ class Matching:
         before, after = ({line.text: line for line in top.lines() if line is not top} for top in (old, new))
         kept = [line for text, line in before.items() if text in after]
         own = [line for line in kept if not label(line) and self._copies[line.text] == 2]
-        if len(before) == len(kept) == len(after) or 0 < len(own) == min(len(before), len(after)):
+        if len(before) == len(kept) == len(after):
+            return True
+        if 0 < len(own) == min(len(before), len(after)) and terms(old.text) & terms(new.text):
             return True
         return any(
             line.kind is Kind.FOLDED or self._count_rare(_terms(line)) >= _RARE_TERMS_NEEDED for line in own
