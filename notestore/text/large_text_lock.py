@@ -1,4 +1,4 @@
-"""Work on very long texts takes turns, in all workspaces of a process together.
+"""A lock that lets one job at a time work on a very long text, in all workspaces of a process together.
 
 One such job can hold hundreds of megabytes, and under the GIL several at once would finish no sooner.
 """
@@ -13,7 +13,7 @@ from notestore.text.work_budget import spend
 TURN = threading.RLock()
 
 LONG_JOB = 100_000
-"""A job with a budget of this effort or less never waits for the turn."""
+"""A job with a budget of this effort or less never waits for the lock."""
 
 _CHARS_LIKE_A_LINE = 32
 _PAUSE_SECONDS = 0.02

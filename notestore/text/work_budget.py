@@ -13,7 +13,7 @@ _BYTES_IN_A_UNIT = 256
 
 
 class OverBudget(Exception):
-    """Not a TooLarge, which some work catches in order to make do without a diff or a merge."""
+    """A job has spent its budget. It is no TooLarge, which callers catch to go on without a diff."""
 
 
 class _Meter(threading.local):
