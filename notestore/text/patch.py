@@ -60,7 +60,7 @@ class _Note:
     """A note's lines, searched without regard to their ends."""
 
     def __init__(self, text: str, *, indexed: bool) -> None:
-        """An index of the lines costs as much as many scans of the text."""
+        """With `indexed`, lines are looked up in a table, which pays only for a patch of many hunks."""
         self.lines = Lines(text)
         self.end = line_end(text)
         # Each line stands between two line feeds, so line n here is the note's line n - 1.
@@ -116,7 +116,7 @@ class _Note:
         return self._flat.text.startswith(flat, self._flat.offset(start + 1) - 1)
 
     def _likely_starts(self, wanted: list[str]) -> list[int] | None:
-        """None if they are many: trying each would cost their number times the hunk's length."""
+        """Where a hunk may start, by its rarest line. None if there are too many places to try each."""
         offset = min(range(len(wanted)), key=lambda index: len(self._places[wanted[index]]))
         rarest = self._places[wanted[offset]]
         spend(min(len(rarest), _FEW_PLACES) * _EFFORT_OF_A_LINE)
@@ -136,7 +136,7 @@ def _ends_open(lines: list[str]) -> bool:
 
 
 def _spliced(lines: Lines, splices: list[_Splice]) -> list[str]:
-    """Runs of whole lines, none empty."""
+    """The text with the splices made, as runs of whole lines of which none is empty."""
     runs: list[str] = []
     previous = _Splice(-1, 0, [])
     for splice in sorted(splices):
