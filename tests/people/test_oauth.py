@@ -91,6 +91,24 @@ def test_a_program_on_the_same_machine_may_choose_its_port(client, owner):
     owner.open(local.address(redirect_uri="http://127.0.0.1:2000/else"), 400)
 
 
+def test_an_editor_that_also_lists_a_scheme_of_its_own_connects_by_its_other_address(client, owner):
+    own, local = "cursor://anysphere.cursor-mcp/oauth/callback", "http://localhost:8787/callback"
+    editor = Assistant(client, redirect_uris=[own, CALLBACK, local])
+    assert editor.registered["redirect_uris"] == [CALLBACK, local]
+    owner.open(editor.address(redirect_uri=own), 400)
+    assert editor.connect(owner).works()
+
+
+@pytest.mark.parametrize(
+    "uri", ["http://localhost:6274", "https://assistant.example:443/back", "https://Assistant.example?to=a"]
+)
+def test_a_redirect_address_is_registered_as_it_was_written(client, owner, uri):
+    assistant = Assistant(client, redirect_uris=[uri])
+    assert assistant.registered["redirect_uris"] == [uri]
+    code = answer_in(decide(owner, assistant.address(redirect_uri=uri)))["code"]
+    ok(assistant.exchange(code, redirect_uri=uri))
+
+
 def test_consent_needs_the_form_of_this_sign_in(assistant, owner):
     assert decide(owner, assistant.address(), csrf="").status_code == 403
 

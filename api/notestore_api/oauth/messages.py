@@ -4,6 +4,7 @@ The SDK's handlers are not used: they need clients' secrets in the clear, and do
 """
 
 import base64
+import json
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote_plus
 
@@ -17,7 +18,7 @@ from mcp.shared.auth import (
 )
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import Headers
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from notestore.control.connections import ACCESS_SECONDS
 from notestore.operations.oauth import tokens
@@ -70,18 +71,20 @@ def register(call: Call) -> Response:
             f"A client needs redirect_uris, the grant authorization_code, and one of {', '.join(_METHODS)}."
         )
         raise OAuthRefusal("invalid_client_metadata", message)
-    uris = [str(uri) for uri in asked.redirect_uris]
+    # The model's addresses are normalised, and the client will send them as it wrote them.
+    uris = json.loads(call.body)["redirect_uris"]
     client, secret = Client.register(asked.client_name or "", uris, public=method == "none")
     registered = OAuthClientInformationFull(
         client_id=client.id,
         client_secret=secret,
         client_secret_expires_at=0 if secret else None,
         client_name=client.name,
-        redirect_uris=asked.redirect_uris,
+        redirect_uris=None,
         token_endpoint_auth_method=method,
         grant_types=_GRANTS,
     )
-    return _reply(registered, 201)
+    fields = registered.model_dump(mode="json", exclude_none=True)
+    return JSONResponse(fields | {"redirect_uris": client.redirect_uris}, 201)
 
 
 def token(call: Call) -> Response:

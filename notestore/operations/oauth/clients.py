@@ -34,14 +34,16 @@ class Client(NamedTuple):
 
     @classmethod
     def register(cls, name: str, redirect_uris: list[str], *, public: bool) -> tuple[Self, str | None]:
-        """Also returns its secret."""
+        """Also returns its secret.
+
+        Addresses that may not be used are left out: some editors list a scheme of their own beside others.
+        """
         secret = None if public else secrets.token_hex(32)
         proof = _proof(secret) if secret else "p" + secrets.token_hex(8)
-        for uri in redirect_uris:
-            if not _is_safe(uri):
-                message = "A redirect address must be https, or http on localhost, with no user or fragment."
-                raise OAuthRefusal("invalid_redirect_uri", message)
-        client = cls(_readable(name), proof, tuple(redirect_uris))
+        if not (usable := tuple(filter(_is_safe, redirect_uris))):
+            message = "A redirect address must be https, or http on localhost, with no user or fragment."
+            raise OAuthRefusal("invalid_redirect_uri", message)
+        client = cls(_readable(name), proof, usable)
         if len(client.id) > MOST_ID_CHARS:
             raise OAuthRefusal("invalid_client_metadata", "The redirect addresses are too many or too long.")
         return client, secret
