@@ -178,6 +178,10 @@ class Store:
         """Its files are closed once the requests under way have ended."""
         self._pool.forget(workspace)
 
+    def let_go_of_unused(self) -> None:
+        """Close the workspaces that have not been used since the last call."""
+        self._pool.close_unused()
+
     def _open(self, record: WorkspaceRecord) -> Workspace:
         return Workspace(
             self.data,

@@ -1,14 +1,14 @@
-"""Work that goes on beside the requests. Each loop runs in one process, however many are serving."""
+"""Work that goes on beside the requests. A loop runs in one process, however many are serving."""
 
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from notestore.errors import Busy
 from notestore.jobs.maintenance import keep_maintained
-from notestore.jobs.node import keep_cache, keep_collecting
+from notestore.jobs.node import keep_cache, keep_closing, keep_collecting
 from notestore.search.indexing import keep_embedded, keep_indexed
 from notestore.sources.schedule import keep_in_step
 from notestore.storage.leases import LocalLeases
@@ -19,9 +19,11 @@ Loop = Callable[[Store, threading.Event], None]
 """Works until the event is set. It must be safe to kill at any point."""
 
 LOOPS: list[Loop] = [keep_indexed, keep_embedded, keep_in_step, deliver, keep_maintained]
-CLUSTER_LOOPS: list[Loop] = [*LOOPS, keep_cache, keep_collecting]
+CLUSTER_LOOPS: list[Loop] = [*LOOPS, keep_cache, keep_closing, keep_collecting]
 _ON_EVERY_NODE = (keep_indexed, keep_embedded, keep_cache)
 """These look after a machine's own files. The others run once in a cluster."""
+_IN_EVERY_PROCESS = (keep_closing,)
+"""The exception: these look after what a process holds."""
 
 _RETRY_SECONDS = 2
 _STOP_SECONDS = 5
@@ -52,7 +54,11 @@ def _lead(loop: Loop, store: Store, stop: threading.Event) -> None:
     leases = LocalLeases(store.data) if loop in _ON_EVERY_NODE else store.leases
     while not stop.is_set():
         try:
-            with leases.hold(loop.__name__, wait=False) as lost:
+            with (
+                nullcontext(threading.Event())
+                if loop in _IN_EVERY_PROCESS
+                else leases.hold(loop.__name__, wait=False)
+            ) as lost:
                 threading.Thread(target=_pass_on, args=(stop, lost), daemon=True).start()
                 try:
                     loop(store, lost)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _LOOK_SECONDS = 0.25
 _TRIM_SECONDS = 2
+_UNUSED_SECONDS = 30
 _COLLECT_SECONDS = 600
 _GRACE_SECONDS = 3600
 """How long an object that no pack needs is kept, for the uploads and downloads that are under way."""
@@ -34,8 +35,16 @@ def keep_cache(store: Store, stop: threading.Event) -> None:
             purged = [_purge(store, copy) for copy in cluster.cache.outdated()]
             clean_at = version if all(purged) else None
         if (started := time.monotonic()) >= trim_at:
+            if cluster.cache.record_again():
+                clean_at = None
             cluster.cache.trim(store.settings.cache_bytes)
             trim_at = started + max(_TRIM_SECONDS, 20 * (time.monotonic() - started))
+
+
+def keep_closing(store: Store, stop: threading.Event) -> None:
+    """A copy that any process has open cannot be trimmed."""
+    while not stop.wait(_UNUSED_SECONDS):
+        store.let_go_of_unused()
 
 
 def keep_collecting(store: Store, stop: threading.Event) -> None:

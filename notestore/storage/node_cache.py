@@ -1,6 +1,7 @@
 """A node's data folder: which workspaces it has a copy of, and removing copies that nobody is using."""
 
 import os
+import secrets
 import shutil
 import socket
 import time
@@ -10,6 +11,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from notestore.durable import write_synced
 from notestore.scratch import scratch_folder
 from notestore.storage.file_locks import locked
 from notestore.storage.postgres import Database
@@ -17,6 +19,7 @@ from notestore.storage.postgres import Database
 POSITION = "position"
 """The file in a copy that says how far it has come."""
 
+_ID = "node"
 _OUTDATED = """
 FROM cached c LEFT JOIN heads h USING (workspace) WHERE (h.generation IS NULL OR h.generation > c.generation)
 """
@@ -52,16 +55,32 @@ class Use:
                 if os.fstat(descriptor).st_ino == file.stat().st_ino:
                     os.utime(descriptor)
                     self._descriptor = descriptor
+                    # It has been in use until it is let go, however long ago it was opened or written.
+                    held.callback(_touch, descriptor)
                     weakref.finalize(self, held.pop_all().close)
 
 
 class NodeCache:
     def __init__(self, data: Path, database: Database, empty_repository: Callable[[Path], object]) -> None:
-        self.node = f"{socket.gethostname()}:{data}"
+        self._place = f"{socket.gethostname()}:{data}:"
         self._data = data
         self._database = database
         self._empty_repository = empty_repository
         self._sizes: dict[str, tuple[float, float, int]] = {}
+
+    @property
+    def node(self) -> str:
+        """Its name. An id in the folder tells apart machines that have the same host name and settings."""
+        file = self._data / _ID
+        with suppress(FileNotFoundError):
+            if id_ := file.read_text():
+                return self._place + id_
+        with locked(self._folder()):
+            if not (file.exists() and file.read_text()):
+                # The folder has been emptied. If those were another machine's copies, it records them again.
+                self._database.execute_apart("DELETE FROM cached WHERE starts_with(node, %s)", (self._place,))
+                write_synced(file, [secrets.token_hex(4).encode()])
+            return self._place + file.read_text()
 
     def use(self, repository: Path) -> Use:
         return Use(repository, self._make)
@@ -99,9 +118,24 @@ class NodeCache:
         """At start: remove the copies that are outdated, or on no record, as under another host name."""
         for copy in self.outdated():
             self.remove(copy.name)
-        rows = self._database.execute("SELECT name FROM cached WHERE node = %s", (self.node,))
-        for name in {name for (name,) in rows} ^ {each.stem for each in self._folder().glob("*.git")}:
+        for name in self._recorded() ^ self._present():
             self.remove(name)
+
+    def record_again(self) -> bool:
+        """Put back the copies whose record was lost while this node ran, and say whether there were any.
+
+        They may have missed a redaction, so they count as outdated.
+        """
+        added = 0
+        for name in self._present() - self._recorded():
+            # A copy that has no position yet holds nothing, and is about to be registered.
+            with suppress(FileNotFoundError, IndexError):
+                workspace = (self._repository(name) / POSITION).read_text().split()[0]
+                added += self._database.execute(
+                    "INSERT INTO cached VALUES (%s, %s, %s, 0) ON CONFLICT DO NOTHING",
+                    (self.node, workspace, name),
+                ).rowcount
+        return added > 0
 
     def confirm(self, copy: Outdated) -> None:
         """Record that nothing older than the copy's generation is left here."""
@@ -113,7 +147,7 @@ class NodeCache:
 
     def remove(self, name: str) -> bool:
         """Remove a copy with all that was derived from it. False if it is in use."""
-        repository = self._repository(name)
+        node, repository = self.node, self._repository(name)
         with suppress(BlockingIOError), ExitStack() as held:
             discarded = held.enter_context(scratch_folder(self._data / "scratch"))
             # No copy of this name can be made meanwhile, so its row and its files go together.
@@ -124,7 +158,7 @@ class NodeCache:
                 with suppress(FileNotFoundError):
                     path.rename(discarded / path.name)
             shutil.rmtree(discarded)
-            self._database.execute("DELETE FROM cached WHERE node = %s AND name = %s", (self.node, name))
+            self._database.execute("DELETE FROM cached WHERE node = %s AND name = %s", (node, name))
             return True
         return False
 
@@ -136,6 +170,13 @@ class NodeCache:
             if total <= limit:
                 return
             total -= size * self.remove(name)
+
+    def _recorded(self) -> set[str]:
+        rows = self._database.execute("SELECT name FROM cached WHERE node = %s", (self.node,))
+        return {name for (name,) in rows}
+
+    def _present(self) -> set[str]:
+        return {each.stem for each in self._folder().glob("*.git")}
 
     def _measured(self, repository: Path) -> tuple[str, tuple[float, float, int]] | None:
         """When it was last used, when it was measured, and its size."""
@@ -163,6 +204,11 @@ class NodeCache:
 
     def _repository(self, name: str) -> Path:
         return self._data / "workspaces" / f"{name}.git"
+
+
+def _touch(descriptor: int) -> None:
+    with suppress(OSError):
+        os.utime(descriptor)
 
 
 def _size(file: Path) -> int:

@@ -36,6 +36,7 @@ class Pool:
         self._size = size
         self._open: OrderedDict[str, Workspace] = OrderedDict()
         self._awake: OrderedDict[str, Workspace] = OrderedDict()
+        self._unused: set[str] = set()
         self._guard = threading.Lock()
         self._closer = ThreadPoolExecutor(1, thread_name_prefix="notestore-closer")
         self._closing = threading.Semaphore(min(size, _AWAKE))
@@ -45,6 +46,7 @@ class Pool:
             if (workspace := self._open.get(record.id)) is None:
                 workspace = self._open[record.id] = make(record)
             self._awake[record.id] = workspace
+            self._unused.discard(record.id)
             self._open.move_to_end(record.id)
             self._awake.move_to_end(record.id)
             if len(self._open) > self._size:
@@ -62,6 +64,14 @@ class Pool:
         with self._guard:
             self._open.pop(workspace, None)
             self._awake.pop(workspace, None)
+
+    def close_unused(self) -> None:
+        """Those that nobody has asked for since the last call."""
+        with self._guard:
+            for id_ in self._unused & self._open.keys():
+                self._awake.pop(id_, None)
+                self._let_go(self._open.pop(id_))
+            self._unused = set(self._open)
 
     def close(self) -> None:
         self._awake.clear()

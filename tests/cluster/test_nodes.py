@@ -7,7 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from notestore.jobs.loops import running
 from notestore.jobs.maintenance import maintain
+from notestore.jobs.node import keep_cache, keep_closing
 from notestore.operations.reading import read
 from notestore.operations.settings import change_settings
 from notestore.operations.workspaces import delete_workspace
@@ -128,6 +130,23 @@ def test_the_cache_keeps_to_its_limit_and_loses_nothing(store, another):
     eventually(trimmed)
     assert (node.cluster.cache.has("w0"), node.cluster.cache.has("w11")) == (False, True)
     assert [read(node.access(f"w{number}"), path="a").revision for number in range(12)] == [1] * 12
+
+
+def test_a_workspace_that_any_worker_has_open_is_trimmed_once_it_is_unused(store, another, monkeypatch):
+    monkeypatch.setattr("notestore.jobs.node._UNUSED_SECONDS", 0.5)
+    workers = [another(cache_bytes=1) for _ in range(2)]
+    for name in ("busy", "idle"):
+        store.create_workspace(name)
+        for number, worker in enumerate(workers):
+            write(worker.access(name), path=f"n{number}", content="x", reason="r")
+
+    def only_the_busy_one_is_left():
+        read(workers[0].access("busy"), path="n0")
+        return [workers[0].cluster.cache.has(name) for name in ("busy", "idle")] == [True, False]
+
+    with running(workers[0], [keep_cache, keep_closing]), running(workers[1], [keep_cache, keep_closing]):
+        eventually(only_the_busy_one_is_left)
+    assert read(workers[1].access("idle"), path="n0").content == "x"
 
 
 def test_a_cache_that_is_emptied_under_a_running_node_fills_again(access, store):

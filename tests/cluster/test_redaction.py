@@ -1,14 +1,17 @@
 """Redaction reaches every node, the database and the object store, and says when it has."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
 
 from notestore.git.program import git_environment
+from notestore.jobs.loops import running
+from notestore.jobs.node import keep_cache
 from notestore.operations.nodes import list_nodes
 from notestore.operations.reading import read
-from tests.cluster.services import sql
+from tests.cluster.services import eventually, sql
 from tests.support import git, holders, ok
 
 SECRET = "sk-live-4f9a1c77e2"
@@ -52,7 +55,7 @@ def test_a_node_that_is_away_is_named_and_removes_it_before_it_serves(leaked, ap
     read(away.authenticate(api.key), path="config")
     away.close()
     (pending,) = ok(api.post("/redact", {"text": SECRET, "reason": "leak"}))["pendingNodes"]
-    assert pending.endswith(f":{away.data}")
+    assert f":{away.data}:" in pending
     assert holders(away.data, SECRET)
     another("away")
     assert holders(away.data, SECRET) == []
@@ -69,3 +72,45 @@ def test_a_node_that_was_forgotten_and_returns_still_removes_it(leaked, api, sto
     assert [each.outdated for each in list_nodes(store, forget=pending).items] == [0, 0, 0]
     another("away")
     assert holders(away.data, SECRET) == []
+
+
+@pytest.mark.settings(lock_seconds=2)
+def test_a_node_that_was_forgotten_while_it_hung_removes_it_when_it_wakes(leaked, api, store, another):
+    hung = another("hung")
+    read(hung.authenticate(api.key), path="config")
+    (pending,) = ok(api.post("/redact", {"text": SECRET, "reason": "leak"}))["pendingNodes"]
+    list_nodes(store, forget=pending)
+    with running(hung, [keep_cache]):
+        eventually(lambda: pending in [each.node for each in list_nodes(store).items if not each.outdated])
+    assert holders(hung.data, SECRET) == []
+
+
+@pytest.mark.settings(lock_seconds=2)
+def test_a_machine_does_not_answer_for_another_of_the_same_host_name_and_folder(
+    leaked, api, another, tmp_path
+):
+    """The two disks take turns at one path."""
+    disks = [tmp_path / "first", tmp_path / "second"]
+
+    def use(disk):
+        if disk.exists():
+            disk.rename(tmp_path / "twin")
+        with another("twin") as node:
+            read(node.authenticate(api.key), path="config")
+        node.data.rename(disk)
+
+    for disk in disks * 2:
+        use(disk)
+    assert len(ok(api.post("/redact", {"text": SECRET, "reason": "leak"}))["pendingNodes"]) == 2
+    use(disks[0])
+    assert len(ok(api.post("/redact", {"text": SECRET, "reason": "leak"}))["pendingNodes"]) == 1
+    use(disks[1])
+    assert holders(tmp_path, SECRET) == []
+
+
+def test_a_node_that_was_emptied_is_not_waited_for(leaked, api, another):
+    with another("emptied") as node:
+        read(node.authenticate(api.key), path="config")
+    shutil.rmtree(node.data)
+    another("emptied")
+    assert ok(api.post("/redact", {"text": SECRET, "reason": "leak"}))["pendingNodes"] == []
