@@ -9,7 +9,7 @@ from notestore.operations.audit import audited
 from notestore.operations.issuing import Issuing
 from notestore.operations.models import Instant, Nothing, Time
 from notestore.operations.operation import action
-from notestore.operations.revocation import Made, Revoking, revoke
+from notestore.operations.revocation import Made, Revoking, left_proposals, revoke
 from notestore.operations.rights import Rights, WritePaths, checked_rights
 from notestore.store import Access
 from notestore.times import format_time
@@ -116,7 +116,8 @@ def revoke_key(request: RevokeKey, access: Access) -> RevokedKey:
     """Stop a key and its connections from working, at once and in every process."""
     with audited(access) as record:
         made = revoke(access, _named(access, request.prefix), request.cascade, record)
-        return RevokedKey.of(_named(access, request.prefix), made=made)
+        key = _named(access, request.prefix)
+    return RevokedKey.of(key, made=made + left_proposals(access, key, request.cascade))
 
 
 def _named(access: Access, prefix: str) -> KeyRecord:

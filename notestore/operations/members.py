@@ -13,7 +13,7 @@ from notestore.model import Model
 from notestore.operations.audit import audited
 from notestore.operations.models import Nothing, Time
 from notestore.operations.operation import action
-from notestore.operations.revocation import Made, Revoking, revoke
+from notestore.operations.revocation import Made, Revoking, left_proposals, revoke
 from notestore.operations.rights import Rights, WritePaths, checked_rights
 from notestore.store import Access, Store
 from notestore.times import format_time
@@ -154,7 +154,8 @@ def remove_member(request: RemoveMember, access: Access) -> RemovedMember:
     """End a member's sign-ins and connections, at once and in every process."""
     with audited(access) as record:
         key = _named(access, request.id)
-        return RemovedMember.of(key, None, made=revoke(access, key, request.cascade, record))
+        made = revoke(access, key, request.cascade, record)
+    return RemovedMember.of(key, None, made=made + left_proposals(access, key, request.cascade))
 
 
 def _named(access: Access, id_: str) -> KeyRecord:

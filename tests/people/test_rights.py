@@ -74,6 +74,29 @@ def test_revoking_lists_what_a_key_made_and_cascade_ends_it(client, api):
     assert ok(api.get("/webhooks"))["items"] == ok(api.get("/members"))["items"] == made() == []
 
 
+def test_revoking_lists_the_open_proposals_of_a_key_and_cascade_rejects_them(api, owner):
+    leaked, other = api.with_key("leaked", role="master"), api.with_key("other", role="propose")
+    agent = leaked.with_key("agent", role="propose")
+    taken, waiting, kept = (
+        ok(by.put(f"/notes/{run}", {"content": "x", "reason": "r", "run": run}), 202)["proposalId"]
+        for by, run in ((agent, "a"), (agent, "b"), (other, "c"))
+    )
+    ok(api.post(f"/proposals/{taken}/accept", {}))
+
+    def proposals(**query):
+        made = ok(api.delete(f"/keys/{leaked.prefix}", **query))["made"]
+        return [(each["id"], each["ended"]) for each in made if each["kind"] == "proposal"]
+
+    def states():
+        return [ok(api.get(f"/proposals/{each}"))["state"] for each in (taken, waiting, kept)]
+
+    question = owner.open("/settings").submit("/settings/keys/revoke", {"prefix": agent.prefix})
+    assert waiting in question.text
+    assert (proposals(), states()) == ([(waiting, False)], ["accepted", "open", "open"])
+    assert (proposals(cascade=True), states()) == ([(waiting, True)], ["accepted", "rejected", "open"])
+    assert proposals() == []
+
+
 def test_replacing_a_master_key_with_cascade_spares_the_new_one(api):
     new, other = api.with_key("new", role="master"), api.with_key("other")
     ok(new.delete(f"/keys/{api.prefix}", cascade=True))

@@ -217,7 +217,7 @@ def _describe_withdrawn(recovered: "Recovered") -> None:
         where = "" if len(names) == len(recovered.withdrawn) else f" of {', '.join(names)}"
         print(
             f"The backup knows nothing{where} after {until}. Do again what was done since: revoking keys and"
-            " links, removing webhooks and sources, and redacting."
+            " links, removing members, webhooks and sources, and redacting."
         )
     print(f"Settings, such as read-only rules and retention, are as they were at {recovered.at}.")
 

@@ -115,6 +115,8 @@ def revoke(
 def print_made(made: list[Made], command: str) -> None:
     for each in made:
         label = f" ({visible(each.label)})" if each.label else ""
-        print(f"The {each.kind} {each.id}{label} {'has ended too' if each.ended else 'still works'}.")
+        is_proposal = each.kind == "proposal"
+        states = ("is still open", "is rejected") if is_proposal else ("still works", "has ended too")
+        print(f"The {each.kind} {each.id}{label} {states[each.ended]}.")
     if not all(each.ended for each in made):
         print(f"To end them all, run {command} again with --cascade.")
