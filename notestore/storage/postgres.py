@@ -34,6 +34,14 @@ _DEFAULTS = {
     "target_session_attrs": "read-write",
 }
 _MIGRATION_LOCK = 0x6E6F746573
+_STOP_SAMPLING = """
+SELECT format('ALTER TABLE %s ALTER %I SET STATISTICS 0', c.oid::regclass, attname)
+FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+WHERE relnamespace = 'notestore'::regnamespace AND relkind = 'r'
+    AND atttypid IN ('text'::regtype, 'bytea'::regtype)
+    AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indkey[0] = attnum)
+"""
+"""The planner keeps samples of each column, where no redaction reaches. It needs only those of the keys."""
 _URL_HINT = "Check NOTESTORE_DATABASE_URL, and that PostgreSQL is running."
 
 # It warns of every failed attempt to reconnect, and the requests that fail meanwhile say as much.
@@ -219,9 +227,11 @@ def migrate(connection: Connection, part: str, folder: Path, translate: Callable
         done = {n for (n,) in connection.execute("SELECT number FROM migrations WHERE part = %s", (part,))}
         if done - scripts.keys():
             raise Corrupt("The database was set up by a newer notestore.", hint="Upgrade this node.")
-        for number in sorted(scripts.keys() - done):
+        for number in (due := sorted(scripts.keys() - done)):
             connection.execute(translate(scripts[number].read_text()))
             connection.execute("INSERT INTO migrations VALUES (%s, %s)", (part, number))
+        if due:
+            connection.execute(";".join(statement for (statement,) in connection.execute(_STOP_SAMPLING)))
 
 
 def has_tables(connection: Connection, table: str = "migrations") -> bool:

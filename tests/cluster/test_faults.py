@@ -2,15 +2,16 @@
 
 import os
 import random
+import re
 import signal
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count
 
 import httpx2
-import pytest
 
 from tests.cluster.services import sql
 from tests.support import Api, ok, refused
@@ -156,9 +157,9 @@ def test_the_same_load_fails_without_the_fence(nodes, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(NO_FENCE)
     load = Load(*nodes(3, PYTHONPATH=os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])))
 
-    def judge():
+    # Whatever stops it first, such as a node that finds its copy at odds with the log, proves too little.
+    with suppress(AssertionError):
         load.run([lambda: load.progress(200)])
-        load.check()
-
-    with pytest.raises(AssertionError, match=r"older than|not_found|two writers|corrupt|'update'"):
-        judge()
+    missed = [each for each in load.work if re.search("no note at own/|older than", str(each.exception()))]
+    doubled = [base for base, winners in Counter(base for base, _, _ in load.won).items() if winners > 1]
+    assert missed or doubled

@@ -114,3 +114,17 @@ def test_a_node_that_was_emptied_is_not_waited_for(leaked, api, another):
     shutil.rmtree(node.data)
     another("emptied")
     assert ok(api.post("/redact", {"text": SECRET, "reason": "leak"}))["pendingNodes"] == []
+
+
+def test_postgresql_keeps_no_sample_of_it_for_its_planner(api, database):
+    agent = api.with_key("agent", role="propose")
+    for name in "abc":
+        api.write(name, SECRET)
+        body = {"content": f"{name} {SECRET}", "reason": SECRET, "run": SECRET + name}
+        ok(agent.put(f"/notes/new/{name}", body), 202)
+    sql(database, "ANALYZE")
+    ok(api.post("/redact", {"text": SECRET, "reason": "leak"}))
+    query = "SELECT tablename, attname, concat(most_common_vals, histogram_bounds) FROM pg_stats"
+    samples = sql(database, f"{query} WHERE schemaname = 'notestore'")
+    assert samples
+    assert [each[:2] for each in samples if SECRET in each[2] or SECRET.encode().hex() in each[2]] == []
