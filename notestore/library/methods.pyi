@@ -144,6 +144,7 @@ class Methods:
         idempotency_key: str | None = None,
         reason: str,
         run: str | None = None,
+        dry_run: bool = False,
     ) -> notestore.operations.batch.Applied:
         """Apply several operations as one change, all or none."""
     def list(

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from notestore.change import Revision
-from notestore.errors import Forbidden, ReadOnly, TooLarge
+from notestore.errors import InvalidRequest, ReadOnly, TooLarge
 from notestore.hints import Advice
 from notestore.index.snapshot import NEWEST
 from notestore.links.keys import Lookup, Mention, folder_of, name_key, path_key
@@ -20,7 +20,7 @@ from notestore.markdown.note import ParsedNote
 from notestore.paths import folders_of, is_inside
 from notestore.text.work_budget import OverBudget, budget
 from notestore.workspace.draft import Draft
-from notestore.workspace.rules import Step
+from notestore.workspace.rules import Step, may_write
 
 # About a minute, during which the workspace's other writers wait.
 _MOST_EFFORT = 30_000_000
@@ -64,12 +64,16 @@ def relink(draft: Draft, revisions: Sequence[Revision], moves: Sequence[Moves]) 
             for link in note.links
             if (mention := mention_of(link)) in wanted
         ]
-        possible = [each for each in respellings if each.name is not None]
+        if not may_write(draft, head.file):
+            relinked.broken.append(head.path)
+            continue
+        if _respelled(note, respellings) is None:
+            raise _cannot_hold(head, note, respellings, wanted)
         # A link in a read-only field must not keep those in the body from being mended.
-        in_body = [each for each in possible if each.link.start >= note.body_start]
+        in_body = [each for each in respellings if each.link.start >= note.body_start]
         done: list[_Respelling] = []
-        for attempt in (possible, in_body):
-            if attempt and (revision := _revised(draft, head, note, attempt)):
+        for attempt in (respellings, in_body):
+            if attempt and (revision := _revised(draft, head, _respelled(note, attempt))):
                 relinked.revisions.append(revision)
                 done = attempt
                 break
@@ -78,29 +82,43 @@ def relink(draft: Draft, revisions: Sequence[Revision], moves: Sequence[Moves]) 
     return relinked
 
 
-def _revised(
-    draft: Draft, head: Revision, note: ParsedNote, respellings: list[_Respelling]
-) -> Revision | None:
-    """None if the caller may not write it, or if a new name would be read as Markdown or YAML syntax."""
+def _respelled(note: ParsedNote, respellings: list[_Respelling]) -> str | None:
+    """The note's new text. None if a link has no name, or it would be read as Markdown or YAML syntax."""
     pieces, at = [], 0
     for link, name in respellings:
-        pieces += [note.text[at : link.start], link.spell(name or "") or ""]
+        if name is None:
+            return None
+        pieces += [note.text[at : link.start], link.spell(name) or ""]
         at = link.end
     after = ParsedNote("".join(pieces) + note.text[at:])
     names = dict(respellings)
     if [link.name for link in after.links] != [names.get(link, link.name) for link in note.links]:
         return None
-    if (
-        respellings[0].link.start < note.body_start
-        and after.front_matter.error
-        and not note.front_matter.error
-    ):
-        return None
-    if len(data := after.text.encode()) > draft.settings.max_note_bytes:
+    in_fields = any(link.start < note.body_start for link in names)
+    return None if in_fields and after.front_matter.error and not note.front_matter.error else after.text
+
+
+def _cannot_hold(
+    head: Revision, note: ParsedNote, respellings: list[_Respelling], wanted: dict[Mention, Destination]
+) -> InvalidRequest:
+    link, name = next((each for each in respellings if each.name is None), respellings[0])
+    if name is None:
+        path = wanted[mention_of(link)].path
+        message = f"The link in {head.path} at line {note.line(link.start)} could not lead to {path}."
+        hint = "Choose a path without #, [, ] and |, which [[…]] cannot hold. Or first change that link."
+    else:
+        message = f"In a link of {head.path}, the new name would be read as Markdown or YAML."
+        hint = 'Choose a plainer name. Or, if the link is in front matter, first put it in quotes: "[[…]]".'
+    return InvalidRequest(f"{message} Nothing was moved.", hint=hint, path=head.path)
+
+
+def _revised(draft: Draft, head: Revision, text: str | None) -> Revision | None:
+    """None if the caller may not write that text."""
+    if text is None or len(data := text.encode()) > draft.settings.max_note_bytes:
         return None
     try:
         return draft.revise(Step(head, head.file, draft.stage(data)))
-    except (ReadOnly, Forbidden):
+    except ReadOnly:
         return None
 
 
@@ -242,3 +260,8 @@ def _spellings(link: Link, folder: str, to: Destination, *, sees_all: bool) -> I
             # A short name might find another note first, outside what this caller sees.
             yield path.rpartition("/")[2]
         yield from (path, f"/{path}") if link.wiki else (relative,)
+        if link.wiki:
+            # A folder such as C# cannot stand in the link, but a shorter name may find the note.
+            yield relative
+            if sees_all:
+                yield from (path.split("/", depth)[-1] for depth in range(1, path.count("/") + 1))

@@ -99,7 +99,7 @@ class _Scanner:
         self._leaf_start = self._leaf_end = self._last_line = self._columns = 0
         self._fence = ""
         self._html_end = _BLANK
-        self._empty_item = False
+        self._empty_item = self._last_is_indented = False
         self._start = self._end = 0
         """The span of the line being read."""
 
@@ -135,6 +135,7 @@ class _Scanner:
                     at, matched, inside = opened[1], matched + 1, True
                     continue
             self._read_text(self._offset(first), matched)
+            self._last_is_indented = first - at >= 4
             return
         self._close(matched)
 
@@ -206,9 +207,10 @@ class _Scanner:
     def _ends_paragraph(self, line: str, first: int) -> bool:
         """Take a line that turns the text above it into a table's head or a heading."""
         depth = len(self._containers)
-        if _DELIMITER_ROW.match(line, first) and len(delimiters := line[first:].rstrip()) > 1:
+        # Unlike GitHub, markdown-it takes no line that is indented like code for a table's head.
+        if _DELIMITER_ROW.match(line, first) and "|" in line[first:] and not self._last_is_indented:
             head = (self._last_line, self._leaf_end)
-            columns = len(delimiters.strip("|").split("|"))
+            columns = len(line[first:].rstrip().strip("|").split("|"))
             if self._source.find("|", *head) >= 0 and len(cells(self._source, *head)) == columns:
                 self._leaf_end = self._source.rfind("\n", self._leaf_start, head[0])
                 self._open("table", depth, self._end)

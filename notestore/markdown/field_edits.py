@@ -27,7 +27,10 @@ def change_fields(text: str, values: Mapping[str, JsonValue], removed: Sequence[
             hint="Mend that line with expect and replace, then try again.",
             fieldsError=parsed.error.model_dump(),
         )
-    gone = set(removed)
+    # Filters ignore the case of a name, so `status` beside `Status` would give a note two values.
+    gone = {key for name in removed for key in front_matter.spellings(parsed.fields, name)}
+    values = as_spelled([key for key in parsed.fields if key not in removed], values)
+    gone -= values.keys()
     wanted = {name: value for name, value in parsed.fields.items() if name not in gone} | dict(values)
     if not (changed := front_matter.changed_keys(parsed.fields, wanted)):
         return text
@@ -51,6 +54,16 @@ def change_fields(text: str, values: Mapping[str, JsonValue], removed: Sequence[
             matter = _with_value(matter, entry, wanted[entry.name], end)
     _require_fields(matter + body, wanted, changed)
     return matter + body
+
+
+def as_spelled(keys: Sequence[str], values: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+    """The values under the names that a note with these keys has for them."""
+    others = [key for key in keys if key not in values]
+    return {
+        key: value
+        for name, value in values.items()
+        for key in ([] if name in keys else front_matter.spellings(others, name)) or [name]
+    }
 
 
 def _require_fields(text: str, wanted: dict[str, JsonValue], changed: list[str]) -> None:

@@ -7,7 +7,7 @@ its constructors follow YAML 1.1, where `no` is false, `007` is seven and `12:30
 import json
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import JsonValue
@@ -139,6 +139,12 @@ def field_source(text: str, name: str) -> list[str]:
         if inside or (line.startswith("\t") and key.match(line)):
             found.append(line)
     return found
+
+
+def spellings(keys: Collection[str], name: str) -> list[str]:
+    """The keys that a name stands for: itself if it is there, or else those that differ from it in case."""
+    spend(len(keys) // 10)
+    return [name] if name in keys else [key for key in keys if key.casefold() == name.casefold()]
 
 
 def changed_keys(old: dict[str, JsonValue], new: dict[str, JsonValue]) -> list[str]:

@@ -28,6 +28,7 @@ _BACKTICKS = re.compile(r"`+")
 _HTML_TAG = re.compile(HTML_TAG)
 _ATTRIBUTE = re.compile(ATTRIBUTE)
 _LINKING_TAG = re.compile(r"<(a|img)(?=\s)", re.IGNORECASE)
+_ANCHOR = re.compile(r"<(/?)a[\s>]", re.IGNORECASE)
 _AUTOLINK = re.compile(r"<([a-zA-Z][a-zA-Z0-9+.-]{1,31}:[^\s<>]*+|[\w.+-]++@[\w.-]++)>")
 _GAP = r"[ \t]*+(?:\n[ \t>]*+)?"
 _OPENING = re.compile(rf"\({_GAP}(?:<((?:[^<>\\\n]|\\.)*+)>)?")
@@ -62,6 +63,8 @@ class InlineScanner:
         self._openers: list[tuple[int, int, int]] = []
         """Each [ or ![ that is still open, with the numbers of links and tags found before it."""
         self._last_link = -1
+        self._open_anchors = 0
+        """How many HTML links the text stands in. What looks like a tag there is part of the link."""
         self._backticks: dict[int, list[int]] | None = None
         self._comments_close = True
 
@@ -107,6 +110,7 @@ class InlineScanner:
     def _scan(self, start: int, end: int, *, only_html: bool) -> None:
         source, at = self._source, start
         self._end, self._openers, self._backticks, self._comments_close = end, [], None, True
+        self._open_anchors = 0
         while found := _SIGN.search(source, at, end):
             spend(_EFFORT_OF_A_SIGN)
             sign, at = found[0], found.start()
@@ -122,7 +126,7 @@ class InlineScanner:
                 at = self._close_bracket(at)
             elif sign == "#":
                 starts_word = at == start or source[at - 1].isspace() or source[at - 1] in "*~"
-                if starts_word and (tag := TAG.match(source, at, end)):
+                if starts_word and not self._open_anchors and (tag := TAG.match(source, at, end)):
                     self.tags.append(tag[1])
                 at += 1
             elif wiki := WIKI_LINK.match(source, at, end):
@@ -156,6 +160,8 @@ class InlineScanner:
             return self._show(at, autolink.end(), autolink[1])
         if not (tag := _HTML_TAG.match(source, at, self._end)):
             return at + 1
+        if anchor := _ANCHOR.match(source, at):
+            self._open_anchors += -1 if anchor[1] else 1
         if linking := _LINKING_TAG.match(source, at):
             wanted = "href" if linking[1] in "aA" else "src"
             attributes = _ATTRIBUTE.finditer(source, linking.end(), tag.end())

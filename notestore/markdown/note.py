@@ -6,6 +6,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
+from pydantic import JsonValue
+
 from notestore.markdown import front_matter
 from notestore.markdown.blocks import DEFINITION, Block, scan_blocks, with_line_feeds
 from notestore.markdown.inline import BLOCK_ID, InlineScanner, label_key
@@ -33,6 +35,15 @@ class ParsedNote:
     def front_matter(self) -> front_matter.FrontMatter:
         return front_matter.parse(self.text)
 
+    def field(self, name: str) -> JsonValue:
+        """A field's value, whatever the case of its name, and even if another field's line has a fault."""
+        fields = self.front_matter.fields
+        if self.front_matter.error and self.body_start <= front_matter.MAX_CHARS:
+            fields = front_matter.fields(
+                "\n".join(["---", *front_matter.field_source(self.text, name), "---"])
+            )
+        return next((fields[key] for key in front_matter.spellings(fields, name)), None)
+
     @cached_property
     def blocks(self) -> list[Block]:
         return scan_blocks(self._source, self.body_start)
@@ -48,7 +59,7 @@ class ParsedNote:
     @cached_property
     def tags(self) -> list[str]:
         """From the field `tags` and from the text: in lower case, without #, each once."""
-        listed = self.front_matter.fields.get("tags")
+        listed = self.field("tags")
         if isinstance(listed, str):
             written = re.split(r"[,\s]+", listed)
         else:

@@ -43,6 +43,7 @@ def replace_section(note: ParsedNote, section: Section, new: str) -> str:
     """The blank lines around the old text stay, unless the new text brings its own."""
     old_lead, _, old_trail = _framed(note.text[section.body : section.end])
     lead, content, trail = _framed(_without_heading(note, section, new))
+    _refuse_other_sections(note, section, content)
     body = (lead or old_lead) + content if content else ""
     return _spliced(note, section, section.body, body, trail or old_trail)
 
@@ -54,6 +55,23 @@ def append_to_section(note: ParsedNote, section: Section, new: str) -> str:
     if not content:
         raise InvalidRequest("There is nothing to append.", hint="Give the text that goes under the heading.")
     return _spliced(note, section, section.body + len(old_lead + old), lead + content, old_trail or trail)
+
+
+def _refuse_other_sections(note: ParsedNote, section: Section, new: str) -> None:
+    """Text that holds more of the note than the section would make those parts stand twice."""
+    trail = section.trail
+    others = {
+        (each.level, each.heading): each
+        for each in note.sections
+        if each is not section and (each.parent is None or each.parent in trail[:-1])
+    }
+    for each in ParsedNote(f"\n{new}").sections:
+        if each.level <= section.level and (twin := others.get((each.level, each.heading))):
+            raise InvalidRequest(
+                f"The new text has the heading {fitted(each.heading, 200)}, which the note has outside"
+                f" this section, at line {twin.line}.",
+                hint="Give only what goes under this section's heading, and change the other by itself.",
+            )
 
 
 def _framed(text: str) -> tuple[str, str, str]:

@@ -15,6 +15,7 @@ from notestore.operations.moving import DeleteFolderStep, DeleteStep, MoveStep
 from notestore.operations.restoring import RestoreStep
 from notestore.operations.writing import EditStep, WriteStep, fields_error
 from notestore.settings import Settings
+from notestore.workspace.capacity import require_active
 from notestore.workspace.draft import Draft
 
 
@@ -51,6 +52,8 @@ BatchStep = Annotated[
 class Batch(MovingRequest):
     operations: Annotated[list[BatchStep], Field(min_length=1, fail_fast=True)]
     """Each sees what those before it did. Links are updated once, after the last."""
+    dry_run: bool = False
+    """Check and answer as usual, but write nothing."""
 
     def has_moves(self) -> bool:
         return any(step.op == "move" for step in self.operations)
@@ -80,6 +83,10 @@ def batch(request: Batch, draft: Draft) -> Applied:
         message = f"The batch has {len(request.operations):,} operations; the limit is {limit:,}."
         raise TooLarge(message, hint="Send it as several batches.", limit=limit)
     request.begin(draft)
+    if request.dry_run:
+        require_active(draft.workspace)
+        draft.make_trial()
+    warnings: list[str] = []
     revisions: list[Revision] = []
     moves = [Moves()]
     written: dict[int, bool] = {}
@@ -100,16 +107,23 @@ def batch(request: Batch, draft: Draft) -> Applied:
                     )
                     if step.op in ("write", "edit"):
                         written[len(revisions)] = merged
+                    if step.op == "edit":
+                        warnings += (f"{made.path}: {each}" for each in step.warnings(draft, made))
                     revisions.append(made)
                 index += 1
     except NotestoreError as error:
         message = f"Operation {index} ({request.operations[index].op}): {error.message}"
         raise type(error)(message, hint=error.hint, **error.details, index=index) from None
     revisions, effects = keep_links(draft, revisions, moves)
+    effects["warnings"] += warnings
     last = {each.note: at for at, each in enumerate(revisions) if at in written}
     errors = {at: fields_error(draft, revisions[at]) for at in last.values()}
     notes = [
         BatchNote.of(each, kind=each.kind, merged=written.get(at, False), fields_error=errors.get(at))
         for at, each in enumerate(revisions)
     ]
+    if request.dry_run:
+        return Applied(
+            change_id=None, notes=notes, notice="This was a dry run: nothing was written.", **effects
+        )
     return Applied(change_id=None if draft.is_empty else draft.change_id, notes=notes, **effects)

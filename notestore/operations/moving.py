@@ -1,5 +1,6 @@
 """Moving and deleting notes and folders."""
 
+from posixpath import splitext
 from typing import Self
 
 from pydantic import model_validator
@@ -44,7 +45,7 @@ class MoveStep(Model):
     update_links: bool = True
     """Edit the links that would otherwise lead elsewhere."""
     force: bool = False
-    """Move notes out from under a read-only rule."""
+    """Move notes out from under a read-only rule, or take away an attachment's ending."""
 
     @model_validator(mode="after")
     def _a_note_or_a_folder(self) -> Self:
@@ -77,12 +78,30 @@ class MoveStep(Model):
         if self.folder is not None:
             return _move_folder(draft, draft.folder(self.folder), draft.folder(self.to))
         file, to = draft.file(self.path or "", self.kind), draft.file(self.to, self.kind)
+        _refuse_attachment(draft, self.path or "", self.kind)
         head = draft.require_live(current_head(draft, file, self.base_revision or 0, self.id))
         if to == file:
             raise taken(draft, head, Advice.OTHER_PATH())
+        ending = splitext(file)[1]
+        if self.kind == "attachment" and ending and not splitext(to)[1] and not self.force:
+            raise InvalidRequest(
+                f"Without {ending}, {to} would no longer be shown or opened as what it is.",
+                hint=Advice.FORCE(check=f"Move it to {to}{ending}. Or check that it is to lose its ending"),
+            )
         require_portable(draft, to)
         require_no_twin(draft, to, leaving=file.__eq__)
         return [draft.revise(Step(head, to, head.blob))]
+
+
+def _refuse_attachment(draft: Draft, path: str, kind: Kind) -> None:
+    """Name the cause when a request for a note has an attachment's path."""
+    file = draft.file(path, kind)
+    if kind == "note" and draft.index.at_file(file) is None:
+        other = draft.index.at_file(file.removesuffix(".md"))
+        if other and other.kind == "attachment" and not other.tombstone:
+            raise InvalidRequest(
+                f"{other.path} is an attachment.", hint=f"Send kind attachment, and baseRevision {other.seq}."
+            )
 
 
 def _move_folder(draft: Draft, folder: str, to: str) -> list[Revision]:
@@ -147,6 +166,7 @@ class DeleteStep(NoteStep):
     kind: Kind = "note"
 
     def apply(self, draft: Draft) -> Revision:
+        _refuse_attachment(draft, self.path, self.kind)
         head = head_for(draft, draft.file(self.path, self.kind), self.base_revision, self.id)
         if head.tombstone and draft.index.revision(head.note, self.base_revision):
             return head

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue, WithJsonSchema, model_validator
 from notestore.change import Revision, fitted
 from notestore.errors import InvalidPatch, InvalidRequest
 from notestore.markdown import front_matter
-from notestore.markdown.field_edits import change_fields
+from notestore.markdown.field_edits import as_spelled, change_fields
 from notestore.markdown.note import ParsedNote
 from notestore.markdown.section_edits import append_to_section, find_section, replace_section
 from notestore.markdown.sections import matching
@@ -93,6 +93,17 @@ class PartialEdit(Model):
             changed = "the edit no longer has one place in it"
         raise conflict(view, head, f"{head.path} is at revision {head.seq}, and {changed}.", "anchor_changed")
 
+    def warnings(self, view: View, made: Revision) -> list[str]:
+        """What the caller may not have expected of the revision that this edit made."""
+        if made.op == "add":
+            last = view.index.revision_at(made.file, made.seq - 1)
+            head = last and view.index.head(last.note)
+            if head and not head.tombstone and head.file != made.file and view.sees(head.file):
+                return [f"This is a new note. The one that was there has moved to {head.path}."]
+        had = front_matter.fields(view.text(view.index.previous(made))) if self.unset else {}
+        missing = (name for name in self.unset or () if not front_matter.spellings(had, name))
+        return [f"There was no field {fitted(name, 100)}." for name in missing]
+
     def _changed_meanwhile(self, before: str | None, now: str) -> str | None:
         """Which section or field this edit would replace without its writer having read it."""
         if self.section is not None:
@@ -104,8 +115,9 @@ class PartialEdit(Model):
             changed = (
                 names if before is None else front_matter.changed_keys(front_matter.fields(before), fields)
             )
-            differing = frozenset(changed).intersection(front_matter.changed_keys(fields, self.set or {}))
-            if name := next((name for name in names if name in differing), None):
+            unlike = front_matter.changed_keys(fields, as_spelled(list(fields), self.set or {}))
+            differing = {key.casefold() for key in changed} & {key.casefold() for key in unlike}
+            if name := next((name for name in names if name.casefold() in differing), None):
                 return f"the field {fitted(name, 200)} has changed"
         return None
 

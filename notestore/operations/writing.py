@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from notestore.change import Blob, Revision, fitted
+from notestore.change import Blob, Revision
 from notestore.errors import Guardrail, NotFound
 from notestore.hints import Advice
 from notestore.markdown import front_matter
@@ -153,13 +153,10 @@ def edit(request: Edit, draft: Draft) -> Edited:
     with one_change():
         revision = request.apply(draft)
     previous = draft.index.previous(revision) if request.base_revision else None
-    had = front_matter.fields(draft.text(previous)) if request.unset else {}
     return Edited.of(
         revision,
         change_id=draft.change_id,
         rebased=previous is not None and request.base_revision != previous.seq,
         fields_error=fields_error(draft, revision),
-        warnings=[
-            f"There was no field {fitted(name, 100)}." for name in request.unset or () if name not in had
-        ],
+        warnings=request.warnings(draft, revision),
     )

@@ -78,10 +78,31 @@ def test_a_name_is_escaped_as_its_place_in_the_front_matter_needs(api, given):
     assert "# [[a]]" in api.text("n")
 
 
-def test_a_link_that_cannot_hold_the_new_name_is_reported_and_the_others_are_mended(api, given):
-    given({"a": "", "n": "[[a]] [x](a.md)"})
-    moved = api.move("a", "C# notes", 1)
-    assert (moved["relinked"], moved["broken"], api.text("n")) == (["n"], ["n"], "[[a]] [x](C%23%20notes.md)")
+@pytest.mark.parametrize(
+    ("text", "to"), [("[[a]] [x](a.md)", "C# notes"), ("---\nby: [[a]]\n---\n[[a]]", "Smith, Jo")]
+)
+def test_a_move_to_a_name_that_a_link_cannot_hold_is_refused(api, given, text, to):
+    given({"a": "", "n": text})
+    step = {"path": "a", "to": to, "baseRevision": 1, "reason": "test"}
+    refused(api.post("/move", step), 400, "invalid_request")
+    assert texts(api, "a", "n") == ["", text]
+    ok(api.post("/move", step | {"updateLinks": False}))
+
+
+def test_a_sign_that_wiki_links_cannot_hold_is_escaped_or_left_out_with_its_folder(api, given):
+    given({"a": "", "f/b": "", "n": "[x](a.md) [[f/b]]"})
+    api.move("a", "C# notes", 1)
+    assert ok(move_folder(api, "f", "F#"))["broken"] == []
+    assert api.text("n") == "[x](C%23%20notes.md) [[b]]"
+
+
+def test_a_picture_is_not_taken_for_a_missing_note_and_keeps_its_ending(api, given):
+    given({"p.png": b"png", "n": "![[p.png]]"})
+    step = {"path": "p.png", "to": "q", "baseRevision": 1, "reason": "test"}
+    assert "is an attachment" in api.post("/move", step).text
+    assert "Without .png" in api.post("/move", step | {"kind": "attachment"}).text
+    assert api.text("n") == "![[p.png]]"
+    assert ok(api.post("/move", step | {"kind": "attachment", "force": True}))["relinked"] == ["n"]
 
 
 def test_update_links_false_moves_and_nothing_else(api, given):

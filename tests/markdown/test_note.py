@@ -9,9 +9,10 @@ from mdit_py_plugins.gfm import gfm_plugin
 from notestore.markdown.note import ParsedNote
 from notestore.text.work_budget import spent
 from notestore_api.web.prose.markdown import convert
+from notestore_api.web.prose.tables import tables_plugin
 
 ROOT = Path(__file__).parents[2]
-PARSER = MarkdownIt("commonmark").use(gfm_plugin)
+PARSER = MarkdownIt("commonmark").use(gfm_plugin).use(tables_plugin)
 
 
 def names(text):
@@ -67,6 +68,25 @@ def test_any_mix_of_blocks_is_read_as_it_is_rendered(long):
             words = " ".join(choose.choices(WORDS, k=choose.randint(1, 3))).replace("@", str(number))
             lines.append(choose.choice(STARTS) + (words if choose.random() < 0.6 else choose.choice(LINES)))
         assert_read_alike("\n".join(lines))
+
+
+@pytest.mark.parametrize(
+    "line", ["> - [[a\\|b]]\n> ---\n> [[c|d]]", "## [[a\\|b]]\n---\n[[c|d]]", "[[a\\|b]]\n---\n[[c|d]]"]
+)
+def test_a_rule_under_a_line_with_a_bar_makes_no_table(line):
+    assert names(line) == ["a", "c"]
+    assert_read_alike(line)
+
+
+def test_a_tag_in_the_text_of_a_link_is_no_tag():
+    text = '[x #a](n) [[n|x #b]] <a href="n">x #c</a> #d [x #e][r]\n\n[r]: n'
+    assert ParsedNote(text).tags == ["d"]
+    assert_read_alike(text)
+
+
+@pytest.mark.parametrize("matter", ["Tags: [a, b]", "date: {{date}}\ntags:\n  - a\n  - b\ntitle: Fwd: x"])
+def test_tags_count_in_any_case_of_the_field_and_beside_a_faulty_line(matter):
+    assert ParsedNote(f"---\n{matter}\n---\n").tags == ["a", "b"]
 
 
 def test_a_link_knows_the_exact_span_of_its_name():

@@ -182,7 +182,7 @@ def _from_editor(order: _Order) -> Saved | Edited | None:
             raise
         before, note_id, base = "", None, None
     base = base if order.base is None else order.base
-    _rehearse(
+    _check_writable(
         order,
         base,
         before if order.section is None else order.client(read, path=order.path, run=order.run).content,
@@ -208,17 +208,15 @@ def _from_editor(order: _Order) -> Saved | Edited | None:
     return written
 
 
-def _rehearse(order: _Order, base: int | None, text: str) -> None:
-    """Meet a refusal before anyone has typed. A batch is all or nothing, and this one's last step fails."""
+def _check_writable(order: _Order, base: int | None, text: str) -> None:
+    """Meet a refusal before anyone has typed, by a dry run of writing the text that is there."""
     from notestore.operations.batch import batch
 
-    create: dict[str, object] = {"op": "write", "path": order.path, "content": ""}
-    touch = create | {"base_revision": base, "content": text}
+    step = {"op": "write", "path": order.path, "content": text, "base_revision": base}
     try:
-        order.client(batch, operations=[touch, create], reason=order.reason, run=order.run)
+        order.client(batch, operations=[step], dry_run=True, reason=order.reason, run=order.run)
     except NotestoreError as error:
-        if error.details.get("index") != 1:
-            raise type(error)(_STEP.sub("", error.message), hint=error.hint, **error.details) from None
+        raise type(error)(_STEP.sub("", error.message), hint=error.hint, **error.details) from None
 
 
 def _tell_kept(typed: TypedFile) -> None:

@@ -51,6 +51,12 @@ def understand(tool: Tool, arguments: Mapping[str, object], now: int) -> Asked:
     details = _take_details(fields) if tool.brief else True
     window = _take_window(fields) if tool.paged else Window()
     times = _spans_as_times(operation, fields, now)
+    if times and "idempotencyKey" in fields:
+        name, time = next(iter(times.items()))
+        raise InvalidRequest(
+            f"With idempotencyKey, {name} must be a fixed time: a repeat would mean a later one.",
+            hint=f"Send {name} {time}.",
+        )
     for name in _LISTS:
         if isinstance(fields.get(name), str):
             fields[name] = [fields[name]]

@@ -87,6 +87,8 @@ def _propose(proposals: Proposals, operation: Mutation[Any, Any], request: Any, 
     )
     trial = Trial(draft, Overlay(draft, proposals, record), request)
     reply = operation.checked(_without_relinking(request), draft)
+    if isinstance(request, Batch) and request.dry_run:
+        return Outcome(reply)
     if not trial.revisions and not record.requests:
         # As when what it deletes is deleted already.
         return Outcome(reply)

@@ -18,6 +18,7 @@ from pygments.util import ClassNotFound
 
 from notestore.markdown.links import address_link
 from notestore_api.web.prose.obsidian import Gaps, obsidian_plugin
+from notestore_api.web.prose.tables import tables_plugin
 from notestore_api.web.prose.unlinked import MAX_HTML_CHARS, Gap, GapKind, Unlinked, heading_id, plain_id
 
 # A note gets none of the page's own classes, so that it cannot dress up as a part of the page.
@@ -78,7 +79,9 @@ def _gap(kind: GapKind, address: str) -> Gap:
 @cache
 def _parser(coloured: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"highlight": _colour if coloured else None})
-    parser.use(gfm_plugin).use(anchors_plugin, max_level=6, slug_func=heading_id).use(obsidian_plugin)
+    parser.use(gfm_plugin).use(tables_plugin).use(anchors_plugin, max_level=6, slug_func=heading_id).use(
+        obsidian_plugin
+    )
     for cell in ("th_open", "td_open"):
         parser.add_render_rule(cell, _aligned_cell)
     return parser
