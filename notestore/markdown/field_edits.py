@@ -16,6 +16,7 @@ _PLAIN = re.compile(r"[^\W_](?:[\w ./()+@'-]*[\w./()+@'-])?")
 # Other programs read YAML 1.1, in which these are not text. Dates stay bare, as people write them.
 _TYPED_ELSEWHERE = re.compile(r"y|n|yes|no|on|off|true|false|null|[0-9][0-9a-fox_.+]*|[0-9.]+e-[0-9]+", re.I)
 _UNPRINTABLE = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_LATE_FENCE = re.compile(r"\ufeff?\s++---[ \t]*+\r?\n")
 _ITEM = re.compile(r"( *- +)\S")
 
 
@@ -27,6 +28,9 @@ def change_fields(text: str, values: Mapping[str, JsonValue], removed: Sequence[
             hint="Mend that line with expect and replace, then try again.",
             fieldsError=parsed.error.model_dump(),
         )
+    if (late := _LATE_FENCE.match(text)) and front_matter.FIELD_LINE.match(text, late.end()):
+        message = "The note's front matter is not read, since it does not stand at the very start."
+        raise InvalidRequest(message, hint="Remove what is blank before its ---, then try again.")
     # Filters ignore the case of a name, so `status` beside `Status` would give a note two values.
     gone = {key for name in removed for key in front_matter.spellings(parsed.fields, name)}
     values = as_spelled([key for key in parsed.fields if key not in removed], values)

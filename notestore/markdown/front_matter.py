@@ -23,6 +23,7 @@ MAX_WEIGHT = 4 * MAX_CHARS
 _EFFORT_OF_A_NODE = 3
 _OPENING = re.compile(r"\ufeff?---[ \t]*\r?\n")
 _OPENING_WITH_CR = re.compile(r"\ufeff?---[ \t]*\r(?!\n)")
+FIELD_LINE = re.compile(r"\w[\w-]{0,99}:\s")
 _CLOSING = re.compile(r"\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)")
 _NOT_IN_YAML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 _WORDS_ONLY = r"\w(?:[\w ./+-]|:(?=\w))*+"
@@ -92,7 +93,7 @@ def fields(text: str) -> dict[str, JsonValue]:
 
 def parse(text: str) -> FrontMatter:
     if not (span := yaml_span(text)):
-        return FrontMatter({}, _without_line_feeds(text))
+        return FrontMatter({}, _fault_of_fences(text))
     start, source = span[0], text[slice(*span)]
     import yaml
 
@@ -114,7 +115,7 @@ def parse(text: str) -> FrontMatter:
 def error_in(text: str) -> FieldsError | None:
     """Every write asks this, so front matter of the plainest kind is passed without the parser."""
     if (span := yaml_span(text)) is None:
-        return _without_line_feeds(text)
+        return _fault_of_fences(text)
     if span[1] - span[0] <= MAX_CHARS and _SIMPLE.fullmatch(text, *span):
         return None
     return parse(text).error
@@ -157,9 +158,11 @@ def changed_keys(old: dict[str, JsonValue], new: dict[str, JsonValue]) -> list[s
     ]
 
 
-def _without_line_feeds(text: str) -> FieldsError | None:
+def _fault_of_fences(text: str) -> FieldsError | None:
     if _OPENING_WITH_CR.match(text):
         return FieldsError(line=1, cause="its lines end in a carriage return alone; save it with LF or CRLF")
+    if (opening := _OPENING.match(text)) and FIELD_LINE.match(text, opening.end()):
+        return FieldsError(line=1, cause="no line of --- closes it")
     return None
 
 

@@ -10,6 +10,7 @@ from notestore.text.lines import is_open, line_end, with_line_ends
 
 _HEADINGS_LISTED = 100
 _HEADINGS_IN_A_HINT = 20
+_UNDERLINE = re.compile(r" {0,3}(?:-+|=+)[ \t\r]*+$", re.MULTILINE)
 _BLANK_LINES = re.compile(r"(?:[ \t]*+\r?\n)*+")
 
 
@@ -54,6 +55,9 @@ def append_to_section(note: ParsedNote, section: Section, new: str) -> str:
     lead, content, trail = _framed(_without_heading(note, section, new))
     if not content:
         raise InvalidRequest("There is nothing to append.", hint="Give the text that goes under the heading.")
+    if old and not lead and _UNDERLINE.match(content):
+        # Directly below a line of text, a rule would make a heading of it.
+        lead = "\n"
     return _spliced(note, section, section.body + len(old_lead + old), lead + content, old_trail or trail)
 
 

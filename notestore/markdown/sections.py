@@ -60,7 +60,8 @@ def matching(sections: Sequence[Section], name: str) -> list[Section]:
         for parts in ([name], name.split(_SEPARATOR)):
             signed = [_SIGNS.fullmatch(part) for part in parts]
             bare = [form(signs[2] if signs else part) for part, signs in zip(parts, signed, strict=True)]
-            if found := _under(sections, bare, form):
+            found = _under(sections, bare, form)
+            if found := [each for each in found if _has_signs(each, name)] if form is _words else found:
                 level = len(signed[-1][1]) if signed[-1] else 0
                 return [each for each in found if each.level == level] or found
     return []
@@ -101,4 +102,17 @@ def _caseless(text: str) -> str:
 
 def _words(text: str) -> str:
     """Without emoji and punctuation, except the signs that tell C, C++ and C# apart."""
-    return " ".join(re.findall(r"[^\W_]+[+#]*", _caseless(text)))
+    kept = (each if each.isalnum() or each in "+#" or _is_mark(each) else " " for each in _caseless(text))
+    return " ".join(re.findall(r"[^ +#]+[+#]*", "".join(kept)))
+
+
+def _is_mark(character: str) -> bool:
+    """Such as a vowel of Hindi or Thai. The selectors that follow emoji are none."""
+    return unicodedata.category(character) in ("Mn", "Mc") and not "\ufe00" <= character <= "\ufe0f"
+
+
+def _has_signs(section: Section, name: str) -> bool:
+    """A name may leave a heading's signs out, but ❌ Tasks is not ✅ Tasks, and 1-2 is not 1.2."""
+    headings = " ".join(each.heading for each in section.trail)
+    emoji = (each for each in name if unicodedata.category(each) == "So")
+    return all(sign in headings for sign in {*emoji, *re.findall(r"[0-9][^\w\s][0-9]", name)})

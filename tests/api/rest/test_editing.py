@@ -168,3 +168,27 @@ def test_an_agent_needs_force_to_delete_a_folder_of_over_twenty_notes(api, agent
     with pytest.raises(Guardrail):
         delete_folder(agent, folder="b", reason="test")
     assert len(delete_folder(agent, folder="b", force=True, reason="test").notes) == 21
+
+
+@pytest.mark.parametrize(
+    ("heading", "same", "other"),
+    [("✅ Tasks", "tasks", "❌ Tasks"), ("⚠️ 1.2 Risks", "1.2 risks:", "1-2 Risks"), ("काम!", "काम", "कीम")],
+)
+def test_a_name_may_leave_out_a_headings_signs_but_not_have_others(api, heading, same, other):
+    api.write("n", f"## {heading}\nold\n")
+    refused(edit(api, section=other, replace="wrong"), 400, "invalid_request")
+    ok(edit(api, section=same, replace="new"))
+    assert api.text("n") == f"## {heading}\nnew\n"
+
+
+def test_a_rule_that_is_appended_to_a_section_makes_no_heading_of_the_text_above(api):
+    api.write("n", "## Log\r\nMonday\r\n## End\r\n")
+    ok(edit(api, section="Log", append="---\nTuesday"))
+    assert api.text("n") == "## Log\r\nMonday\r\n\r\n---\r\nTuesday\r\n## End\r\n"
+
+
+@pytest.mark.parametrize("text", ["---\na: 1\ntext\n", "\n---\na: 1\n---\n"])
+def test_front_matter_that_is_left_open_or_starts_late_does_not_get_a_second_above_it(api, text):
+    api.write("n", text)
+    refused(edit(api, set={"a": 2}), 400, "invalid_request")
+    assert api.text("n") == text

@@ -13,7 +13,7 @@ from notestore_api.web.prose.unlinked import Gap, Unlinked, wiki_label
 
 
 def field_value(name: str, value: JsonValue) -> Unlinked:
-    return _joined(_tags(value) if name == "tags" else _value(value))
+    return _joined(_tags(value) if name.casefold() == "tags" else _value(value))
 
 
 def with_links(text: str) -> Unlinked:
