@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from notestore.change import Actor, Header, fitted
 from notestore.control.fingerprints import Fingerprints
 from notestore.control.sources import SourceRecord, Sources, no_such_source
-from notestore.errors import Conflict, Corrupt, NotestoreError, storage_failure
+from notestore.errors import Busy, Conflict, Corrupt, NotestoreError, storage_failure
 from notestore.git.reachability import descends
 from notestore.imports.address import Address
 from notestore.imports.batches import FileChanges, Loader
@@ -184,6 +184,9 @@ def _mirror(
     def plan(batch: Batch, draft: Draft) -> Tally:
         if folder not in draft.workspace.synced:
             raise no_such_source()
+        # A node of a cluster that hangs loses its lease, and what it has fetched may be old by now.
+        if Sources(access.store.control).get(source.id).tip not in (source.tip, tip):
+            raise Busy("Another node has synced this source meanwhile.", hint="Try again.", retryAfter=1)
         redacted = Fingerprints(access.store.control).of(draft.workspace)
         reason = fitted(cleaned(redacted, subject), settings.max_reason_chars)
         draft.begin(reason, source=f"sync {tip}")
