@@ -1,5 +1,6 @@
 """Keeping a recovery from bringing back what later snapshots show as revoked, removed or redacted."""
 
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,17 +12,21 @@ from notestore.change import Actor
 from notestore.control.audit import Audit
 from notestore.control.connections import Connections
 from notestore.control.database import Control, ControlFile
-from notestore.control.fingerprints import Fingerprints
+from notestore.control.fingerprints import Fingerprint, Fingerprints, Recogniser
 from notestore.control.keys import Keys
 from notestore.control.members import Members
+from notestore.control.proposals import Proposals
 from notestore.control.sources import Sources
 from notestore.control.view_links import Links
 from notestore.control.webhooks import Webhooks
 from notestore.control.workspaces import Workspaces
 from notestore.errors import Corrupt, InvalidRequest, WorkspaceExpired
+from notestore.git.repository import Repository
 from notestore.model import Model
 from notestore.progress import Progress
+from notestore.rewrite.proposals import redact_proposals
 from notestore.rewrite.redaction import MOST_NOTES, redact
+from notestore.rewrite.redaction_edits import Redaction
 from notestore.storage.blobs import Destination
 from notestore.store import Store
 
@@ -42,6 +47,23 @@ class Withdrawn(Model):
     redacted: bool = False
     problems: tuple[str, ...] = ()
     """What was redacted later, and is back because it could not be redacted here."""
+
+
+class _RedactedSince(Redaction):
+    """For proposals, which may hold what the snapshot's history never did."""
+
+    def __init__(self, secret: bytes, repository: Repository, since: Iterable[Fingerprint]) -> None:
+        super().__init__(secret, repository)
+        self._redacted = Recogniser(secret, since)
+
+    def clean(self, text: str) -> str:
+        return self.content(text.encode()).decode()
+
+    def content(self, data: bytes) -> bytes:
+        return self._redacted.clean(data)
+
+    def removes_note(self, note: str) -> bool:
+        return note in self._redacted.notes
 
 
 def withdraw_again(
@@ -97,9 +119,12 @@ def _withdraw(staged: Store, later: ControlFile, id_: str, at: str) -> Withdrawn
         _copy_audit(control, later, id_, {*keys, *links, *hooks, *changed})
     redacted, problems = False, list[str]()
     fingerprints = Fingerprints(later).of(last).fingerprints
-    if last.redactions != record.redactions or fingerprints - Fingerprints(control).of(record).fingerprints:
+    since = fingerprints - Fingerprints(control).of(record).fingerprints
+    if last.redactions != record.redactions or since:
         Fingerprints(control).add(id_, fingerprints)
         redacted, problems = _redact_again(staged, record.name)
+        edit = _RedactedSince(record.secret, staged.open(record).repository, since)
+        redacted |= bool(redact_proposals(Proposals(control, id_), edit, staged.clock()))
     return Withdrawn(
         workspace=record.name,
         known_until=at,

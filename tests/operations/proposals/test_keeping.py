@@ -12,6 +12,7 @@ from notestore.operations.reading import read
 from notestore.settings import Settings
 from notestore.storage.blobs import open_destination
 from notestore.store import Store
+from notestore.times import system_clock
 from notestore.verify.data_folder import verify
 from tests.operations.proposals.notes import POLICY, accept, listed, reject, shorten, show
 from tests.support import holders, ok, refused
@@ -78,6 +79,24 @@ def test_a_backup_holds_them_until_they_are_redacted_and_pruned(api, agent, stor
     ok(api.post("/redact", {"text": "swordfish", "reason": "leaked"}))
     back_up(store, backup, pruning=True, keep_days=30)
     assert first not in snapshot_names(backup)
+
+
+def test_going_back_to_a_snapshot_brings_back_nothing_redacted_that_was_only_proposed(
+    api, agent, store, clock, command, tmp_path
+):
+    clock.now = system_clock()
+    text = agent.write("new", "key: swordfish", run="text")["proposalId"]
+    whole = agent.write("private", "not ours to keep", run="whole")
+    first = back_up(store, backup := open_destination(str(tmp_path / "backup")))
+    ok(accept(api, whole["proposalId"]))
+    for target in ({"text": "swordfish"}, {"noteId": whole["id"]}):
+        ok(api.post("/redact", target | {"reason": "leaked"}))
+    back_up(store, backup)
+    command("recover", tmp_path / "backup", "--at", first.at, "--data", fresh := tmp_path / "fresh")
+    assert holders(fresh, "swordfish") == holders(fresh, "not ours to keep") == []
+    with Store(Settings(data=fresh)) as recovered:
+        accept_proposal(access := recovered.access("default"), id=text)
+        assert read(access, path="new").content == "key: [redacted]"
 
 
 def test_a_damaged_text_is_found_and_never_accepted(api, agent, store):
