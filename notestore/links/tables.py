@@ -82,7 +82,7 @@ def mention_of(link: Link) -> Mention:
 
 def aliases_of(note: ParsedNote) -> set[str]:
     """The keys of the field `aliases`: a list, or one string with commas."""
-    listed = note.front_matter.fields.get("aliases") if "aliases" in note.text[: note.body_start] else None
+    listed = note.field("aliases") if "aliases" in note.text[: note.body_start].lower() else None
     values = (
         listed.split(",") if isinstance(listed, str) else listed if isinstance(listed, list) else [listed]
     )
@@ -159,7 +159,7 @@ def _mentions(connection: Connection, entry: int) -> list[Mention]:
     return [Mention(name, bool(wiki), bool(embed)) for name, wiki, embed in rows]
 
 
-LINKS = NoteTables(name="links", version=4, statements=_STATEMENTS, add=_add, remove=_remove)
+LINKS = NoteTables(name="links", version=5, statements=_STATEMENTS, add=_add, remove=_remove)
 
 
 class LinkTables:

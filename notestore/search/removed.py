@@ -73,7 +73,7 @@ class _RemovedTables(Tables):
 
 
 REMOVED = _RemovedTables(
-    name="removed", version=1, statements=word_index.STATEMENTS, variant=word_index.variant
+    name="removed", version=2, statements=word_index.STATEMENTS, variant=word_index.variant
 )
 
 

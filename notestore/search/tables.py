@@ -103,7 +103,7 @@ def revision_of(view: View, entry: int) -> Revision:
 
 SEARCH = NoteTables(
     name="search",
-    version=3,
+    version=4,
     statements=word_index.STATEMENTS + _STATEMENTS + filters.STATEMENTS,
     variant=word_index.variant,
     add=_add,

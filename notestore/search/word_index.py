@@ -28,6 +28,7 @@ LENGTH_BITS = 5
 LENGTH_MASK = (1 << LENGTH_BITS) - 1
 LENGTHS = [8 * 2 ** (step / 2.5) for step in range(1 << LENGTH_BITS)]
 """A document's rowid is its entry, then the nearest of these lengths. So scoring looks nothing up."""
+_CHURN_STEP = 128
 
 STATEMENTS = """
 CREATE VIRTUAL TABLE words USING fts5 (tokens, content = '', columnsize = 0, tokenize = ascii);
@@ -36,6 +37,9 @@ CREATE VIRTUAL TABLE instances USING fts5vocab (words, instance);
 CREATE TABLE forms (stem TEXT, word TEXT, PRIMARY KEY (stem, word)) WITHOUT ROWID;
 -- How many documents there are of each length.
 CREATE TABLE lengths (step INTEGER PRIMARY KEY, documents INTEGER NOT NULL);
+-- One row: how many documents were removed since `words` was last merged whole.
+CREATE TABLE churn (removed INTEGER);
+INSERT INTO churn VALUES (0);
 """
 
 _stemmed: WeakKeyDictionary[Connection, set[str]] = WeakKeyDictionary()
@@ -75,6 +79,12 @@ def remove(connection: Connection, document: Document) -> None:
     """FTS5 must be given exactly the tokens that it was given before."""
     connection.execute("INSERT INTO words (words, rowid, tokens) VALUES ('delete', ?, ?)", document)
     _count(connection, document, -1)
+    connection.execute("UPDATE churn SET removed = removed + 1 WHERE rowid = 1")
+    # A removal leaves a mark for each word until all is merged, which FTS5 itself puts off for long.
+    (removed,) = connection.execute("SELECT removed FROM churn").fetchone()
+    if removed % _CHURN_STEP == 0 and removed > lengths(connection).total():
+        connection.execute("INSERT INTO words (words) VALUES ('optimize')")
+        connection.execute("UPDATE churn SET removed = 0")
 
 
 def _count(connection: Connection, document: Document, change: int) -> None:

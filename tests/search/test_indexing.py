@@ -217,3 +217,17 @@ def test_a_large_backlog_is_indexed_by_another_process_which_then_ends(store, ap
         loop.join()
     assert "failed" not in caplog.text
     assert len(found(access, "words")) == 100
+
+
+def test_the_search_file_does_not_grow_with_edits(api, access, file):
+    sizes = []
+    for base in range(8):
+        steps = [
+            {"op": "write", "path": f"n{number}", "content": text, "baseRevision": base}
+            for number in range(128)
+            for text in [" ".join(f"w{(number + at) % 500}" for at in range(200)) + f" edit{base}"]
+        ]
+        ok(api.post("/batch", {"operations": steps, "reason": "test"}))
+        assert found(access, f"edit{base}")
+        sizes.append(file.stat().st_size)
+    assert sizes[-1] <= sizes[1] * 1.1, sizes
