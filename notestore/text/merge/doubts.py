@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 
 from notestore.text.merge.items import BASE, OURS, SIDES, THEIRS, Item, other_side
 from notestore.text.merge.matching import label
@@ -13,6 +14,7 @@ from notestore.text.merge.words import CELL_BORDER, is_mostly_in, terms
 def find_doubts(tree: Tree, lines: list[Item]) -> None:
     """`lines` is the merged note, in order."""
     _placed_lines(tree)
+    _emptied_blocks(tree, lines)
     _moves_left_out(tree, lines)
     _changed_columns(tree, lines)
     _code_blocks(tree, lines)
@@ -54,6 +56,23 @@ def _is_cut_off(tree: Tree, node: Node, other: int) -> bool:
     heading = above.section()
     is_new = not heading.nodes[BASE] and heading.nodes[other] is not None
     return is_new and heading is not tree.of[node].section() and tree.is_unmoved(above, other)
+
+
+def _emptied_blocks(tree: Tree, lines: list[Item]) -> None:
+    """One side added to a block that the other seems to have removed, but that may be the one beside it."""
+    blocks = [item.parent for item in lines if item.parent.kind is Kind.BLOCK]
+    for pair in pairwise(dict.fromkeys(blocks)):
+        for block, beside in (pair, pair[::-1]):
+            base = block.nodes[BASE]
+            if (
+                not base
+                or block.parent is not beside.parent
+                or any(each.nodes[BASE] for each in block.children)
+            ):
+                continue
+            added = " ".join(each.text for each in beside.children if not each.nodes[BASE])
+            if is_mostly_in(terms(base.content()), terms(added)):
+                tree.disputes.doubt_place(block.children[0])
 
 
 def _moves_left_out(tree: Tree, lines: list[Item]) -> None:
