@@ -351,21 +351,20 @@ class History:
             return "respaced"
         return "reordered" if self._differs_only_where_open(text) else "wrong"
 
+    def _is_emptied(self, block):
+        """A list or paragraph that has lost all its lines cannot be told from a new one, or one beside it."""
+        lines = [set(state.children[block]) for state in self.states if block in state.parent]
+        return block not in self.note.parent or not set.intersection(*lines)
+
     def _differs_only_in_open_gaps(self, text):
-        """A list or paragraph that has lost all its lines cannot be told from one beside it."""
         right = self.right
-
-        def is_emptied(block):
-            lines = [set(state.children[block]) for state in self.states if block in state.parent]
-            return block not in self.note.parent or not set.intersection(*lines)
-
         expected, loose = [], set()
         for section in right.children[0]:
             expected += [right.line(right.title[section]), ""]
             for block in filter(right.block, right.children[section]):
                 start = len(expected) - 1
                 expected += [*right.block(block), ""]
-                if right.kind[block] in PLAIN_BLOCKS and is_emptied(block):
+                if right.kind[block] in PLAIN_BLOCKS and self._is_emptied(block):
                     loose.update(range(start, len(expected)))
         pattern = "".join(
             f"{re.escape(line)}\n" * bool(line) + "\n?" if at in loose else f"{re.escape(line)}\n"
@@ -392,6 +391,10 @@ class History:
                     homes.update(state.parent.get(edit.part) for state in self.states)
                 parents[undone] |= homes
                 reordered[undone] |= homes if sort or edit.action == "move" else set()
+        for block, section in right.parent.items():
+            if right.kind[block] in PLAIN_BLOCKS and block in self.note.parent and self._is_emptied(block):
+                placed[False].add(block)
+                parents[False].add(section)
 
         def may_swap(parent, one, other):
             return parent in parents[0] & parents[1] and any(
