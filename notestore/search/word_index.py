@@ -28,6 +28,7 @@ LENGTH_BITS = 5
 LENGTH_MASK = (1 << LENGTH_BITS) - 1
 LENGTHS = [8 * 2 ** (step / 2.5) for step in range(1 << LENGTH_BITS)]
 """A document's rowid is its entry, then the nearest of these lengths. So scoring looks nothing up."""
+_ROWID_BITS = 63 - OFFSET_BITS
 _CHURN_STEP = 128
 
 STATEMENTS = """
@@ -128,11 +129,21 @@ def lengths(connection: Connection) -> Counter[int]:
 
 def positions(connection: Connection, term: Term) -> list[int]:
     """Every place of a term, in order: the rowid, then OFFSET_BITS for the number of words before it."""
-    place = f"doc << {OFFSET_BITS} | min(offset, {(1 << OFFSET_BITS) - 1})"
+    place = f"(doc & {(1 << _ROWID_BITS) - 1}) << {OFFSET_BITS} | min(offset, {(1 << OFFSET_BITS) - 1})"
     condition = "term >= :token AND term <= :token || char(1114111)" if term.prefix else "term = :token"
-    query = f"SELECT json_group_array({place}) FROM instances WHERE {condition}"
     found: list[int] = []
     for token in term.tokens:
-        found += json.loads(connection.execute(query, {"token": token}).fetchone()[0])
+        rows, values = f"FROM instances WHERE {condition}", {"token": token}
+        listed, highest = connection.execute(
+            f"SELECT json_group_array({place}), max(doc) {rows}", values
+        ).fetchone()
+        places = json.loads(listed)
+        # Entry ids leap after a recovery, and a place then has more bits than SQLite's integers.
+        if places and highest >> _ROWID_BITS:
+            (listed,) = connection.execute(
+                f"SELECT json_group_array(doc >> {_ROWID_BITS}) {rows}", values
+            ).fetchone()
+            places = [high << 63 | low for high, low in zip(json.loads(listed), places, strict=True)]
+        found += places
     found.sort()
     return found

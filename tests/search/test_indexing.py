@@ -123,8 +123,8 @@ def test_a_history_that_was_replaced_is_indexed_anew(access, repository, data):
     put(access, "lost", "word forgotten")
     assert found(access, "word") == {"kept": 1, "lost": 1}
     git(repository, "update-ref", "refs/heads/main", "main~1")
-    put(access, "other", "word")
-    assert found(access, "word") == {"kept": 1, "other": 1}
+    other = put(access, "other", "word")
+    assert found(access, "word") == {"kept": 1, "other": other.revision}
     assert not on_disk(data, b"forgotten")
 
 
@@ -231,3 +231,18 @@ def test_the_search_file_does_not_grow_with_edits(api, access, file):
         assert found(access, f"edit{base}")
         sizes.append(file.stat().st_size)
     assert sizes[-1] <= sizes[1] * 1.1, sizes
+
+
+def test_notes_from_before_and_after_a_leap_of_entry_ids_are_ranked_together(store, access):
+    text = "# One\n\nother\n\n# Two\n\n"
+    put(access, "twice", text + "word word")
+    store.workspaces.raise_floor(access.record.id, 1, 0, store.clock())
+    put(access, "thrice", text + "word word word")
+    put(access, "once", text + "word")
+    assert access.read(lambda view: view.index.state.entry) > 1 << 50
+    items = search(access, q="word").items
+    assert [(item.path, item.section) for item in items] == [
+        ("thrice", "Two"),
+        ("twice", "Two"),
+        ("once", "Two"),
+    ]
