@@ -14,6 +14,7 @@ Numbers: TypeAlias = "array[int]"
 """One for each line. An array takes a tenth of a list's memory, and a note can have millions of lines."""
 
 _UNTRACED = -1
+_PART = 50_000
 
 
 def numbers(values: Iterable[int] = ()) -> Numbers:
@@ -29,7 +30,11 @@ class Trace:
 
     @classmethod
     def of_all(cls, lines: int) -> "Trace":
-        return cls(numbers(range(lines)), lines)
+        heirs = numbers()
+        # In parts, since no other thread runs during one call.
+        for start in range(0, lines, _PART):
+            heirs.extend(range(start, min(lines, start + _PART)))
+        return cls(heirs, lines)
 
     @classmethod
     def of_none(cls, lines: int) -> "Trace":
