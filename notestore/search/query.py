@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from typing import NamedTuple
 
 from notestore.errors import TooLarge
@@ -88,8 +88,10 @@ def split_query(text: str) -> list[Piece]:
     return pieces
 
 
-def parse_query(text: str, language: str, forms_of: Callable[[str], Iterable[str]]) -> Query:
-    """`forms_of` gives the indexed words that have a stem."""
+def parse_query(
+    text: str, language: str, forms_of: Callable[[str], Iterable[str]], filler: Set[str] = frozenset()
+) -> Query:
+    """`forms_of` gives the indexed words that have a stem. `filler` counts as little as "the" does."""
     pieces = split_query(text)
     forms: defaultdict[str, set[str]] = defaultdict(set)
     for stem, word in stems(
@@ -106,7 +108,8 @@ def parse_query(text: str, language: str, forms_of: Callable[[str], Iterable[str
             elif piece.quoted:
                 term, minor = Term((token,)), False
             else:
-                term, minor = Term(tuple(sorted({token, *forms[token]}))), token in function_words(language)
+                term = Term(tuple(sorted({token, *forms[token]})))
+                minor = token in function_words(language) or token in filler
             spelled.append(Term((token,), term.prefix))
             # A shorter token only repeats the end of the one before it.
             if token != BREAK and not (at > 1 and is_unspaced(token) and tokens[at - 2][1:] == token):

@@ -29,6 +29,8 @@ _LONG_LINE = 1000
 _LINE = re.compile(r"[^\s\ufeff][^\r\n]*")
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s)|[。！？]|\Z)")
 _RERANKED = 50
+_ASKING = frozenset({"mention", "mentioned", "note", "notes", "said", "say", "something", "used"})
+"""How "the notes used to say something about…" is asked. Little is removed, so any word can seem rare."""
 
 
 class Removal(NamedTuple):
@@ -81,7 +83,9 @@ def find_removed(
     connection: Connection, view: View, q: str, folder: str, notes: Set[str] | None, *, match_all: bool
 ) -> Iterator[Removal]:
     """Best first. `notes` limits it to those ids. Lines that the note has again are left out."""
-    query = parse_query(q, view.workspace.settings.language, partial(word_index.forms_of, connection))
+    query = parse_query(
+        q, view.workspace.settings.language, partial(word_index.forms_of, connection), _ASKING
+    )
     ranking = Ranking(connection, query, folder, match_all=match_all, among=None)
     read = lru_cache(8)(partial(_lines, view))
 

@@ -124,3 +124,12 @@ def test_the_index_grows_with_what_changed_and_not_with_the_size_of_the_note(acc
         write(access, path="a", content=" ".join(sentences), base_revision=base or None, reason="test")
     assert search(access, q="edited", removed=True).items == []
     assert (data / "index" / "default.removed.sqlite").stat().st_size < len(" ".join(sentences))
+
+
+def test_the_words_of_asking_do_not_outrank_what_is_asked_about(api):
+    for path, text in (("venue", "Meet at the boathouse."), ("style", "Notes used to say something else.")):
+        api.write(path, f"{text}\n")
+        api.write(path, "Gone.\n", 1)
+    asked = "The notes used to say something about the boathouse"
+    assert [each["path"] for each in ok(api.get("/search", q=asked, removed=True))["items"]] == ["venue"]
+    assert [each["path"] for each in ok(api.get("/search", q="say", removed=True))["items"]] == ["style"]
