@@ -225,7 +225,7 @@ class Store:
                 self.workspaces.forget(name)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Access:
     """One caller's door to one workspace. Every operation goes through one."""
 

@@ -15,6 +15,19 @@ from notestore_api.running import run
 from notestore_api.text_form import reply_text
 
 _HEADERS = NO_SNIFF | {"Vary": "Accept", "Cache-Control": "private, no-cache"}
+_JSON_HEADERS = Response(None, 304, _HEADERS, JSON).raw_headers
+
+
+class _JsonNote(Response):
+    """Encoding the same headers anew would be a tenth of the cost of a cached read."""
+
+    def __init__(self, note: EncodedNote, etag: str) -> None:
+        self.status_code, self.body, self.background = 200, note.json, None
+        self.raw_headers = [
+            *_JSON_HEADERS,
+            (b"etag", etag.encode()),
+            (b"content-length", b"%d" % len(note.json)),
+        ]
 
 
 async def serve_note(request: Request, access: Access, fields: dict[str, object]) -> Response:
@@ -48,4 +61,6 @@ def _tagged(
     )
     if is_unchanged(request, etag):
         return Response(status_code=304, headers=_HEADERS | {"ETag": etag})
+    if media_type == JSON:
+        return _JsonNote(note, etag)
     return Response(body, 200, headers | {"ETag": etag}, media_type)
