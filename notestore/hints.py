@@ -24,6 +24,7 @@ class Advice(Enum):
     FREE_PATH = "Send a free path as to, or move that one first."
     RESTORE_BY_ID = "Restore it by id, without path. If its path is taken, send a free one as to."
     NOT_AN_ATTACHMENT = "Use /notes for it, and leave out kind=attachment."
+    AN_ATTACHMENT = "Send kind attachment, and baseRevision {revision}."
     NOT_TEXT = "Use view=list. Its bytes are at GET /files/{{path}}?seq=."
     FORCE = "{check}, then send force true."
     NO_RELINKING = "Move less at a time, or send updateLinks false."

@@ -100,7 +100,7 @@ def _refuse_attachment(draft: Draft, path: str, kind: Kind) -> None:
         other = draft.index.at_file(file.removesuffix(".md"))
         if other and other.kind == "attachment" and not other.tombstone:
             raise InvalidRequest(
-                f"{other.path} is an attachment.", hint=f"Send kind attachment, and baseRevision {other.seq}."
+                f"{other.path} is an attachment.", hint=Advice.AN_ATTACHMENT(revision=other.seq)
             )
 
 

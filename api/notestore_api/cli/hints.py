@@ -32,6 +32,7 @@ WORDINGS = {
     Advice.FREE_PATH: "Give a free path with --to, or move that one first.",
     Advice.RESTORE_BY_ID: "Give that id in place of the path, and a free path with --to.",
     Advice.NOT_AN_ATTACHMENT: "Give the attachment a name that does not end in .md.",
+    Advice.AN_ATTACHMENT: "Give its path without .md.",
     Advice.NOT_TEXT: "List its revisions with notestore history.",
     Advice.FORCE: "{check}, then add --force.",
     Advice.NO_RELINKING: "Move less at a time, or add --no-update-links.",

@@ -18,6 +18,7 @@ WORDINGS = {
     Advice.OTHER_PATH: "Choose another path.",
     Advice.FREE_PATH: "Choose a free path, or move that one first.",
     Advice.NOT_AN_ATTACHMENT: "Check the address.",
+    Advice.AN_ATTACHMENT: "Check the address.",
     Advice.NOT_TEXT: "Check the address.",
     Advice.FORCE: "{check}.",
     Advice.NO_RELINKING: "Move less at a time.",
