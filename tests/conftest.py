@@ -1,4 +1,5 @@
 import os
+import signal
 from contextlib import ExitStack, closing
 
 import pytest
@@ -17,6 +18,9 @@ from tests.support import Api, Clock, Command, Server
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would the commands that tests stop with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 for _name in [name for name in os.environ if name.startswith("NOTESTORE_")]:
     del os.environ[_name]
