@@ -1,6 +1,7 @@
 """A store on one machine: SQLite, repositories and file locks, all in the data folder."""
 
 import os
+import subprocess
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,14 @@ from notestore.git.program import run_git
 from notestore.git.repository import adopt_repository, create_repository
 from notestore.storage.leases import LocalLeases
 from notestore.storage.log import Log
+
+
+def _may_have_changes(repository: Path) -> bool:
+    try:
+        return bool(run_git(repository, "rev-list", "--max-count=1", "--min-parents=1", "--all"))
+    except subprocess.CalledProcessError:
+        # It is damaged. The first request to it names the file.
+        return True
 
 
 class LocalBackend(Backend):
@@ -36,7 +45,7 @@ class LocalBackend(Backend):
         if (path := repository_path(self.data, record.name)).exists():
             adopt_repository(path)
             # A clone may be older than the workspace that it was taken from.
-            if run_git(path, "rev-list", "--max-count=1", "--min-parents=1", "--all"):
+            if _may_have_changes(path):
                 Workspaces(self.control).raise_floor(record.id, 0, record.created, record.created)
         else:
             create_repository(path)

@@ -248,7 +248,8 @@ def test_a_damaged_repository_is_named_and_never_written_over(running, store, da
     for path in whole.keys() - dict(damaged.items() & whole.items()).keys():
         path.write_bytes(whole[path])
     assert api.text("plan") == text
-    assert api.write("new", "x")["revision"] == 1
+    api.write("new", "x")
+    assert api.notes() == {"plan": text, "new": "x"}
 
 
 @pytest.mark.parametrize("retention_days", [None, 1])

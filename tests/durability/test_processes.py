@@ -15,6 +15,7 @@ import pytest
 from notestore.git.packing import FRESH_LIMIT, repack
 from notestore.storage.file_locks import locked
 from notestore.store import Store
+from notestore.times import system_clock
 from notestore.verify.data_folder import verify
 from tests.support import Api, fsck, git, ok, refused
 
@@ -113,6 +114,7 @@ def test_of_sixteen_writers_with_one_base_revision_in_two_processes_one_wins(ser
 @pytest.mark.parametrize(
     "tidy", [repack, lambda path: git(path, "gc", "--prune=now")], ids=["packing", "git gc"]
 )
+@pytest.mark.parametrize("clock", [system_clock], ids=["by the server's clock"])
 def test_a_write_is_read_at_once_in_another_process_while_packs_come_and_go(
     serve, api, store, repository, tidy, long
 ):
