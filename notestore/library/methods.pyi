@@ -509,7 +509,7 @@ class Methods:
         idempotency_key: str | None = None,
         reason: str,
         run: str | None = None,
-    ) -> notestore.operations.syncing.Applied:
+    ) -> notestore.operations.syncing.StepsApplied:
         """Write, move and delete as one change, less the steps that are refused. No link is updated."""
     def describe(self) -> notestore.operations.settings.Description:
         """Describe the workspace, and the key that asks."""

@@ -188,7 +188,7 @@ def _path(to: Destination) -> str | None:
     return None if to.kind in ("missing", "unseen") else to.path
 
 
-class Resolve(Model):
+class ResolveLink(Model):
     link: Annotated[str, Field(min_length=1, max_length=4096)]
     """A link as a note has it, such as [[name#Heading]] or [text](../a.md), or just the name."""
     from_: str | None = Field(default=None, alias="from")
@@ -230,7 +230,7 @@ class Place(Model):
 
 
 @action("resolveLink", "read")
-def resolve(request: Resolve, access: Access) -> Place:
+def resolve(request: ResolveLink, access: Access) -> Place:
     """Find the note, attachment or folder that a link leads to."""
 
     def look(view: View, tables: LinkTables, resolver: Resolver) -> Place:
@@ -244,7 +244,7 @@ def resolve(request: Resolve, access: Access) -> Place:
     return _with_resolver(access, look)
 
 
-class ReadLink(Paged, Resolve):
+class ReadLink(Paged, ResolveLink):
     outline: bool = False
     """Give the headings in place of the content."""
 

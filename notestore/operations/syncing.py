@@ -225,21 +225,21 @@ class RefusedStep(Model):
     details: dict[str, JsonValue]
 
 
-class Applied(Model):
+class StepsApplied(Model):
     change_id: str | None
     """Null if every step was refused."""
     refused: list[RefusedStep]
 
 
-class _Screened(Mutation[ApplySteps, Applied]):
+class _Screened(Mutation[ApplySteps, StepsApplied]):
     """Lends the request the fingerprints of what was redacted, which a draft does not have."""
 
-    def submit(self, door: Access, request: ApplySteps) -> Future[Outcome[Applied]]:
+    def submit(self, door: Access, request: ApplySteps) -> Future[Outcome[StepsApplied]]:
         request._fingerprints = Fingerprints(door.store.control)
         return super().submit(door, request)
 
 
-def _apply_steps(request: ApplySteps, draft: Draft) -> Applied:
+def _apply_steps(request: ApplySteps, draft: Draft) -> StepsApplied:
     """Write, move and delete as one change, less the steps that are refused. No link is updated."""
     if len(request.steps) > (limit := draft.settings.max_batch_operations):
         message = f"There are {len(request.steps):,} steps; the limit is {limit:,}."
@@ -252,7 +252,7 @@ def _apply_steps(request: ApplySteps, draft: Draft) -> Applied:
         )
         for index, error in sorted(take_steps(draft, request.steps, redacted).items())
     ]
-    return Applied(change_id=None if draft.is_empty else draft.change_id, refused=refused)
+    return StepsApplied(change_id=None if draft.is_empty else draft.change_id, refused=refused)
 
 
 def _knows_of_a_redaction(view: View) -> bool:

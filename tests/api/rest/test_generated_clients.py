@@ -14,7 +14,7 @@ PYTHON = """
 import io, sys
 from generated import AuthenticatedClient
 from generated.api.default import download, read, upload, write
-from generated.models import Note, WriteBody, Written
+from generated.models import Note, Uploaded, WriteBody
 from generated.types import File
 
 url, key, workspace = sys.argv[1:]
@@ -23,7 +23,7 @@ with AuthenticatedClient(url, key, httpx_args={"trust_env": False}) as client:
     note = read.sync(workspace, "plan", client=client)
     sent = upload.sync(workspace, "a.png", client=client, body=File(io.BytesIO(b"\\0\\xff")), reason="r")
     got = download.sync(workspace, "a.png", client=client)
-    assert isinstance(note, Note) and isinstance(sent, Written) and isinstance(got, File)
+    assert isinstance(note, Note) and isinstance(sent, Uploaded) and isinstance(got, File)
     print(note.revision + sent.revision, note.content, got.payload.read().hex())
 """
 
