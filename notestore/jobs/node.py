@@ -37,8 +37,9 @@ def keep_cache(store: Store, stop: threading.Event) -> None:
         if (started := time.monotonic()) >= trim_at:
             if cluster.cache.record_again():
                 clean_at = None
-            cluster.cache.trim(store.settings.cache_bytes)
-            trim_at = started + max(_TRIM_SECONDS, 20 * (time.monotonic() - started))
+            growing = cluster.cache.trim(store.settings.cache_bytes)
+            # A large cache at rest gets a twentieth of the time. One that grows gets all that it needs.
+            trim_at = started + max(_TRIM_SECONDS, 0 if growing else 20 * (time.monotonic() - started))
 
 
 def keep_closing(store: Store, stop: threading.Event) -> None:

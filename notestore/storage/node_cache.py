@@ -6,6 +6,7 @@ import shutil
 import socket
 import time
 import weakref
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -162,14 +163,24 @@ class NodeCache:
             return True
         return False
 
-    def trim(self, limit: int) -> None:
-        """Remove the copies that were used longest ago, until the rest fit."""
-        self._sizes = dict(filter(None, map(self._measured, self._folder().glob("*.git"))))
+    def trim(self, limit: int) -> bool:
+        """Remove the copies that were used longest ago, until the rest fit. Say whether any are new."""
+        before, derived = self._sizes, self._derived()
+        measured = (self._measured(each, derived[each.stem]) for each in self._folder().glob("*.git"))
+        self._sizes = dict(filter(None, measured))
         total = sum(size for _, _, size in self._sizes.values())
         for name, (_, _, size) in sorted(self._sizes.items(), key=lambda each: each[1]):
             if total <= limit:
-                return
+                break
             total -= size * self.remove(name)
+        return not self._sizes.keys() <= before.keys()
+
+    def _derived(self) -> defaultdict[str, list[Path]]:
+        """The files in `index`, by workspace."""
+        files = defaultdict(list)
+        for file in self._data.glob("index/*"):
+            files[file.name.partition(".")[0]].append(file)
+        return files
 
     def _recorded(self) -> set[str]:
         rows = self._database.execute("SELECT name FROM cached WHERE node = %s", (self.node,))
@@ -178,7 +189,7 @@ class NodeCache:
     def _present(self) -> set[str]:
         return {each.stem for each in self._folder().glob("*.git")}
 
-    def _measured(self, repository: Path) -> tuple[str, tuple[float, float, int]] | None:
+    def _measured(self, repository: Path, derived: list[Path]) -> tuple[str, tuple[float, float, int]] | None:
         """When it was last used, when it was measured, and its size."""
         with suppress(FileNotFoundError):
             name, used = repository.stem, (repository / POSITION).stat().st_mtime
@@ -186,7 +197,7 @@ class NodeCache:
             # Its search tables go on growing for a while after its last change.
             if known and known[1] > used + _REMEASURE_SECONDS:
                 return name, known
-            files = [*repository.rglob("*"), *self._data.glob(f"index/{name}.*")]
+            files = [*repository.rglob("*"), *derived]
             return name, (used, time.time(), sum(map(_size, files)))
         return None
 

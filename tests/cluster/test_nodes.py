@@ -132,6 +132,15 @@ def test_the_cache_keeps_to_its_limit_and_loses_nothing(store, another):
     assert [read(node.access(f"w{number}"), path="a").revision for number in range(12)] == [1] * 12
 
 
+def test_trimming_says_when_the_cache_has_new_copies_and_needs_another_look(store, another):
+    node, looks = another(), []
+    for name in ("a", "b"):
+        store.create_workspace(name)
+        write(node.access(name), path="a", content="x", reason="r")
+        looks += [node.cluster.cache.trim(10**9) for _ in range(2)]
+    assert looks == [True, False, True, False]
+
+
 def test_a_workspace_that_any_worker_has_open_is_trimmed_once_it_is_unused(store, another, monkeypatch):
     monkeypatch.setattr("notestore.jobs.node._UNUSED_SECONDS", 0.5)
     workers = [another(cache_bytes=1) for _ in range(2)]
