@@ -4,9 +4,10 @@ import os
 import secrets
 import shutil
 import socket
+import threading
 import time
 import weakref
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -68,6 +69,12 @@ class NodeCache:
         self._database = database
         self._empty_repository = empty_repository
         self._sizes: dict[str, tuple[float, float, int]] = {}
+        self._guard = threading.Lock()
+        self._oldest: deque[tuple[str, int]] = deque()
+        """Each copy and its size, in the order in which they would go."""
+        self._excess = 0
+        """Bytes over the limit, as of the last trim. Each copy made since counts as one of the usual size."""
+        self._usual = 0
 
     @property
     def node(self) -> str:
@@ -159,7 +166,7 @@ class NodeCache:
                 with suppress(FileNotFoundError):
                     path.rename(discarded / path.name)
             shutil.rmtree(discarded)
-            self._database.execute("DELETE FROM cached WHERE node = %s AND name = %s", (node, name))
+            self._database.execute_apart("DELETE FROM cached WHERE node = %s AND name = %s", (node, name))
             return True
         return False
 
@@ -168,12 +175,28 @@ class NodeCache:
         before, derived = self._sizes, self._derived()
         measured = (self._measured(each, derived[each.stem]) for each in self._folder().glob("*.git"))
         self._sizes = dict(filter(None, measured))
-        total = sum(size for _, _, size in self._sizes.values())
-        for name, (_, _, size) in sorted(self._sizes.items(), key=lambda each: each[1]):
-            if total <= limit:
-                break
-            total -= size * self.remove(name)
+        sizes = {name: size for name, (_, _, size) in sorted(self._sizes.items(), key=lambda each: each[1])}
+        present = self._present()
+        with self._guard:
+            self._usual = sum(sizes.values()) // max(1, len(sizes))
+            self._oldest = deque((name, size) for name, size in sizes.items() if name in present)
+            self._oldest += ((name, self._usual) for name in present - sizes.keys())
+            self._excess = sum(size for _, size in self._oldest) - limit
+        while self._shed():
+            pass
         return not self._sizes.keys() <= before.keys()
+
+    def _shed(self) -> bool:
+        """Try to remove the oldest copy. False if the cache fits, or has nothing left to try."""
+        with self._guard:
+            if self._excess <= 0 or not self._oldest:
+                return False
+            name, size = self._oldest.popleft()
+            self._excess -= size
+        if not self.remove(name):
+            with self._guard:
+                self._excess += size
+        return True
 
     def _derived(self) -> defaultdict[str, list[Path]]:
         """The files in `index`, by workspace."""
@@ -202,12 +225,19 @@ class NodeCache:
         return None
 
     def _make(self, repository: Path) -> None:
+        # Whoever adds a copy makes room for it, so that many requests cannot outrun the trimming.
+        for _ in range(2):
+            self._shed()
         with locked(self._folder()):
             if not repository.exists():
                 shutil.rmtree(partial := repository.with_suffix(".new"), ignore_errors=True)
                 self._empty_repository(partial)
                 (partial / POSITION).touch(mode=0o600)
                 partial.rename(repository)
+                with self._guard:
+                    if self._usual:
+                        self._oldest.append((repository.stem, self._usual))
+                        self._excess += self._usual
 
     def _folder(self) -> Path:
         (folder := self._data / "workspaces").mkdir(mode=0o700, parents=True, exist_ok=True)

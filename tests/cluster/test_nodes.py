@@ -132,6 +132,17 @@ def test_the_cache_keeps_to_its_limit_and_loses_nothing(store, another):
     assert [read(node.access(f"w{number}"), path="a").revision for number in range(12)] == [1] * 12
 
 
+def test_new_copies_make_room_for_themselves_between_trims(store, another):
+    node = another(open_workspaces=2)
+    for number in range(30):
+        store.create_workspace(f"w{number}")
+        write(node.access(f"w{number}"), path="a", content=os.urandom(100_000).hex(), reason="r")
+        if number == 3:
+            node.cluster.cache.trim(3_000_000)
+    assert sum(node.cluster.cache.has(f"w{number}") for number in range(30)) < 20
+    assert [read(node.access(f"w{number}"), path="a").revision for number in range(30)] == [1] * 30
+
+
 def test_trimming_says_when_the_cache_has_new_copies_and_needs_another_look(store, another):
     node, looks = another(), []
     for name in ("a", "b"):
