@@ -438,7 +438,7 @@ class Methods:
         run: str | None = None,
         limit: int = 50,
         cursor: str | None = None,
-    ) -> notestore.operations.proposals.showing.Summaries:
+    ) -> notestore.operations.proposals.showing.ProposalList:
         """List the proposals, newest first."""
     def iter_proposals(
         self,
@@ -447,7 +447,7 @@ class Methods:
         run: str | None = None,
         limit: int = 50,
         cursor: str | None = None,
-    ) -> Iterator[notestore.operations.proposals.showing.Summary]:
+    ) -> Iterator[notestore.operations.proposals.showing.ProposalSummary]:
         """The items of all pages of `listProposals`. `limit` is a page's size."""
     def show_proposal(self, id: str) -> notestore.operations.proposals.showing.Proposal:
         """Show what accepting a proposal would do to today's notes. A closed one is shown as it was proposed."""
@@ -463,7 +463,7 @@ class Methods:
         """Merge a proposal with today's notes, as one change: all of it, or some paths and reject the rest."""
     def reject_proposal(
         self, id: str, *, idempotency_key: str | None = None, reason: str | None = None
-    ) -> notestore.operations.proposals.showing.Summary:
+    ) -> notestore.operations.proposals.showing.ProposalSummary:
         """Reject a proposal. From its proposer, this withdraws it."""
     def correct(
         self,

@@ -21,7 +21,7 @@ from notestore.times import format_time
 DEFAULT = "default"
 
 
-class WorkspaceSummary(Model):
+class Summary(Model):
     workspace: str
     plan: Plan
     org: str | None
@@ -46,12 +46,12 @@ class WorkspaceSummary(Model):
         return cls.model_validate(fields | more)
 
 
-class NewWorkspace(WorkspaceSummary):
+class NewWorkspace(Summary):
     key: str
     """The master key. It is shown only now."""
 
 
-class Usage(WorkspaceSummary):
+class Usage(Summary):
     notes: int | None
     """Null, like storageBytes, if the workspace cannot be read."""
     storage_bytes: int | None
@@ -66,7 +66,7 @@ class ListWorkspaces(Model):
     """From the page before."""
 
 
-class WorkspaceList(Model):
+class Summaries(Model):
     items: list[Usage]
     cursor: str | None
 
@@ -107,13 +107,13 @@ def first_key(store: Store) -> str | None:
 
 
 @operator_action("listWorkspaces")
-def list_workspaces(request: ListWorkspaces, store: Store) -> WorkspaceList:
+def list_workspaces(request: ListWorkspaces, store: Store) -> Summaries:
     """List the workspaces by name, with what each holds."""
     (after,) = ("",) if request.cursor is None else read_cursor(request.cursor, f"({NAME})")
     records = store.workspaces.all(after, request.limit and request.limit + 1)
     page = records[: request.limit]
     cursor = make_cursor(page[-1].name) if len(records) > len(page) else None
-    return WorkspaceList(items=[_usage(store, record) for record in page], cursor=cursor)
+    return Summaries(items=[_usage(store, record) for record in page], cursor=cursor)
 
 
 def _usage(store: Store, record: WorkspaceRecord) -> Usage:
@@ -139,7 +139,7 @@ class SetWorkspace(Named):
     """Give the reply and change nothing."""
 
 
-class WorkspaceSet(Removal, WorkspaceSummary):
+class WorkspaceSet(Removal, Summary):
     pass
 
 
@@ -164,8 +164,8 @@ def set_workspace(request: SetWorkspace, store: Store) -> WorkspaceSet:
 
 
 @operator_action("deleteWorkspace")
-def delete_workspace(request: Named, store: Store) -> WorkspaceSummary:
+def delete_workspace(request: Named, store: Store) -> Summary:
     """Delete a workspace with all its notes, history and keys. This cannot be undone."""
     record = store.workspaces.named(request.workspace)
     store.delete_workspace(record)
-    return WorkspaceSummary.of(record)
+    return Summary.of(record)

@@ -9,7 +9,7 @@ import typer
 from notestore.errors import InvalidRequest
 from notestore.library.client import Client
 from notestore.operations.proposals.deciding import accept_proposal, reject_proposal
-from notestore.operations.proposals.showing import Proposal, Summary, list_proposals, show_proposal
+from notestore.operations.proposals.showing import Proposal, ProposalSummary, list_proposals, show_proposal
 from notestore.operations.settings import describe
 from notestore_api.cli.clients import AnyWorkspace, Url, open_client
 from notestore_api.cli.options import AsJson, Data, Yes, examples
@@ -31,7 +31,7 @@ def list_(
     as_json: AsJson = False,
 ) -> None:
     """List proposals, newest first."""
-    items: list[Summary] = []
+    items: list[ProposalSummary] = []
     cursor = None
     with open_client(url, data, workspace) as client:
         while True:
@@ -168,7 +168,7 @@ def withdraw(
         _print_closed(client(reject_proposal, id=id_), as_json=as_json)
 
 
-def _print_closed(closed: Summary, *, as_json: bool) -> None:
+def _print_closed(closed: ProposalSummary, *, as_json: bool) -> None:
     if as_json:
         print_json(closed)
     else:

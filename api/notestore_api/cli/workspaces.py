@@ -105,7 +105,7 @@ def print_will_remove(removal: retention.Removal, *, dry_run: bool) -> None:
         print(f"{'If this is set: ' if dry_run else ''}{removal.warning}")
 
 
-def _row(each: workspaces.WorkspaceSummary) -> tuple[object, ...]:
+def _row(each: workspaces.Summary) -> tuple[object, ...]:
     return (
         *(each.workspace, each.plan, each.org, each.created_at, each.retention_days),
         *(each.storage_cap_bytes, each.idle and each.idle.state),

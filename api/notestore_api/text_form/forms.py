@@ -15,7 +15,7 @@ from notestore.operations.links import Backlinks, Outlinks
 from notestore.operations.listing import Listed, Listing, Tags
 from notestore.operations.models import Changed, Written
 from notestore.operations.move_effects import MoveEffects
-from notestore.operations.proposals.showing import Proposal, Summaries
+from notestore.operations.proposals.showing import Proposal, ProposalList
 from notestore.operations.reading import Note
 from notestore.operations.rollback.models import Conflicting, RolledBack, Unrestorable
 from notestore.operations.search import Matches
@@ -30,7 +30,7 @@ def lines(reply: BaseModel) -> Iterator[str]:
     return field_lines(reply.model_dump(exclude_none=True))
 
 
-lines.register(Summaries, summaries_lines)
+lines.register(ProposalList, summaries_lines)
 lines.register(Proposal, proposal_lines)
 
 

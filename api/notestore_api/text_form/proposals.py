@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from notestore.operations.proposals.showing import Proposal, Summaries, Summary
+from notestore.operations.proposals.showing import Proposal, ProposalList, ProposalSummary
 from notestore_api.text_form.framing import Body, Row
 from notestore_api.text_form.left_out import rest
 
 
-def _summary(summary: Summary, *later: str) -> Iterator[str]:
+def _summary(summary: ProposalSummary, *later: str) -> Iterator[str]:
     yield f"proposal {summary.id} {summary.state} count {summary.count} by {summary.label}"
     yield from rest(summary, "id", "state", "count", "label", *later)
 
 
-def summaries_lines(reply: Summaries) -> Iterator[str]:
+def summaries_lines(reply: ProposalList) -> Iterator[str]:
     yield f"proposals {len(reply.items)}"
     for summary in reply.items:
         yield from _summary(summary)

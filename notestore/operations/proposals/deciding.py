@@ -17,7 +17,7 @@ from notestore.operations.models import Repeatable, Tag, Touched
 from notestore.operations.move_effects import MoveEffects, keep_links, refuse_lifting_rules
 from notestore.operations.operation import Action, Outcome
 from notestore.operations.proposals.outlook import Outlook, digest, outlooks, with_room
-from notestore.operations.proposals.showing import Summary, conflicts_in, may_decide, summary
+from notestore.operations.proposals.showing import ProposalSummary, conflicts_in, may_decide, summary
 from notestore.operations.proposals.stored import (
     damaged,
     find_proposal,
@@ -239,11 +239,11 @@ class Reject(Decision):
 
 
 @_deciding("rejectProposal", "propose")
-def reject_proposal(request: Reject, access: Access) -> Summary:
+def reject_proposal(request: Reject, access: Access) -> ProposalSummary:
     """Reject a proposal. From its proposer, this withdraws it."""
     proposals = proposals_of(access)
 
-    def reject(draft: Draft) -> Summary:
+    def reject(draft: Draft) -> ProposalSummary:
         record, items, asked = _find_open(draft, proposals, reject_proposal, request)
         if not (own := record.actor.prefix == draft.caller.actor.prefix):
             _require_rights(draft, items)

@@ -47,7 +47,7 @@ _OBSTACLES: dict[Obstacle, str] = {
 }
 
 
-class Summary(Model):
+class ProposalSummary(Model):
     id: str
     state: State
     label: str
@@ -103,7 +103,7 @@ class ProposalConflict(Model):
     hunks: list[Clash]
 
 
-class Proposal(Summary):
+class Proposal(ProposalSummary):
     notes: list[ProposedNote]
     conflicts: list[ProposalConflict]
     """The notes that cannot be accepted. Their diffs are as they were proposed."""
@@ -120,10 +120,10 @@ def may_decide(view: View, items: list[Item]) -> bool:
     )
 
 
-def summary(view: View, record: ProposalRecord, items: list[Item]) -> Summary:
+def summary(view: View, record: ProposalRecord, items: list[Item]) -> ProposalSummary:
     seen = seen_items(view, items)
     changed = record.state == "accepted" and view.index.changes_starting(record.change_id)
-    return Summary(
+    return ProposalSummary(
         id=record.id,
         state=record.state,
         label=record.actor.label,
@@ -148,13 +148,13 @@ class ListProposals(Model):
     cursor: str | None = None
 
 
-class Summaries(Model):
-    items: list[Summary]
+class ProposalList(Model):
+    items: list[ProposalSummary]
     cursor: str | None
 
 
 @action("listProposals", "read")
-def list_proposals(request: ListProposals, access: Access) -> Summaries:
+def list_proposals(request: ListProposals, access: Access) -> ProposalList:
     """List the proposals, newest first."""
     proposals, before = proposals_of(access), (NEWEST, "")
     if request.cursor is not None:
@@ -171,11 +171,11 @@ def list_proposals(request: ListProposals, access: Access) -> Summaries:
                         yield record, items
             last = (page[-1].created, page[-1].id)
 
-    def look(view: View) -> Summaries:
+    def look(view: View) -> ProposalList:
         still_open(view, proposals)
         found = list(islice(matching(view), request.limit + 1))
         last = found[-2][0] if len(found) > request.limit else None
-        return Summaries(
+        return ProposalList(
             items=[summary(view, *each) for each in found[: request.limit]],
             cursor=last and make_cursor(f"{last.created} {last.id}"),
         )
@@ -292,7 +292,7 @@ class Announcement(Model):
     proposal_id: str
     happened: Happening
     happened_at: Time
-    proposal: Summary
+    proposal: ProposalSummary
     """As it is now."""
 
 
