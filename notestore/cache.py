@@ -19,7 +19,10 @@ class Cache(Generic[Key, Value]):
 
     def get(self, key: Key) -> Value | None:
         with self._guard:
-            return self._held.get(key)
+            try:
+                return self._held[key]
+            except KeyError:
+                return None
 
     def put(self, key: Key, value: Value) -> None:
         """A value that would push out many others is not kept."""

@@ -1,15 +1,16 @@
 """A data folder. Any number of processes may have the same one open."""
 
+import math
 import os
 import secrets
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import SecretStr
 
@@ -54,6 +55,8 @@ class Store:
             self.cluster = _cluster_backend()(self.data, settings, self._background)
         self.backend = self.cluster or LocalBackend(self.data)
         self.control = self.backend.control
+        self.last_memo: tuple[float, dict[object, Any]] = (-math.inf, {})
+        """For event loops: when one last began to ask for the control tables' memo, and what it got."""
         self.workspaces = Workspaces(self.control)
         self.orgs = Orgs(self.control)
         self.keys = Keys(self.control)
@@ -83,30 +86,18 @@ class Store:
         """For the periodic jobs, which do not keep a workspace from expiring."""
         return Access(self, record, MAINTENANCE)
 
-    def authenticate(self, secret: str, name: str | None = None, context: Context | None = None) -> "Access":
-        """With no name, or `-`, the key picks the workspace."""
-        memo = self.control.memo()
-        if (known := memo.get(secret)) is None:
-            known = memo[secret] = self._with_workspace(self.keys.by_secret(secret))
-        key, record = known
-        return self._admit(key, record, name, context, secret)
-
-    async def authenticate_from_loop(
-        self, secret: str, name: str | None = None, context: Context | None = None
+    def authenticate(
+        self,
+        secret: str,
+        name: str | None = None,
+        context: Context | None = None,
+        memo: dict[object, Any] | None = None,
     ) -> "Access":
-        """Like `authenticate`, but a cluster's database is awaited, and asked for the head as well."""
-        if self.cluster is None:
-            return self.authenticate(secret, name, context)
-        if known := self.cluster.control.memo_at().get(secret):
-            key, record = known
-            version, latest = await self.cluster.heads().current(record.id)
-            if self.cluster.control.memo_at(version).get(
-                secret
-            ) is known and not record.idleness.is_worth_recording(self.clock()):
-                return replace(self._admit(key, record, name, context, secret), latest=latest)
-        from notestore.threads import in_thread
-
-        return await in_thread(self.authenticate, secret, name, context)
+        """With no name, or `-`, the key picks the workspace. `memo` is the control tables', if at hand."""
+        memo = self.control.memo() if memo is None else memo
+        if (known := memo.get(secret)) is None:
+            known = memo[secret] = self._known(self.keys.by_secret(secret), secret)
+        return self._admit(known, name, context)
 
     def authenticate_connection(self, token: str, resource: str, context: Context | None = None) -> "Access":
         """An OAuth access token is good for one resource, with no more than its maker's present rights."""
@@ -122,27 +113,22 @@ class Store:
         credential: str | None = None,
     ) -> "Access":
         """`credential` is the secret that led to the key, such as a sign-in's."""
-        return self._admit(*self._with_workspace(key), name, context, credential)
+        return self._admit(self._known(key, credential), name, context)
 
-    def _with_workspace(self, key: KeyRecord | None) -> tuple[KeyRecord, WorkspaceRecord]:
+    def _known(self, key: KeyRecord | None, credential: str | None) -> "_KnownKey":
         if key:
             with suppress(NotFound):
-                return key, self.workspaces.get(key.workspace)
+                return _KnownKey(key, self.workspaces.get(key.workspace), Caller.of_key(key, None, credential))
         raise _unauthorized()
 
-    def _admit(
-        self,
-        key: KeyRecord,
-        record: WorkspaceRecord,
-        name: str | None,
-        context: Context | None,
-        credential: str | None,
-    ) -> "Access":
+    def _admit(self, known: "_KnownKey", name: str | None, context: Context | None) -> "Access":
+        key, record, caller = known.key, known.record, known.caller
         if not key.is_valid(now := self.clock()) or name not in (None, "-", record.name):
             raise _unauthorized()
         self.workspaces.note_use(record, now)
-        caller = Caller.of_key(key, context, credential)
-        return Access(self, record, caller, is_use=True, admitted=now, expires=key.expires)
+        if caller.context != context:
+            caller = known.caller = caller._replace(context=context)
+        return Access(self, record, caller, True, now, key.expires)
 
     @cached_property
     def rate_limit(self) -> RateLimit | None:
@@ -226,6 +212,14 @@ class Store:
 
 
 @dataclass(slots=True)
+class _KnownKey:
+    key: KeyRecord
+    record: WorkspaceRecord
+    caller: Caller
+    """That of its last request. The next is likely to come from the same client."""
+
+
+@dataclass(slots=True)
 class Access:
     """One caller's door to one workspace. Every operation goes through one."""
 
@@ -240,6 +234,8 @@ class Access:
     """When that key stops working."""
     latest: str | None = None
     """In a cluster, the log's head as it was asked for after the request arrived."""
+    arrived: float = math.inf
+    """On one machine, when the request arrived at an event loop. A look that began later is fresh enough."""
 
     @property
     def workspace(self) -> Workspace:
@@ -254,10 +250,6 @@ class Access:
     def glance(self, look: Callable[[View], T]) -> T:
         """Like `read`, for an event loop: raises NotQuick where that would take any time."""
         return self.workspace.glance(self._recent(), self.caller, look, self.latest)
-
-    def latest_at_hand(self) -> str | None:
-        """The log's head, if that can be had without waiting."""
-        return self.latest if self.store.cluster else self.workspace.repository.log.head()
 
     def submit(self, plan: Callable[[Draft], T]) -> Future[T]:
         self._recent()

@@ -1,10 +1,13 @@
 """Whole notes, read and encoded once, and dropped one by one as entries about them arrive.
 
-A hit costs one look at the log's head, so it sees every write of every process.
+A hit needs a look at the log's head that began after its request arrived, so it sees every write of every
+process. Requests that arrive together share that look.
 """
 
 import hashlib
 import threading
+import time
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -30,13 +33,16 @@ class EncodedNote(NamedTuple):
         return cls(note.revision, json, hashlib.sha1(json).hexdigest()[:20])
 
 
-class _Level(NamedTuple):
+@dataclass(slots=True)
+class _Level:
     """The commit that a workspace's cached notes are true of."""
 
     tip: str | None
     progress: Progress
     series: object
     """Part of every key, so that a new one drops them all."""
+    looked: float
+    """No write that was acknowledged before this time is missing from it."""
 
 
 _levels: Cache[str, _Level] = Cache(4 * MIB, lambda level: 256)
@@ -51,9 +57,20 @@ def read_encoded(access: Access, path: str) -> EncodedNote:
     if access.caller.role == "propose":
         raise NotQuick
     level = _levels.get(access.record.id)
-    if level and level.tip == access.latest_at_hand() and (kept := _kept(level, access.caller.folder, path)):
+    if level and _is_fresh(level, access) and (kept := _kept(level, access.caller.folder, path)):
         return kept
-    return access.glance(partial(_read, path))
+    return access.glance(partial(_read, path, time.monotonic()))
+
+
+def _is_fresh(level: _Level, access: Access) -> bool:
+    if access.store.cluster:
+        return level.tip == access.latest
+    if level.looked <= access.arrived:
+        looked = time.monotonic()
+        if level.tip != access.workspace.repository.log.head():
+            return False
+        level.looked = looked
+    return True
 
 
 def _kept(level: _Level, folder: str, path: str) -> EncodedNote | None:
@@ -63,9 +80,9 @@ def _kept(level: _Level, folder: str, path: str) -> EncodedNote | None:
     return kept[1] if kept and kept[0] == place[1] else None
 
 
-def _read(path: str, view: View) -> EncodedNote:
+def _read(path: str, looked: float, view: View) -> EncodedNote:
     with _guard:
-        level = _levelled(view)
+        level = _levelled(view, looked)
         if kept := _kept(level, view.caller.folder, path):
             return kept
         note = read.function(read.parse({"path": path}), view)
@@ -77,10 +94,11 @@ def _read(path: str, view: View) -> EncodedNote:
         return encoded
 
 
-def _levelled(view: View) -> _Level:
+def _levelled(view: View, looked: float) -> _Level:
     """Drop the notes that have changed between the cache's commit and the view's."""
     level, state = _levels.get(view.workspace.id), view.index.state
     if level and level.tip == state.tip:
+        level.looked = looked
         return level
     series = object()
     if level and 0 <= state.entry - level.progress.entry <= _MOST_ENTRIES and level.progress.follows(view):
@@ -88,5 +106,6 @@ def _levelled(view: View) -> _Level:
         for number in range(level.progress.entry + 1, state.entry + 1):
             if (entry := view.index.entry(number)) and entry.note:
                 _notes.drop((series, entry.note))
-    _levels.put(view.workspace.id, level := _Level(state.tip, Progress.at(view, state.entry), series))
+    level = _Level(state.tip, Progress.at(view, state.entry), series, looked)
+    _levels.put(view.workspace.id, level)
     return level

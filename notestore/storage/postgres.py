@@ -208,11 +208,13 @@ def translated() -> Iterator[None]:
         psycopg.errors.ReadOnlySqlTransaction,
         TimeoutError,
     ) as error:
-        raise Busy(
-            "The database is away or busy.",
-            hint=Advice.RETRY(what="database"),
-            retryAfter=1,
-        ) from error
+        raise away(error) from error
+
+
+def away(cause: Exception) -> Busy:
+    error = Busy("The database is away or busy.", hint=Advice.RETRY(what="database"), retryAfter=1)
+    error.__cause__ = cause
+    return error
 
 
 def migrate(connection: Connection, part: str, folder: Path, translate: Callable[[str], str] = str) -> None:

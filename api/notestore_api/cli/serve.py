@@ -56,6 +56,7 @@ def serve(
             "notestore_api.app:served_app",
             factory=True,
             workers=settings.workers,
+            http="notestore_api.http.protocol:JoiningProtocol",
             ws="none",
             log_level="warning",
             access_log=False,

@@ -2,9 +2,11 @@
 
 import hmac
 from dataclasses import replace
+from functools import lru_cache
 
 from starlette.requests import Request
 
+from notestore.admission import authenticate_from_loop
 from notestore.change import one_line
 from notestore.errors import Unauthorized
 from notestore.store import Access, Store
@@ -16,7 +18,7 @@ _USER_AGENT_CHARS = 256
 
 
 def store_of(request: Request) -> Store:
-    store: Store = request.app.state.store
+    store: Store = request.scope["app"].state["store"]
     return store
 
 
@@ -28,16 +30,20 @@ def bearer(request: Request) -> str:
 def context_of(request: Request) -> Context:
     """The server has already put a trusted proxy's forwarded address in place of the proxy's own."""
     client = request.scope.get("client")
-    agent = one_line((header(request, b"user-agent") or "")[:_USER_AGENT_CHARS])
-    return Context(one_line(client[0][:64]) if client else None, agent or None)
+    return _context(client and client[0][:64], (header(request, b"user-agent") or "")[:_USER_AGENT_CHARS])
+
+
+@lru_cache(maxsize=256)
+def _context(address: str | None, agent: str) -> Context:
+    return Context(address and one_line(address), one_line(agent) or None)
 
 
 async def authenticate(request: Request, secret: str, workspace: str | None) -> Access:
-    access = await store_of(request).authenticate_from_loop(secret, workspace, context_of(request))
+    access = await authenticate_from_loop(store_of(request), secret, workspace, context_of(request))
     # `notestore mcp --url` speaks REST for an agent, which gets an agent's guardrails and its run.
     if (run := header(request, b"notestore-agent-run")) is not None:
         access = as_agent(access, run)
-    return await metered(access)
+    return await metered(access) if access.store.rate_limit else access
 
 
 def as_agent(access: Access, run: str | None = None) -> Access:

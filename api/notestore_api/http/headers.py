@@ -2,10 +2,12 @@
 
 from starlette.requests import HTTPConnection
 
+_BY_NAME = "notestore.headers"
+
 
 def header(request: HTTPConnection, name: bytes) -> str | None:
     """The first value under a name, which is given in lower case."""
-    for each, value in request.scope["headers"]:
-        if each == name:
-            return str(value, "latin-1")
-    return None
+    scope = request.scope
+    if (found := scope.get(_BY_NAME)) is None:
+        found = scope[_BY_NAME] = dict(reversed(scope["headers"]))
+    return str(found[name], "latin-1") if name in found else None

@@ -3,6 +3,7 @@
 A stream reads the index at its own pace. Writers know nothing of it, whichever process they are in.
 """
 
+from notestore.admission import authenticate_from_loop
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
@@ -42,7 +43,7 @@ async def stream_events(request: Request, access: Access, fields: dict[str, obje
         yield ServerSentEvent(comment="open")
         after = start
         with suppress(NotestoreError):
-            async for each in _events_and_pauses(first, lambda: access.store.authenticate_from_loop(secret)):
+            async for each in _events_and_pauses(first, lambda: authenticate_from_loop(access.store, secret)):
                 if isinstance(each, Event):
                     yield ServerSentEvent(each.model_dump_json(), id=str(each.id))
                 elif asked.proposals:
