@@ -95,7 +95,7 @@ def repack(repository: Path, *, hurried: bool = False) -> None:
     with suppress(BlockingIOError), packing_lock(repository, wait=not hurried) as lock:
         _remove_leftovers(repository)
         merge = partial(_merge, repository, lock, kind)
-        effort = ["--window=4"] if hurried else []
+        effort = ["--window=2"] if hurried else []
         if fresh := _packs(repository, FRESH):
             # Large objects find their like by size alone, and large trees are what makes the walk slow.
             merge(fresh, "--no-reuse-object", *effort, by_path=not (hurried and _are_large(fresh)))
@@ -104,7 +104,7 @@ def repack(repository: Path, *, hurried: bool = False) -> None:
         sized = [(os.stat(f"{pack}.pack").st_size, pack) for pack in _packs(repository, kind)]
         # Fresh packs pile up during a long merge, and git slows down with their number.
         if len(small := _too_alike([each for each in sized if not hurried or each[0] < _LARGE_PACK])) > 1:
-            merge(small, *effort, by_path=not hurried)
+            merge(small, *(["--window=0"] if hurried else []), by_path=not hurried)
 
 
 def _are_large(packs: list[str]) -> bool:
