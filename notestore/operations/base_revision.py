@@ -1,6 +1,7 @@
 """Checking that a note is still as its writer last saw it."""
 
 from notestore.change import Revision
+from notestore.control.fingerprints import REDACTED
 from notestore.errors import Conflict
 from notestore.hints import Advice
 from notestore.index.rows import THINNED
@@ -21,7 +22,26 @@ def conflict(view: View, head: Revision, message: str, reason: str, **details: o
 
 
 def stale(view: View, head: Revision, base: int) -> Conflict:
-    return conflict(view, head, f"{head.path} is at revision {head.seq}, not {base}.", "stale")
+    return behind(view, head, base, f"{head.path} is at revision {head.seq}, not {base}.", "stale")
+
+
+def behind(view: View, head: Revision, base: int, message: str, reason: str) -> Conflict:
+    """A conflict that also tells of a redaction since `base`, which no diff of the two revisions shows."""
+    if not is_redacted_since(view, view.index.revision(head.note, base)):
+        return conflict(view, head, message, reason)
+    message += f" Text was redacted from revision {base}, and your copy may still hold it."
+    return conflict(view, head, message, reason, redacted=True)
+
+
+def is_redacted_since(view: View, base: Revision | None) -> bool:
+    """Whether whoever read this revision as the head may have seen text that it no longer has.
+
+    A merge would take that text for the writer's own, and put it back.
+    """
+    if base is None or base.kind != "note" or base.thinned or not view.sees(base.file):
+        return False
+    later = view.index.entry_ids(base.note, ["redact"], after=base.entry)
+    return next(later, None) is not None and REDACTED in View.text(view, base)
 
 
 def head_for(view: View, file: str, base: int | None, note: str | None) -> Revision:

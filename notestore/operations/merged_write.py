@@ -6,7 +6,7 @@ from typing import overload
 
 from notestore.change import Revision
 from notestore.errors import TooLarge
-from notestore.operations.base_revision import conflict, earlier_base
+from notestore.operations.base_revision import conflict, earlier_base, is_redacted_since, stale
 from notestore.operations.change_limits import one_change
 from notestore.text.merge import MergeConflict, later_edit, merge
 from notestore.times import format_time
@@ -23,6 +23,8 @@ def merged_with_head(view: View, head: Revision, seq: int, text: str) -> str:
             f"Revision {seq} of {head.path} has been removed from the history, so nothing can be merged."
         )
         raise conflict(view, head, message, "stale")
+    if is_redacted_since(view, base):
+        raise stale(view, head, seq)
     with _quickly(view, head):
         result = merge(view.text(base), text, view.text(head))
         if not result.conflicts:

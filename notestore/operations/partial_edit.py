@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, JsonValue, WithJsonSchema, model_validator
 
 from notestore.change import Revision, fitted
+from notestore.control.fingerprints import REDACTED
 from notestore.errors import InvalidPatch, InvalidRequest
 from notestore.markdown import front_matter
 from notestore.markdown.field_edits import as_spelled, change_fields
@@ -12,7 +13,7 @@ from notestore.markdown.note import ParsedNote
 from notestore.markdown.section_edits import append_to_section, find_section, replace_section
 from notestore.markdown.sections import matching
 from notestore.model import Model
-from notestore.operations.base_revision import conflict, earlier_base
+from notestore.operations.base_revision import behind, earlier_base, is_redacted_since
 from notestore.operations.models import Positive, Tag
 from notestore.text.edit import AnchorMismatch, append, replace_once
 from notestore.text.patch import apply_patch
@@ -87,11 +88,15 @@ class PartialEdit(Model):
             if before is not None:
                 # An anchor that stood twice then, and once now, may have lost the place that was meant.
                 self._edited_text(before, rebasing=True)
-            if not (changed := self._changed_meanwhile(before, text)):
+            changed = self._changed_meanwhile(before, text)
+            if not changed and before and is_redacted_since(view, base):
+                changed = self._redacted_part(before)
+            if not changed:
                 return self._edited(text, rebasing=True)
         except AnchorMismatch:
             changed = "the edit no longer has one place in it"
-        raise conflict(view, head, f"{head.path} is at revision {head.seq}, and {changed}.", "anchor_changed")
+        message = f"{head.path} is at revision {head.seq}, and {changed}."
+        raise behind(view, head, seq, message, "anchor_changed")
 
     def warnings(self, view: View, made: Revision) -> list[str]:
         """What the caller may not have expected of the revision that this edit made."""
@@ -118,6 +123,16 @@ class PartialEdit(Model):
             unlike = front_matter.changed_keys(fields, as_spelled(list(fields), self.set or {}))
             differing = {key.casefold() for key in changed} & {key.casefold() for key in unlike}
             if name := next((name for name in names if name.casefold() in differing), None):
+                return f"the field {fitted(name, 200)} has changed"
+        return None
+
+    def _redacted_part(self, before: str) -> str | None:
+        """Which section or field this edit would replace, of those that have lost text to a redaction."""
+        replaced = self.section if self.replace is not None and self.expect is None else None
+        if replaced is not None and REDACTED in (_section_text(before, replaced) or ""):
+            return f"the section {fitted(replaced, 200)} has changed"
+        for name in self.set or ():
+            if any(REDACTED in line for line in front_matter.field_source(before, name)):
                 return f"the field {fitted(name, 200)} has changed"
         return None
 

@@ -80,6 +80,9 @@ def _missed_changes(door: Door, request: Model | None, error: NotestoreError) ->
     head, base = error.details.get("head"), getattr(request, "base_revision", None)
     if error.details.get("reason") not in ("stale", "anchor_changed") or not head or head["tombstone"]:
         return None
+    if error.details.get("redacted"):
+        # Both revisions have lost that text, so their diff would not show it.
+        return None
     with suppress(NotestoreError, OverBudget), budget(LONG_JOB):
         diff = door.client(history, id=head["id"], view="diff", from_seq=base, seq=head["revision"])
         if isinstance(diff, Diff) and 0 < len(diff.diff) <= _SUMMARY.max_chars:

@@ -65,6 +65,15 @@ def test_a_conflict_with_no_short_diff_says_to_read_again(agent, api, theirs, ba
     assert conflict["hint"].startswith("Read it again")
 
 
+def test_a_conflict_after_a_redaction_says_to_read_again_since_no_diff_shows_it(agent, api):
+    api.write("a", "token hunter2-secret\n")
+    api.post("/redact", {"text": "hunter2-secret", "reason": "leaked"})
+    api.edit("a", append="theirs\n")
+    conflict = agent.refused("conflict", "write", path="a", content="mine", baseRevision=1, reason="x")
+    assert (conflict.body, conflict["redacted"]) == (None, "true")
+    assert conflict["hint"].startswith("Read it again")
+
+
 def test_a_conflict_shows_nothing_from_before_a_note_entered_the_folder(connect, api):
     api.write("private/a", "secret\n")
     api.write("private/a", "clean\n", 1)

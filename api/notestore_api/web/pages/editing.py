@@ -25,6 +25,7 @@ from notestore.git.streaming import PIECE_BYTES
 from notestore.operations.attachments import store_attachment
 from notestore.operations.link_completion import complete_link
 from notestore.operations.reading import read
+from notestore.operations.stale_copies import without_redacted
 from notestore.operations.timeline import Moment, locate
 from notestore.operations.writing import write
 from notestore.text.merge import MergeConflict, merge
@@ -134,10 +135,14 @@ def _conflict(visit: Visit, form: Form) -> Response:
         hint = "Your text is below. Save it as a new note, or restore the old one from the trash first."
         error = Conflict("The note was deleted or moved away while you were editing.", hint=hint)
         return _editor(visit, Form(form.path, form.content, lost=f"{form.id}/{form.base}"), error)
-    current = text_of(visit, form.id, head.seq)
+    current, typed = text_of(visit, form.id, head.seq), form.content
+    form = form._replace(content=without_redacted(visit.access, form.id, form.started or form.base, typed))
     if (text := _text(visit, form, current)) == current:
         return visit.redirect(visit.to.note(head.path), "unchanged")
-    error = Conflict("The note changed while you were editing, so nothing was saved.", hint="")
+    message = "The note changed while you were editing, so nothing was saved."
+    if form.content != typed:
+        message += " Text was redacted from it, and has been taken out of yours too."
+    error = Conflict(message, hint="")
     form = Form(head.path, form.content, form.id, head.seq, form.started or form.base)
     conflicts: list[MergeConflict] = []
     with suppress(NotFound, Thinned):
