@@ -10,6 +10,7 @@ from notestore.change import Revision
 from notestore.control.view_links import Links
 from notestore.errors import Guardrail, InvalidPath
 from notestore.hints import Advice
+from notestore.links.canvases import canvas_warnings
 from notestore.links.relinking import Moves, Relinked, relink
 from notestore.links.tables import catch_up
 from notestore.model import Model
@@ -40,6 +41,7 @@ def keep_links(
     latest = [heads.pop(each.note, each) for each in reversed(revisions)][::-1]
     folder = draft.caller.folder
     warnings = [f"Links outside {folder} were not checked."] if folder and moves else []
+    warnings += canvas_warnings(draft, revisions, moves) if moves else []
     return latest, {
         "relinked": [each.path for each in done.revisions],
         "broken": done.broken,
