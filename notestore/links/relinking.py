@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import chain
@@ -33,12 +33,18 @@ class Moves:
     revisions: list[Revision] = field(default_factory=list)
     folders: list[tuple[str, str]] = field(default_factory=list)
     """The old and the new name of each folder that moved whole."""
+    edited: set[str] = field(default_factory=set)
+    """The notes whose move also gives them a new text."""
 
 
 class Relinked(NamedTuple):
     revisions: list[Revision]
     broken: list[str]
     """The paths of the notes with a link that could not be kept right."""
+
+
+Astray = list[tuple[Revision, dict[Mention, Destination]]]
+"""The notes with links that have gone astray, and where each of those must lead."""
 
 
 class _Respelling(NamedTuple):
@@ -49,9 +55,14 @@ class _Respelling(NamedTuple):
 
 def relink(draft: Draft, revisions: Sequence[Revision], moves: Sequence[Moves]) -> Relinked:
     """Edit the links that `moves` led astray. `revisions` are all that the change has made so far."""
+    return relink_found(draft, lambda tables: _Planner(draft, tables, revisions, moves).plan())
+
+
+def relink_found(draft: Draft, find: Callable[[LinkTables], Astray], *, refusing: bool = True) -> Relinked:
+    """Without `refusing`, a link that cannot hold its new name leaves its note as broken."""
     try:
         with budget(_MOST_EFFORT):
-            planned = with_links(draft, lambda tables: _Planner(draft, tables, revisions, moves).plan())
+            planned = with_links(draft, find)
     except OverBudget:
         hint = Advice.NO_RELINKING()
         raise TooLarge("The move would have to check too many links for one change.", hint=hint) from None
@@ -67,7 +78,7 @@ def relink(draft: Draft, revisions: Sequence[Revision], moves: Sequence[Moves]) 
         if not may_write(draft, head.file):
             relinked.broken.append(head.path)
             continue
-        if _respelled(note, respellings) is None:
+        if refusing and _respelled(note, respellings) is None:
             raise _cannot_hold(head, note, respellings, wanted)
         # A link in a read-only field must not keep those in the body from being mended.
         in_body = [each for each in respellings if each.link.start >= note.body_start]
@@ -133,9 +144,9 @@ class _Planner:
         self._at = cache(partial(Resolver, self._names))
         self._mentions = cache(self._parse_mentions)
         self._rewritten = {each.note for each in revisions if each.op != "move"}
+        self._rewritten.update(note for each in moves for note in each.edited)
 
-    def plan(self) -> list[tuple[Revision, dict[Mention, Destination]]]:
-        """The notes with links that have gone astray, and where each of those must lead."""
+    def plan(self) -> Astray:
         planned = []
         for file, suspects in sorted(self._suspects().items()):
             head = self._draft.find(file)

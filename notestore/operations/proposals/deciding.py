@@ -26,6 +26,7 @@ from notestore.operations.proposals.stored import (
     settled,
     under_lock,
 )
+from notestore.operations.proposals.waiting_links import follow_moves, has_waited_through_moves
 from notestore.paths import parse_file
 from notestore.store import Access
 from notestore.workspace.draft import Draft, checked_line
@@ -123,7 +124,7 @@ class Accepted(MoveEffects):
 def accept_proposal(request: Accept, access: Access) -> Accepted:
     """Merge a proposal with today's notes, as one change: all of it, or some paths and reject the rest."""
     proposals = proposals_of(access)
-    if any(item.origin and item.file and item.origin != item.file for item in proposals.items(request.id)):
+    if access.read(lambda view: _may_relink(view, *find_proposal(view, proposals, request.id))):
         catch_up(access)
     merges = MergesAhead()
     merges.rehearse(
@@ -133,6 +134,10 @@ def accept_proposal(request: Accept, access: Access) -> Accepted:
     if record := proposals.get(request.id):
         access.read(lambda view: settled(view, proposals, record))
     return reply
+
+
+def _may_relink(view: View, record: ProposalRecord, items: list[Item]) -> bool:
+    return any(len(item.files) > 1 for item in items) or has_waited_through_moves(view, record)
 
 
 def _accept(request: Accept, proposals: Proposals, draft: Draft, merges: MergesAhead) -> Accepted:
@@ -158,7 +163,7 @@ def _accept(request: Accept, proposals: Proposals, draft: Draft, merges: MergesA
     # Its texts leave the open proposals as they enter the repository.
     held = draft.workspace.proposed_bytes - sum(proposals.sizes(record.id).values())
     draft.workspace = draft.workspace._replace(proposed_bytes=max(held, 0))
-    revisions, effects = _apply(draft, record, [each for each in chosen if not each.is_done])
+    revisions, effects = _apply(draft, proposals, record, [each for each in chosen if not each.is_done])
     taken = {each.item.note for each in chosen}
     reply = Accepted(
         id=record.id,
@@ -200,7 +205,7 @@ def _chosen(view: View, found: list[Outlook], paths: list[str] | None) -> list[O
 
 
 def _apply(
-    draft: Draft, record: ProposalRecord, chosen: list[Outlook]
+    draft: Draft, proposals: Proposals, record: ProposalRecord, chosen: list[Outlook]
 ) -> tuple[list[Revision], dict[str, Any]]:
     if not chosen:
         return [], {}
@@ -212,16 +217,27 @@ def _apply(
             )
     # As with a push, a key with a folder is told only the reasons that concern it.
     reason, source = join_subjects(folders, set().union(*folders.values()), draft.settings.max_reason_chars)
+    overtaken = has_waited_through_moves(draft, record)
     draft.change_id = record.change_id
     draft.begin(reason, run=record.run, source=source, proposer=record.actor)
     draft.chosen_ids = {each.file: each.item.note for each in chosen if each.file and each.head is None}
-    revisions = draft.revise_all([_step(draft, each) for each in chosen])
+    # Moves first, so that a link which the proposal adds speaks of the new names, unless it finds none.
+    ordered = sorted(chosen, key=lambda each: each.action != "move")
+    revisions = draft.revise_all([_step(draft, each) for each in ordered])
     moved = [each for each in revisions if each.op == "move"]
     refuse_lifting_rules(draft, moved)
     relinking = {each.item.note for each in chosen if each.item.relink}
     moves = Moves([each for each in moved if each.note in relinking])
+    moves.edited = {each.item.note for each in chosen if each.new is not None}
     moves.folders = [pair for pair in record.moved_folders if not draft.index.has_folder(pair[0])]
-    return keep_links(draft, revisions, [moves])
+    revisions, effects = keep_links(draft, revisions, [moves])
+    if overtaken:
+        followed = follow_moves(draft, proposals, record, chosen)
+        heads = {each.note: each for each in followed.revisions}
+        revisions = [heads.get(each.note, each) for each in revisions]
+        effects["relinked"] = sorted({*effects["relinked"], *(each.path for each in followed.revisions)})
+        effects["broken"] = sorted({*effects["broken"], *followed.broken})
+    return revisions, effects
 
 
 def _step(draft: Draft, each: Outlook) -> Step:
