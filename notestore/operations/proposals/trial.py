@@ -4,6 +4,7 @@ from typing import Any
 
 from notestore.change import Revision
 from notestore.control.proposals import Item, Texts
+from notestore.errors import Conflict
 from notestore.operations.batch import Batch
 from notestore.operations.moving import MoveStep
 from notestore.operations.proposals.overlay import Overlay, numbered_as_head
@@ -81,7 +82,9 @@ class Trial:
             # The note has been deleted or brought back since, and this request has seen it so.
             earlier = None
         item = earlier or fresh
-        if any(each.op != "update" for each in revisions):
+        # Its paths decide who sees it, so they and its texts must be of the same place.
+        has_moved = item.origin != fresh.origin
+        if has_moved or any(each.op != "update" for each in revisions):
             item = item._replace(origin=fresh.origin, file=None if last.tombstone else last.file)
         elif item.file is None:
             item = item._replace(origin=fresh.origin, file=last.file)
@@ -94,12 +97,18 @@ class Trial:
         if item.file is None:
             return (item._replace(seq=fresh.seq, edited=False), None) if live else None
         texts = overlay.texts(earlier) if earlier else None
-        if not self._is_written(last):
+        if not self._is_written(last) and not (texts and has_moved):
             return (item, texts) if texts or item.file != item.origin else None
         content = self._draft.text(last).encode()
         if texts and live:
             overlay.in_conflict.discard(last.note)
             overlay.text(live)
+            if last.note in overlay.in_conflict and has_moved:
+                raise Conflict(
+                    f"{live.path} has been moved, and the words that you proposed to change have changed.",
+                    hint="Withdraw the proposal, read the note again, and propose anew.",
+                    reason="overlap",
+                )
             if last.note in overlay.in_conflict:
                 # Its writer has not been shown the head's words, so this must not count as replacing them.
                 return item, Texts(texts.base, content)
