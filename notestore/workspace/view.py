@@ -127,6 +127,10 @@ class View:
         when = "" if entry == NEWEST else " at that time"
         near = [name for _, name in self.index.files_named_like(file) if name != file and self.sees(name)]
         hint = f"Did you mean {paths.printed(near[0])}?" if near else Advice.FIND(what="path")
+        if (bare := file.removesuffix(".md")) != file and paths.kind_of(bare) == "attachment":
+            other = self.index.at_file(bare, entry)
+            if other and not other.tombstone:
+                hint = f"{bare} is an attachment, not a note."
         raise NotFound(
             f"There is no {paths.kind_of(file)} at {paths.printed(file)}{when}.",
             hint=self.whereabouts(file, entry) or hint,

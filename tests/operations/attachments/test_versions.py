@@ -99,3 +99,9 @@ def test_markdown_that_is_uploaded_as_an_attachment_is_pointed_out(api):
     assert replies["A.MD"]["notice"].endswith("the note A.")
     assert replies["b.markdown"]["notice"].endswith("the note b.")
     assert "notice" not in replies["c.txt"]
+
+
+def test_reading_an_attachment_as_a_note_says_what_it_is(api):
+    ok(api.put("/files/img/map.png", content=b"png", reason="test"))
+    hint = refused(api.get("/notes/img/map.png"), 404, "not_found")["hint"]
+    assert hint == "img/map.png is an attachment, not a note."
