@@ -38,7 +38,9 @@ def canvas_warnings(view: View, revisions: Sequence[Revision], moves: Sequence[M
         if old := next(check.old_files(head, view.data(head.blob, keep=False)), None):
             warnings.append(f"The canvas {head.path} still points at {old}, and does not follow the move.")
     if unread:
-        warnings.append(f"No canvas follows a move, and there were too many bytes to check {unread:,} of them.")
+        warnings.append(
+            f"No canvas follows a move, and there were too many bytes to check {unread:,} of them."
+        )
     return warnings
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.api.web.visitor import Visitor
 from tests.operations.proposals.notes import accept, listed, reject, show
 from tests.support import ok, refused
 
@@ -39,3 +40,10 @@ def test_a_proposed_edit_in_conflict_is_not_carried_to_where_its_note_has_moved(
     moving = {"path": "team/plan", "to": "team/renamed", "baseRevision": 3, "reason": "r"}
     assert "Withdraw" in refused(agent.post("/move", moving), 409, "conflict")["hint"]
     assert listed(api.with_key("limited", folder="team")) == []
+
+
+def test_the_page_of_a_proposal_in_conflict_tells_a_reader_who_decides(api, agent, client):
+    id_ = agent.remove("policy", 1)["proposalId"]
+    api.move("policy", "refunds", 1)
+    reader = Visitor(client).sign_in(api.with_key("reader", role="read").key)
+    assert "cannot be accepted. Someone who may" in reader.open(f"/proposals/{id_}").text
