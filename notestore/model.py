@@ -1,6 +1,6 @@
 """The base of every request, reply and stored setting."""
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 
@@ -12,6 +12,7 @@ def _not_boolean(value: object) -> object:
 
 NOT_BOOLEAN = BeforeValidator(_not_boolean)
 """It comes last: a bound that follows it would be missing from the JSON schema."""
+OMITTED_IF_NONE = Field(exclude_if=lambda value: value is None)
 
 
 class Model(BaseModel):
@@ -25,8 +26,11 @@ class Model(BaseModel):
         frozen=True,
         # Any bound makes pydantic read each string as UTF-8, which is what refuses a lone surrogate.
         str_max_length=1 << 40,
-        use_attribute_docstrings=True,
         json_schema_serialization_defaults_required=True,
         # A command uses few of the models, and should not wait for the rest to be compiled.
         defer_build=True,
     )
+
+
+# Set afterwards, or this file's source would be looked up and parsed for fields that it does not have.
+Model.model_config["use_attribute_docstrings"] = True

@@ -118,7 +118,9 @@ class Store:
     def _known(self, key: KeyRecord | None, credential: str | None) -> "_KnownKey":
         if key:
             with suppress(NotFound):
-                return _KnownKey(key, self.workspaces.get(key.workspace), Caller.of_key(key, None, credential))
+                return _KnownKey(
+                    key, self.workspaces.get(key.workspace), Caller.of_key(key, None, credential)
+                )
         raise _unauthorized()
 
     def _admit(self, known: "_KnownKey", name: str | None, context: Context | None) -> "Access":

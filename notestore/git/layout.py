@@ -3,10 +3,8 @@
 import json
 from collections.abc import Mapping
 
-from pygit2.enums import ObjectType
-
 from notestore.change import Change, Remark, Revision
-from notestore.git.pack import PackBuilder
+from notestore.git.pack import ObjectType, PackBuilder
 from notestore.git.tree import Read, Tree
 
 FORMAT = 1

@@ -2,29 +2,29 @@
 
 import hashlib
 import os
+import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-
-import pygit2
-from pygit2.enums import ConfigLevel
+from typing import TYPE_CHECKING
 
 from notestore.cache import Cache
 from notestore.durable import opened
 from notestore.errors import RECOVERY_HINT, Corrupt
+from notestore.git.pack import ObjectType, object_id
+from notestore.git.program import run_git
 from notestore.settings import MIB
+
+if TYPE_CHECKING:
+    import pygit2
 
 _CHECK_SECONDS = 1.0
 _CHECKSUM = 20
 
-for _level in (ConfigLevel.SYSTEM, ConfigLevel.XDG, ConfigLevel.GLOBAL):
-    pygit2.settings.search_path[_level] = ""
-pygit2.settings.mwindow_size = 8 * MIB
-pygit2.settings.mwindow_mapped_limit = 96 * MIB
-pygit2.settings.mwindow_file_limit = 128
-pygit2.settings.cache_max_size(16 * MIB)
-
+_reads_by_program = iter(range(12))
+"""Loading libgit2 costs as much as running git twenty times, and most commands read only a few objects."""
 
 recent: Cache[str, bytes] = Cache(32 * MIB, len)
 """Shared by all workspaces: an object's id is its content, so an entry is never stale."""
@@ -48,7 +48,11 @@ class Objects:
         return data
 
     def read(self, oid: str) -> bytes:
-        """Read past the cache. libgit2 checks the content against the id."""
+        """Read past the cache. The content is checked against the id."""
+        if "pygit2" not in sys.modules and (data := self._read_by_program(oid)) is not None:
+            return data
+        from notestore.git.libgit2 import pygit2
+
         for _ in range(4):
             try:
                 return self._open().read(oid)[1]
@@ -88,10 +92,23 @@ class Objects:
                 if pack.with_suffix(".idx").exists() and not matches_own_checksum(pack):
                     raise self._damaged(pack.name)
 
-    def _open(self) -> pygit2.Odb:
+    def _read_by_program(self, oid: str) -> bytes | None:
+        """None leaves the object to libgit2, which also finds out what is wrong, if anything is."""
+        if next(_reads_by_program, None) is not None:
+            with suppress(OSError, subprocess.CalledProcessError):
+                said = run_git(self.repository, "cat-file", "--batch", stdin=f"{oid}\n".encode())
+                head, _, data = said[:-1].partition(b"\n")
+                for kind in ObjectType:
+                    if f" {kind.name.lower()} ".encode() in head and object_id(kind, data) == oid:
+                        return data
+        return None
+
+    def _open(self) -> "pygit2.Odb":
         if getattr(self._wary, "due", False):
             self._require_unshrunk()
         if (database := self._database) is None:
+            from notestore.git.libgit2 import pygit2
+
             database = self._database = pygit2.Odb(str(self._folder.parent))
         return database
 

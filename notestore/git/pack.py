@@ -7,17 +7,25 @@ import os
 import struct
 import zlib
 from collections.abc import Callable, Iterable
+from enum import IntEnum
 from functools import lru_cache
 from itertools import accumulate, count
 from pathlib import Path
-
-from pygit2.enums import ObjectType
 
 from notestore.change import Blob
 from notestore.durable import Unplaced, sync_folder
 
 FRESH = "fresh"
 """The name's start for packs that were written in haste, and that packing has yet to compress."""
+
+
+class ObjectType(IntEnum):
+    """Git's own numbers."""
+
+    COMMIT = 1
+    TREE = 2
+    BLOB = 3
+
 
 _TYPE_NAMES = {ObjectType.COMMIT: b"commit", ObjectType.TREE: b"tree", ObjectType.BLOB: b"blob"}
 _INDEX_HEADER = ">4s257I"

@@ -5,15 +5,13 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from pygit2.enums import ObjectType
-
 from notestore.change import Actor, Change, Header, Revision
 from notestore.durable import sync_folder, write_synced
 from notestore.errors import Corrupt, InvalidRequest
 from notestore.git import layout
 from notestore.git.commits import Commit, commit_body, format_commit, parse_commit
 from notestore.git.objects import Objects
-from notestore.git.pack import PackBuilder
+from notestore.git.pack import ObjectType, PackBuilder
 from notestore.git.trailers import parse_message
 from notestore.git.tree import Tree
 from notestore.storage.log import BRANCH, Log

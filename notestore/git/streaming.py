@@ -10,12 +10,10 @@ from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
-from pygit2.enums import ObjectType
-
 from notestore.change import Blob
 from notestore.durable import write_synced
 from notestore.errors import RECOVERY_HINT, Corrupt
-from notestore.git.pack import entry_header, pack_header, pack_index
+from notestore.git.pack import ObjectType, entry_header, pack_header, pack_index
 from notestore.git.program import complaint, require_success, running_git
 from notestore.git.repository import Repository
 from notestore.settings import MIB

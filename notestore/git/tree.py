@@ -4,9 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable
 
-from pygit2.enums import ObjectType
-
-from notestore.git.pack import PackBuilder
+from notestore.git.pack import ObjectType, PackBuilder
 
 Read = Callable[[str], bytes]
 

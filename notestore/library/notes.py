@@ -14,9 +14,9 @@ from notestore.library.client import Client, Downloaded
 from notestore.library.local import LocalClient
 from notestore.library.methods import Methods
 from notestore.library.remote import RemoteClient
+from notestore.operations.default_workspace import DEFAULT
 from notestore.operations.entries import Event
 from notestore.operations.models import Written
-from notestore.operations.workspaces import DEFAULT
 from notestore.settings import Settings
 from notestore.store import Store
 

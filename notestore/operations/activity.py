@@ -10,9 +10,8 @@ from notestore.errors import NotFound, Resync, Thinned
 from notestore.index.rows import THINNED
 from notestore.index.snapshot import NEWEST
 from notestore.markdown import front_matter
-from notestore.model import NOT_BOOLEAN, Model
+from notestore.model import NOT_BOOLEAN, OMITTED_IF_NONE, Model
 from notestore.operations.entries import (
-    OMITTED_IF_NONE,
     Entry,
     Event,
     describe_entry,

@@ -16,8 +16,7 @@ from notestore.errors import IdempotencyMismatch, NotFound
 from notestore.git.pack import blob_of
 from notestore.git.streaming import PIECE_BYTES, SMALL_BYTES, pack_blob
 from notestore.index.snapshot import NEWEST
-from notestore.model import Model
-from notestore.operations.entries import OMITTED_IF_NONE
+from notestore.model import OMITTED_IF_NONE, Model
 from notestore.operations.models import Count, Explained, Instant, Positive, Written
 from notestore.operations.moving import DeleteStep
 from notestore.operations.operation import Outcome, mutation, query

@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 from notestore.change import Actor, ActorKind, Header, Op, Remark, Revision
 from notestore.errors import TooLarge
 from notestore.markdown import front_matter
-from notestore.model import Model
+from notestore.model import OMITTED_IF_NONE, Model
 from notestore.operations.models import Time
 from notestore.paths import Kind, kind_of, printed
 from notestore.text.diff import hunks
@@ -20,9 +20,6 @@ EXCERPT_CHARS = 500
 
 # Less than the budget of a diff, since a page may have two hundred entries.
 _EXCERPT_CELLS = 10_000_000
-
-
-OMITTED_IF_NONE = Field(exclude_if=lambda value: value is None)
 
 
 class Who(Model):

@@ -11,10 +11,10 @@ from notestore.change import Op, Revision
 from notestore.errors import InvalidRequest
 from notestore.hints import Advice
 from notestore.index.snapshot import NEWEST
-from notestore.model import NOT_BOOLEAN, Model
+from notestore.model import NOT_BOOLEAN, OMITTED_IF_NONE, Model
 from notestore.operations.blame import line_origins
 from notestore.operations.cursors import make_cursor, read_cursor
-from notestore.operations.entries import OMITTED_IF_NONE, Who
+from notestore.operations.entries import Who
 from notestore.operations.models import Paged, Positive, Time
 from notestore.operations.operation import query
 from notestore.paths import Kind

@@ -10,9 +10,8 @@ from pydantic import AfterValidator, Field, JsonValue, model_validator
 from notestore.change import Revision
 from notestore.index.snapshot import NEWEST
 from notestore.markdown import front_matter
-from notestore.model import NOT_BOOLEAN, Model
+from notestore.model import NOT_BOOLEAN, OMITTED_IF_NONE, Model
 from notestore.operations.cursors import make_cursor, read_cursor
-from notestore.operations.entries import OMITTED_IF_NONE
 from notestore.operations.freshness import Fresh, sync_sources
 from notestore.operations.models import Instant, Time
 from notestore.operations.operation import action

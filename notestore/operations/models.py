@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from notestore.change import Revision
-from notestore.model import NOT_BOOLEAN, Model
+from notestore.model import NOT_BOOLEAN, OMITTED_IF_NONE, Model
 from notestore.operations.generated_runs import run_for
 from notestore.paths import Kind
 from notestore.times import parse_time
@@ -80,9 +80,9 @@ class Placed(Model):
 
 
 class Proposable(Model):
-    proposal_id: Annotated[str | None, Field(exclude_if=lambda value: value is None)] = None
+    proposal_id: Annotated[str | None, OMITTED_IF_NONE] = None
     """Set if the key may only propose. No note has changed, and changeId is the id that accepting gives."""
-    notice: Annotated[str | None, Field(exclude_if=lambda value: value is None)] = None
+    notice: Annotated[str | None, OMITTED_IF_NONE] = None
     """With proposalId: says in words that the change waits."""
 
 

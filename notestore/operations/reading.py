@@ -8,12 +8,8 @@ from notestore.change import Revision
 from notestore.index.snapshot import NEWEST
 from notestore.markdown import front_matter
 from notestore.markdown.front_matter import FieldsError
-from notestore.markdown.note import ParsedNote
-from notestore.markdown.section_edits import find_section
-from notestore.markdown.sections import unique_names
-from notestore.model import Model
+from notestore.model import OMITTED_IF_NONE, Model
 from notestore.operations.corrections import Correction, open_corrections
-from notestore.operations.entries import OMITTED_IF_NONE
 from notestore.operations.freshness import Fresh
 from notestore.operations.models import Instant, Paged, Tag, Time
 from notestore.operations.operation import quick_query
@@ -87,6 +83,10 @@ def read(request: Read, view: View) -> Note:
     text = view.text(head)
     if request.section is None:
         return note_reply(view, head, text, request, outline=request.outline)
+    # The parser is large, and a command that reads a whole note never needs it.
+    from notestore.markdown.note import ParsedNote
+    from notestore.markdown.section_edits import find_section
+
     note = ParsedNote(text)
     section = find_section(note, request.section)
     part = Part(note.name_of(section), section.start, section.end)
@@ -118,6 +118,9 @@ def note_reply(
 
 
 def _outline(text: str, start: int, end: int) -> list[Heading]:
+    from notestore.markdown.note import ParsedNote
+    from notestore.markdown.sections import unique_names
+
     sections = ParsedNote(text).sections
     return [
         Heading(section=name, level=each.level, line=each.line, chars=each.end - each.start)

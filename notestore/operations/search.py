@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from notestore.derived.tables import with_tables
-from notestore.model import NOT_BOOLEAN, Model
-from notestore.operations.entries import OMITTED_IF_NONE
+from notestore.model import NOT_BOOLEAN, OMITTED_IF_NONE, Model
 from notestore.operations.listing import Filtered
 from notestore.operations.models import Count, Time
 from notestore.operations.operation import action

@@ -9,9 +9,8 @@ from pydantic import Field
 from notestore.change import Revision
 from notestore.errors import NotFound
 from notestore.index.snapshot import NEWEST
-from notestore.model import NOT_BOOLEAN, Model
+from notestore.model import NOT_BOOLEAN, OMITTED_IF_NONE, Model
 from notestore.operations.activity import folder_scope
-from notestore.operations.entries import OMITTED_IF_NONE
 from notestore.operations.models import Changed, Explained, Positive, Tag, Time
 from notestore.operations.operation import mutation, query
 from notestore.operations.rollback.models import Unrestorable

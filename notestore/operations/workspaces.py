@@ -18,8 +18,6 @@ from notestore.settings import Days
 from notestore.store import Store
 from notestore.times import format_time
 
-DEFAULT = "default"
-
 
 class Summary(Model):
     workspace: str
@@ -87,23 +85,6 @@ def create_workspace(request: CreateWorkspace, store: Store) -> NewWorkspace:
         record = store.create_workspace(request.workspace, request.plan, request.org)
         secret, _ = store.keys.add(record.id, "master", "master", store.clock())
     return NewWorkspace.of(record, key=secret)
-
-
-def create_default(store: Store) -> None:
-    """Create `default`, without a key, where there is no workspace at all."""
-    if not store.workspaces.all():
-        with store.control.transaction():
-            if not store.workspaces.all():
-                store.create_workspace(DEFAULT)
-
-
-def first_key(store: Store) -> str | None:
-    """Make a master key for `default` if it has never had a key."""
-    with store.control.transaction():
-        for record in store.workspaces.all():
-            if record.name == DEFAULT and not store.keys.of(record.id):
-                return store.keys.add(record.id, "master", "master", store.clock())[0]
-    return None
 
 
 @operator_action("listWorkspaces")

@@ -12,7 +12,6 @@ from notestore.markdown.front_matter import FieldsError
 from notestore.model import Model
 from notestore.operations.base_revision import current_head, head_for
 from notestore.operations.change_limits import one_change
-from notestore.operations.merged_write import merged_with_head
 from notestore.operations.models import Count, Explained, Written
 from notestore.operations.operation import mutation
 from notestore.operations.partial_edit import PartialEdit
@@ -57,6 +56,9 @@ class WriteStep(NoteStep):
         if self.overwrite and (there := draft.index.at_file(file)) and not there.tombstone:
             base = there.seq
         elif self.merge and base and (head := head_for(draft, file, base, self.id)).seq != base:
+            # The merge is large, and most commands never need it.
+            from notestore.operations.merged_write import merged_with_head
+
             draft.check_size(len(text.encode()), "note")
             text, base, merged = merged_with_head(draft, head, base, text), head.seq, True
         if base and draft.caller.actor.kind == "mcp" and not self.force:

@@ -4,10 +4,9 @@ import subprocess
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import pygit2
-
 from notestore.change import Revision
 from notestore.errors import Conflict
+from notestore.git.libgit2 import pygit2
 from notestore.git.repository import Repository
 from notestore.index.rows import THINNED
 from notestore.index.snapshot import NEWEST

@@ -9,9 +9,8 @@ from collections.abc import Mapping
 from io import SEEK_CUR, BytesIO
 from typing import BinaryIO
 
-from pygit2.enums import ObjectType
-
 from notestore.errors import TooLarge
+from notestore.git.pack import ObjectType
 from notestore.push.refusals import malformed, too_large
 from notestore.settings import MIB, Settings
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pygit2.enums import ObjectType
-
 from notestore.change import Change, Revision
 from notestore.errors import Busy
+from notestore.git.pack import ObjectType
 from notestore.git.packing import repack
 from notestore.git.program import run_git
 from notestore.git.repository import Line, Repository, empty_repository

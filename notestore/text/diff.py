@@ -3,9 +3,6 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from pygit2 import Patch
-from pygit2.enums import DiffOption
-
 from notestore.errors import TooLarge
 from notestore.text.large_text_lock import turn_for
 from notestore.text.lines import Lines, count_lines
@@ -46,6 +43,10 @@ def hunks(old: bytes, new: bytes, *, max_cells: int) -> list[Hunk]:
 
 
 def _compared(old: bytes, new: bytes, skipped: int) -> list[Hunk]:
+    # Loading it would be a sixth of the time of a command that compares nothing.
+    from pygit2 import Patch
+    from pygit2.enums import DiffOption
+
     found = []
     for hunk in Patch.create_from(old, new, flag=DiffOption.FORCE_TEXT, context_lines=0).hunks:
         # A header counts from 1, except that an empty range names the line before it.

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-import pygit2
-from pygit2.enums import ObjectType
-
 from notestore.change import Blob, Change, Revision
 from notestore.git import layout
-from notestore.git.pack import PackBuilder
+from notestore.git.libgit2 import pygit2
+from notestore.git.pack import ObjectType, PackBuilder
 from notestore.git.repository import Repository
 from notestore.git.tree import Tree
 from notestore.verify.finding import Finding
@@ -75,4 +73,7 @@ class HistoryCheck:
                 self._heads[entry.note] = entry
 
     def _holds(self, blob: Blob) -> bool:
-        return blob.oid in self._sizes and self._sizes.read_header(blob.oid) == (ObjectType.BLOB, blob.size)
+        return blob.oid in self._sizes and self._sizes.read_header(blob.oid) == (
+            int(ObjectType.BLOB),
+            blob.size,
+        )

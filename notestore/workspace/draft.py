@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from pydantic_core import to_json
-from pygit2.enums import ObjectType
 
 from notestore.change import Actor, Blob, Change, Header, Op, Receipt, Remark, Revision, new_id, one_line
 from notestore.clocks import TOLERANCE
@@ -14,6 +13,7 @@ from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import InvalidRequest, idempotency_mismatch
 from notestore.git.commits import commit_body
 from notestore.git.objects import recent
+from notestore.git.pack import ObjectType
 from notestore.git.repository import Line, Repository
 from notestore.hints import Advice
 from notestore.index.ledger import Ledger, LedgerSnapshot

@@ -6,13 +6,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from pygit2.enums import ObjectType
-
 from notestore import paths
 from notestore.change import Blob, Header, Remark, Revision
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.errors import Forbidden, NotFound, Thinned, TooLarge
-from notestore.git.pack import blob_of
+from notestore.git.pack import ObjectType, blob_of
 from notestore.git.repository import Repository
 from notestore.hints import Advice
 from notestore.index.snapshot import NEWEST, Snapshot

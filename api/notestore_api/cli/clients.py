@@ -14,8 +14,8 @@ from notestore.errors import Corrupt, Unauthorized
 from notestore.library.client import Client
 from notestore.library.local import LocalClient
 from notestore.model import Model
+from notestore.operations.default_workspace import DEFAULT
 from notestore.operations.operation import Operation
-from notestore.operations.workspaces import DEFAULT
 from notestore.store import Access
 from notestore_api.cli.options import open_existing_workspace, open_workspace
 from notestore_api.cli.output import short_change, visible

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from notestore.operations.workspaces import DEFAULT
+from notestore.operations.default_workspace import DEFAULT
 from notestore_api.cli.options import (
     AsJson,
     Data,

@@ -7,7 +7,7 @@ import typer
 
 from notestore.change import one_line
 from notestore.imports.report import Notice, Report, Skipped
-from notestore.operations.workspaces import DEFAULT
+from notestore.operations.default_workspace import DEFAULT
 from notestore_api.cli.hints import reworded
 from notestore_api.cli.options import AsJson, Data, WorkspaceName, examples, folder_option, open_workspace
 from notestore_api.cli.output import counted, print_json, print_problem, visible

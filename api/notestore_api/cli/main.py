@@ -111,11 +111,13 @@ def main() -> None:
         # Importing makes many objects and no garbage, so collecting it would only delay the answer.
         gc.disable()
         command = next(iter(words), None)
-        if command not in _SHOW_SCHEMAS:
+        if command not in (*_SHOW_SCHEMAS, "--version"):
             from notestore.model import Model
 
             # A field's description is parsed from its class's source, and only a schema shows it.
             Model.model_config["use_attribute_docstrings"] = False
+            # Looking for plugins reads the metadata of every installed package.
+            os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
         app = create_app(command)
         gc.freeze()
         gc.enable()
@@ -127,8 +129,6 @@ def main() -> None:
 
 def _run(app: typer.Typer, words: Sequence[str]) -> None:
     """It returns only after a failure."""
-    from pydantic import ValidationError
-
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Notes are UTF-8 in a pipe, whatever the locale. A terminal gets escapes for what it lacks.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
@@ -139,7 +139,11 @@ def _run(app: typer.Typer, words: Sequence[str]) -> None:
             sys.stdout.flush()
     except NotestoreError as error:
         print_problem(*for_command_line(error, app, words))
-    except ValidationError as error:
+    except ValueError as error:
+        from pydantic import ValidationError
+
+        if not isinstance(error, ValidationError):
+            raise
         for problem in error.errors():
             cause = problem["msg"].removeprefix("Value error, ")
             print_problem(f"NOTESTORE_{str(problem['loc'][0]).upper()}: {cause}.")

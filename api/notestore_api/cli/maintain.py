@@ -8,7 +8,7 @@ import typer
 from notestore.errors import InvalidRequest
 from notestore.jobs import maintenance
 from notestore.model import Model
-from notestore.operations.workspaces import DEFAULT
+from notestore.operations.default_workspace import DEFAULT
 from notestore.rewrite import mending
 from notestore.search.meaning.vectors import embed_batch
 from notestore_api.cli.options import (

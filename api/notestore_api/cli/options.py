@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from notestore.errors import NotFound
-from notestore.operations.workspaces import DEFAULT, create_default
+from notestore.operations.default_workspace import DEFAULT, create_default
 from notestore.settings import Settings
 from notestore.store import Access, Store
 from notestore_api.cli.place import Data as Data

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from notestore.errors import InvalidRequest
-from notestore.operations.workspaces import DEFAULT, create_default, first_key
+from notestore.operations.default_workspace import DEFAULT, create_default, first_key
 from notestore.settings import Settings
 from notestore.store import Store
 from notestore_api.cli.options import Data, examples, settings_for

@@ -8,7 +8,7 @@ import typer
 from notestore.control.sources import Sources
 from notestore.errors import NotestoreError
 from notestore.model import Model
-from notestore.operations.workspaces import DEFAULT
+from notestore.operations.default_workspace import DEFAULT
 from notestore_api.cli.hints import reworded
 from notestore_api.cli.importing import Encoding, print_problems
 from notestore_api.cli.options import AsJson, Data, WorkspaceName, examples, open_workspace

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from notestore.operations.workspaces import DEFAULT
+from notestore.operations.default_workspace import DEFAULT
 from notestore_api.cli.options import AsJson, Data, WorkspaceName, folder_option, open_workspace
 from notestore_api.cli.output import print_json, print_table, visible
 

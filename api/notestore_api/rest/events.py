@@ -3,7 +3,6 @@
 A stream reads the index at its own pace. Writers know nothing of it, whichever process they are in.
 """
 
-from notestore.admission import authenticate_from_loop
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
@@ -12,6 +11,7 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.requests import Request
 from starlette.responses import Response
 
+from notestore.admission import authenticate_from_loop
 from notestore.errors import NotestoreError
 from notestore.operations.activity import Events, Follow, follow
 from notestore.operations.entries import Event

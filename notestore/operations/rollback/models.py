@@ -4,9 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from notestore.model import Model
+from notestore.model import OMITTED_IF_NONE, Model
 from notestore.operations.activity import Scoped, Selected
-from notestore.operations.entries import OMITTED_IF_NONE
 from notestore.operations.models import Count, Instant, Repeatable, Tag, Time
 from notestore.paths import Kind
 
