@@ -73,7 +73,8 @@ class SharedHeads:
             self._send()
 
     def _send(self) -> None:
-        assert self._connection and self._watched
+        assert self._connection
+        assert self._watched
         loop, socket = self._watched
         try:
             if self._connection.pgconn.flush():
@@ -102,7 +103,8 @@ class SharedHeads:
             self._fail(error)
 
     def _answer(self) -> None:
-        assert self._result and self._deadline
+        assert self._result
+        assert self._deadline
         self._deadline.cancel()
         value = self._result.get_value
         version = int(value(0, 0) or 0)

@@ -132,11 +132,15 @@ class SharedLog(Log):
         head, store = self._locked[1], self._shared.packs
         new = [store.of_bytes(self.workspace, *packs.encoded())]
         new += [store.of_file(self.workspace, file) for file in packs.adopted]
-        meanwhile()
         reached = Head(head.generation, head.seq + 1, tip)
-        self._commit(reached, Span(reached.seq, reached.seq, head.tip, tip), new)
-        # Only now: were the copy to hold objects that the log lacks, a later push might count on them.
-        with super().append(tip, packs, lambda: None):
+
+        def commit() -> None:
+            meanwhile()
+            self._commit(reached, Span(reached.seq, reached.seq, head.tip, tip), new)
+
+        # The copy's files get their names only after the commit: were it to hold objects that the log
+        # lacks, a later push might count on them.
+        with super().append(tip, packs, commit):
             yield
         self._save(reached)
         # The node that writes compacts, since its copy is level.
@@ -235,7 +239,7 @@ class SharedLog(Log):
     def _position(self) -> Head:
         """How far the copy has come. A copy of another workspace that had this name has come nowhere."""
         with suppress(FileNotFoundError, ValueError):
-            workspace, generation, seq, tip = (self.repository / POSITION).read_text().split()
+            workspace, generation, seq, tip = (self.repository / POSITION).read_bytes().decode().split()
             if workspace == self.workspace:
                 return Head(int(generation), int(seq), tip)
         return NOWHERE
