@@ -123,4 +123,4 @@ def _check_segment(segment: str, settings: Settings) -> None:
 
 def portable(segment: str) -> str:
     """The nearest spelling of one name that Windows can check out."""
-    return _DEVICE.sub(r"\1_", _NOT_ON_WINDOWS.sub("-", segment)).rstrip(" .") or "-"
+    return _DEVICE.sub(lambda device: f"{device[1]}_", _NOT_ON_WINDOWS.sub("-", segment)).rstrip(" .") or "-"

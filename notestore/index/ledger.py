@@ -8,7 +8,8 @@ from notestore.change import Change, Header, Remark, Revision
 from notestore.index import rows
 from notestore.index.rows import Entered, State
 from notestore.index.scopes import settle
-from notestore.index.snapshot import NAMES, NEWEST, Snapshot
+from notestore.index.snapshot import NEWEST, Snapshot
+from notestore.paths import folded, folders_of
 from notestore.sqlite import Connection
 
 _HEADS_KEPT = 2048
@@ -26,6 +27,10 @@ class Ledger:
         self.state = State(None, 0, 0, 0)
         self.heads: dict[str, Revision] = {}
         """For files written lately, the live note there, whose number is also the highest there."""
+        self.folders: set[str] = set()
+        """Folders that are known to hold a live file."""
+        self.unused: str | None = None
+        """A file that is known never to have had a revision."""
         self._started = self.state
         self._changes: list[tuple[State, Change]] = []
         self._entries: list[Entered] = []
@@ -35,19 +40,19 @@ class Ledger:
         """The entries of the change under way."""
         self._has_savepoint = False
         self._waiting: set[str] = set()
-        """The files and idempotency keys that the waiting rows concern, and perhaps NAMES."""
+        """The files, folded names and idempotency keys that the waiting rows concern."""
 
     def start(self) -> None:
         self.connection.execute("BEGIN IMMEDIATE")
         state = rows.read_state(self.connection)
         if state != self.state:
-            self.heads.clear()
+            self.forget()
         self.state = self._started = state
 
     def record(self, oid: str, change: Change) -> None:
         """A whole change, as git has it."""
         self._added = [(self.state.change + 1, change.header, entry) for entry in change.entries]
-        self.heads.clear()
+        self.forget()
         self.end(oid, change)
         # In bulk a rebuild would end sooner, but it is in SQLite's calls that other requests get the GIL.
         self.flush()
@@ -62,20 +67,33 @@ class Ledger:
             for file in entry.files:
                 self._waiting.add(file)
                 self.heads.pop(file, None)
+            self.unused = None
             if rows.begins_stay(entry):
-                self._waiting.add(NAMES)
+                self._note_names(entry)
             if entry.blob:
                 self.heads[entry.file] = entry
-            if len(self.heads) > _HEADS_KEPT:
-                self.heads.clear()
+            if len(self.heads) > _HEADS_KEPT or len(self.folders) > _HEADS_KEPT:
+                self.forget()
+
+    def forget(self) -> None:
+        """Drop what is remembered to spare the tables a question."""
+        self.heads.clear()
+        self.folders.clear()
+        self.unused = None
+
+    def _note_names(self, revision: Revision) -> None:
+        for file in revision.files:
+            self._waiting.update((name := folded(file), *folders_of(name)))
+        if revision.origin or not revision.blob:
+            self.folders.clear()
+        if revision.blob:
+            self.folders.update(folders_of(revision.file))
 
     def end(self, oid: str, change: Change) -> None:
         entry = change.entries[-1].entry if change.entries else self.state.entry
         self.state = State(oid, self.state.change + 1, entry, change.header.time)
         self._changes.append((self.state, change))
         self._entries += self._added
-        # Stays do not wait, since the next new note asks about them.
-        rows.add_stays(self.connection, self._added)
         if change.receipt:
             self._waiting.add(change.receipt.key)
         self._leave_change()
@@ -84,7 +102,7 @@ class Ledger:
         if self._has_savepoint:
             self.connection.execute("ROLLBACK TO change")
         if self._has_savepoint or self._added:
-            self.heads.clear()
+            self.forget()
         self._leave_change()
 
     def flush(self, about: str | None = None) -> Connection:
@@ -101,7 +119,6 @@ class Ledger:
                 self._has_savepoint = True
                 rows.add_header(self.connection, *self._added[0][:2])
             rows.add_entries(self.connection, self._added)
-            rows.add_stays(self.connection, self._added)
             self._added = []
         self._waiting.clear()
         return self.connection
@@ -123,7 +140,6 @@ class Ledger:
     def _leave_change(self) -> None:
         if self._has_savepoint:
             self.connection.execute("RELEASE change")
-        self._waiting.discard(NAMES)
         self._header, self._added, self._has_savepoint = None, [], False
 
 
@@ -139,8 +155,15 @@ class LedgerSnapshot(Snapshot):
         return head if head and head.entry <= entry else super().at_file(file, entry)
 
     def highest_seq(self, file: str) -> int:
-        head = self._ledger.heads.get(file)
-        return head.seq if head else super().highest_seq(file)
+        if head := self._ledger.heads.get(file):
+            return head.seq
+        if file != self._ledger.unused and (highest := super().highest_seq(file)):
+            return highest
+        self._ledger.unused = file
+        return 0
+
+    def has_folder(self, folder: str) -> bool:
+        return folder in self._ledger.folders or super().has_folder(folder)
 
     def _tables(self, about: str | None = None) -> Connection:
         return self._ledger.flush(about)

@@ -60,24 +60,21 @@ def add_header(connection: Connection, position: int, header: Header) -> None:
 
 
 def add_entries(connection: Connection, entries: Sequence[Entered]) -> None:
-    """Without their stays."""
-    revisions = []
+    revisions, arrivals = [], []
     for position, _, entry in entries:
         if isinstance(entry, Remark):
             _add_remark(connection, position, entry)
         else:
             revisions.append(_revision_row(position, entry))
+            if begins_stay(entry):
+                arrivals.append(entry)
     connection.executemany("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", revisions)
+    if arrivals:
+        _begin_stays(connection, arrivals)
 
 
 def begins_stay(revision: Revision) -> bool:
     return revision.op in ("add", "delete") or revision.origin is not None
-
-
-def add_stays(connection: Connection, entries: Sequence[Entered]) -> None:
-    for _, _, entry in entries:
-        if isinstance(entry, Revision) and begins_stay(entry):
-            _begin_stay(connection, entry)
 
 
 def _header_row(header: Header) -> tuple[object, ...]:
@@ -97,16 +94,17 @@ def _revision_row(position: int, revision: Revision) -> tuple[object, ...]:
     )
 
 
-def _begin_stay(connection: Connection, revision: Revision) -> None:
-    connection.execute(
-        "UPDATE stays SET until = ? WHERE note = ? AND until IS NULL", (revision.entry, revision.note)
-    )
-    connection.execute(
+def _begin_stays(connection: Connection, revisions: list[Revision]) -> None:
+    connection.executemany(
         "INSERT INTO stays VALUES (?, NULL, ?, ?, ?, ?, ?, ?)",
-        (
-            *(revision.entry, revision.note, revision.kind, revision.tombstone),
-            *(revision.path, revision.file, folded(revision.file)),
-        ),
+        [
+            (each.entry, each.note, each.kind, each.tombstone, each.path, each.file, folded(each.file))
+            for each in revisions
+        ],
+    )
+    connection.executemany(
+        "UPDATE stays SET until = ? WHERE note = ? AND until IS NULL AND since < ?",
+        [(each.entry, each.note, each.entry) for each in revisions],
     )
 
 

@@ -14,8 +14,6 @@ from notestore.sqlite import Connection
 
 NEWEST = 1 << 62
 """Above every entry id and every revision number."""
-NAMES = "/"
-"""The `about` of a query that only needs to know which files and folders exist."""
 
 _REVISION = (
     "SELECT r.entry, r.op, r.note, r.seq, r.file, r.blob, r.size, r.origin, r.restored, r.undoes, r.thinned"
@@ -139,17 +137,26 @@ class Snapshot:
             "SELECT 1 FROM stays INDEXED BY stays_now WHERE kind IN ('note', 'attachment')"
             " AND deleted = 0 AND path >= ? AND path < ? AND until IS NULL LIMIT 1"
         )
-        return bool(self._tables(NAMES).execute(query, _under(folder)).fetchone())
+        return bool(self._tables(folded(folder) or None).execute(query, _under(folder)).fetchone())
+
+    def has_name_like(self, name: str) -> bool:
+        """Whether a live file, or a folder that holds one, is `name` in any case."""
+        query = (
+            "SELECT 1 FROM stays WHERE folded = ? AND until IS NULL AND deleted = 0 UNION ALL"
+            " SELECT 1 FROM stays WHERE folded >= ? AND folded < ? AND until IS NULL AND deleted = 0 LIMIT 1"
+        )
+        return bool(self._tables(name := folded(name)).execute(query, (name, *_under(name))).fetchone())
 
     def files_named_like(self, name: str) -> list[tuple[str, str]]:
         """The id and file of each live note whose file is `name` in any case."""
         query = "SELECT note, file FROM stays WHERE folded = ? AND until IS NULL AND deleted = 0"
-        return self._tables(NAMES).execute(query, (folded(name),)).fetchall()
+        return self._tables(name := folded(name)).execute(query, (name,)).fetchall()
 
     def files_in_folders_like(self, name: str) -> Iterator[str]:
         """The live files in the folders whose name is `name` in any case."""
+        name = folded(name)
         query = "SELECT file FROM stays WHERE folded >= ? AND folded < ? AND until IS NULL AND deleted = 0"
-        return (file for (file,) in self._stream(query, _under(folded(name)), NAMES))
+        return (file for (file,) in self._stream(query, _under(name), name or None))
 
     def entry_at(self, time: int) -> int:
         """The last entry made at or before a time, or 0."""
@@ -276,7 +283,7 @@ class Snapshot:
         return bool(self._value("SELECT 1 FROM changes WHERE source = ?", source))
 
     def _tables(self, about: str | None = None) -> Connection:
-        """The connection to query. `about` (a file, an idempotency key or NAMES) lets a draft flush less."""
+        """`about` (a file, a folded name or an idempotency key) lets a draft flush less."""
         return self._connection
 
     def _stays(self, entry: int) -> tuple[str, str]:

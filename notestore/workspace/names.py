@@ -51,6 +51,8 @@ def require_no_twin(view: View, name: str, leaving: Leaving = _nothing, *, last_
 
 
 def _twin(view: View, name: str, leaving: Leaving) -> str | None:
+    if not view.index.has_name_like(name):
+        return None
     for _, file in view.index.files_named_like(name):
         if file != name and not leaving(file):
             return file

@@ -136,7 +136,7 @@ class Writer:
         if self._line.rows_held() > _ROWS_KEPT_AT_REST:
             self._line = Line(self._repository)
         if self._ledger:
-            self._ledger.heads.clear()
+            self._ledger.forget()
             self._ledger.connection.execute("PRAGMA shrink_memory")
 
     def _serve(self) -> None:
