@@ -40,6 +40,14 @@ def test_a_command_loads_neither_the_server_nor_the_other_commands(command):
     assert not loaded & {"starlette", "mcp", "rich", "yaml", "cryptography", "notestore_api.cli.backup"}
 
 
+def test_reading_one_note_gives_its_bytes_without_loading_libgit2(command):
+    command("write", "a", stdin=(text := "blob 3\n\0é\n\n"))
+    done = command("read", "a", env={"PYTHONVERBOSE": "1"})
+    assert done.stdout == text
+    assert "import 'notestore.git.objects'" in done.stderr
+    assert "import 'pygit2'" not in done.stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

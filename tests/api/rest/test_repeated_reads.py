@@ -1,12 +1,14 @@
 """A read that was answered a moment ago must still see everything that has happened since."""
 
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
-from notestore.operations.keys import revoke_key
+from notestore.operations.keys import create_key, revoke_key
 from notestore.operations.writing import write
 from notestore.rewrite.redaction import redact
 from notestore.store import Store
@@ -101,3 +103,33 @@ def test_a_redaction_shows_at_once_though_it_makes_no_revision(reader, elsewhere
     assert reader.read("f/b")["label"] == reader.read("f/b")["label"] == "a private name"
     redact(elsewhere(), text="a private name", reason="asked")
     assert reader.read("f/b")["label"] == "[redacted]"
+
+
+def test_no_reader_in_a_crowd_misses_what_was_acknowledged_before_it_asked(serve, access, key, on_cluster):
+    if on_cluster:
+        pytest.skip("the server would not be a node of that cluster")
+    write(access, path="a", content="1", reason="test")
+    secret = create_key(access, label="reader", role="read")
+    reader, acknowledged, revoked = serve().api(secret.key), [1], threading.Event()
+
+    def read_until_refused():
+        while True:
+            least, was_revoked = acknowledged[-1], revoked.is_set()
+            if (response := reader.get("/notes/a")).status_code == 401:
+                return
+            assert not was_revoked
+            assert int(ok(response)["content"]) >= least
+
+    assert reader.text("a") == "1"
+    with ThreadPoolExecutor(8) as pool:
+        crowd = [pool.submit(read_until_refused) for _ in range(8)]
+        try:
+            for number in range(2, 60):
+                write(access, path="a", content=str(number), base_revision=number - 1, reason="test")
+                acknowledged.append(number)
+                assert reader.text("a") == str(number)
+        finally:
+            revoke_key(access, prefix=secret.prefix)
+            revoked.set()
+        for each in crowd:
+            each.result()
