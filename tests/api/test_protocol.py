@@ -19,7 +19,11 @@ def ask(serve, access, key):
     with socket.create_connection(("127.0.0.1", urlsplit(serve().url).port), timeout=60) as connection:
 
         def ask(method, *headers):
-            lines = [f"{method} /api/v0/workspaces/-/notes/a HTTP/1.1", f"Authorization: Bearer {key}", *headers]
+            lines = [
+                f"{method} /api/v0/workspaces/-/notes/a HTTP/1.1",
+                f"Authorization: Bearer {key}",
+                *headers,
+            ]
             connection.sendall("\r\n".join([*lines, "Host: localhost", "", ""]).encode())
             return connection
 

@@ -25,7 +25,10 @@ def run(store, key):
 
 
 def its_process(database):
-    return sql(database, "SELECT max(pid) FROM pg_stat_activity WHERE query LIKE '%PREPARE heads%' AND state = 'idle'")[0][0]
+    return sql(
+        database,
+        "SELECT max(pid) FROM pg_stat_activity WHERE query LIKE '%PREPARE heads%' AND state = 'idle'",
+    )[0][0]
 
 
 def test_each_of_a_crowd_gets_the_head_of_its_own_workspace(run, store, database):

@@ -24,7 +24,6 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps
 
 # Each takes seconds, and its kind is met by a quicker one.
 SLOW = {
-    "a_merge_in_a_note_of_four_million_lines",
     "a_push_that_unpacks_to_the_most_notes",
     "a_thousand_ordinary_patches",
     "a_search_that_matches_a_thousand_long_notes",

@@ -1,3 +1,4 @@
+import random
 import textwrap
 from collections import Counter
 
@@ -5,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from notestore.text.merge import MergeConflict, folding, merge
+from notestore.text.merge import MergeConflict, Merged, folding, merge
 from notestore.text.undo import undo_edits
 from notestore.text.work_budget import spent
 from tests.text.histories import History
@@ -409,3 +410,48 @@ def test_any_three_texts_merge_without_losing_or_inventing_a_word(base, ours, th
     if not merged.conflicts:
         assert all(result[word] >= count for word, count in (one | other).items() if word not in old)
         assert result <= one + other
+
+
+REPEATED = {
+    "a row": ["| | | |"],
+    "a task": ["- [ ] water"],
+    "a paragraph": ["same words here", *[""] * 30],
+    "a day": ["## Day", "", "- [ ] run", "- [ ] read a chapter", "", "Notes: none", ""],
+    "a long template": [*(f"line {number} of the weekly report" for number in range(40)), ""],
+}
+
+
+@pytest.mark.parametrize("size", [300, 3000, 9000])
+@pytest.mark.parametrize("unit", REPEATED.values(), ids=REPEATED)
+def test_among_equal_parts_each_edit_stays_in_the_one_where_it_was_made(unit, size):
+    lines = ["top", "", *unit * (size // len("\n".join(unit)) + 2), "", "bottom"]
+    filled, chance = [at for at, line in enumerate(lines) if line], random.Random(size)
+    for _ in range(8):
+        writers = {at: chance.randrange(2) for at in (0, len(lines) - 1, *chance.sample(filled, 4))}
+        base, ours, theirs, both = (
+            "".join(
+                f"{line} done {at}\n" if writers.get(at) in sides else f"{line}\n"
+                for at, line in enumerate(lines)
+            )
+            for sides in ((), (0,), (1,), (0, 1))
+        )
+        assert merge(base, ours, theirs) == Merged(both, [])
+
+
+def test_a_long_row_of_equal_lines_loses_none():
+    fences = "```\n" * 2002
+    assert merge(f"a\n{fences}y\n", f"b\n{fences}y\n", f"a\n{fences}z\n") == Merged(f"b\n{fences}z\n", [])
+
+
+def test_an_edit_of_an_equal_line_conflicts_where_the_other_side_has_shifted_them():
+    task = "- [ ] water\n"
+    shifted = f"{task}- [x] water\n{task * 5}- [x] water\n{task}"
+    assert merge(task * 10, shifted, f"{task * 4}- [ ] water twice\n{task * 5}").conflicts
+
+
+@pytest.mark.parametrize("prefer", ["ours", "theirs", ["theirs"]])
+def test_a_note_with_too_many_lines_to_read_conflicts_as_a_whole(prefer):
+    half = "x\n" * 80_000
+    base, ours, theirs = f"a\n{half * 2}y\n", f"b\n{half * 2}z\n", f"a\n{half}k\n{half}y\n"
+    whole = MergeConflict(base, ours, theirs, 1, 1, 1)
+    assert merge(base, ours, theirs, prefer=prefer) == Merged(ours if prefer == "ours" else theirs, [whole])

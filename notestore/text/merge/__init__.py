@@ -40,6 +40,8 @@ _EFFORT_OF_A_LINE = 10
 _CHARS_IN_A_UNIT = 3
 _MANY_LINES = 6000
 """With more lines than this left to read in the three versions, lone edits are applied first."""
+_MOST_LINES = 450_000
+"""With more than this left even then, reading them would take too much memory, so the note conflicts."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +68,12 @@ def merge(base: str, ours: str, theirs: str, *, prefer: Side | Sequence[Side] = 
     if sum(map(len, pieces)) > _MANY_LINES:
         applied = apply_lone_edits(texts)
         pieces = fold(*(texts := applied.texts))
-    unfolded = "\n".join(line for each in pieces for line in each if not isinstance(line, Folded))
+    if sum(map(len, pieces)) > _MOST_LINES:
+        takes_theirs = (prefer if isinstance(prefer, str) else next(iter(prefer), "ours")) == "theirs"
+        return Merged(theirs if takes_theirs else ours, [MergeConflict(base, ours, theirs, 1, 1, 1)])
+    unfolded = "\n".join(
+        line for each in pieces for line in each if not isinstance(line, Folded) and line.strip()
+    )
     spend(_EFFORT_OF_A_LINE * unfolded.count("\n") + len(unfolded) // _CHARS_IN_A_UNIT)
     with turn_for(unfolded):
         matchings = match_lines(pieces)

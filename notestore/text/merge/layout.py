@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
+from notestore.text.merge.folding import split
 from notestore.text.merge.items import BASE, OURS, SIDES, THEIRS, Item, other_side
 from notestore.text.merge.outline import Kind, Outline
 from notestore.text.merge.sequences import merge_order, pick, reordered_stretches
@@ -187,17 +188,17 @@ def _added_text(run: list[Item]) -> str | None:
 
 
 def join(lines: list[Item], outlines: tuple[Outline, Outline, Outline]) -> list[str]:
-    """The result in pieces, as an outline reads them: each line, and each blank line."""
+    """The result in pieces, as an outline reads them: each line, and each row of blank lines."""
     gaps = [pick(*(each.lines[0].gap if each.lines else "" for each in outlines))]
     gaps += (_gap(above, below) for above, below in pairwise(lines))
     pieces: list[str] = []
     for gap, item in zip(gaps, lines, strict=False):
         if gap:
-            pieces += gap.split("\n")[:-1]
+            pieces += split(gap)
         pieces.append(item.text)
     ends = zip(lines[-1].nodes, outlines, strict=True) if lines else ()
     tail = _changed([outline.tail if node and not node.after else None for node, outline in ends])
-    return pieces + (tail or "").split("\n")[:-1]
+    return pieces + split(tail or "")
 
 
 def _gap(above: Item, below: Item) -> str:

@@ -137,6 +137,7 @@ class Matching:
         self._match_unique(self._unmatched(old), self._unmatched(new), content.__getitem__)
         for step in (1, -1):
             self._match_neighbours(old[::step], new[::step], content)
+        unclear = self._match_copies(old, new, content)
         # What is equal and still left has been reordered.
         waiting: defaultdict[Hashable, list[Node]] = defaultdict(list)
         for node in reversed(self._unmatched(new)):
@@ -144,6 +145,8 @@ class Matching:
         for node in self._unmatched(old):
             if equal := waiting[content[node]]:
                 self._pair(node, equal.pop())
+                if node in unclear:
+                    self.guessed.update(node.lines())
         # An item that was renumbered, ticked or given another bullet.
         ones, others = (
             [node for node in self._unmatched(each) if node.kind is Kind.ITEM] for each in (old, new)
@@ -163,6 +166,26 @@ class Matching:
             ):
                 self._pair(node, expected)
             expected = following.get(self.twin[node]) if node in self.twin else None
+
+    def _match_copies(self, old: list[Node], new: list[Node], content: Mapping[Node, Hashable]) -> set[Node]:
+        """Only their positions tell equal siblings apart. Returns those whose positions may have shifted."""
+        if len({content[node] for node in self._unmatched(old)}) == len(self._unmatched(old)):
+            return set()
+        places = self._places(old, new)
+        stretches: defaultdict[Place, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
+        for version, nodes in enumerate((old, new)):
+            for node in self._unmatched(nodes):
+                stretches[places[node]][version].append(node)
+        unclear: set[Node] = set()
+        for ones, others in stretches.values():
+            before, after = (Counter(content[node] for node in each) for each in (ones, others))
+            equal = [pair for pair in zip(ones, others, strict=False) if content[pair[0]] == content[pair[1]]]
+            if len(ones) == len(others) and len(equal) == (before & after).total():
+                for pair in equal:
+                    self._pair(*pair)
+            else:
+                unclear.update(node for node in ones if 0 < after[content[node]] != before[content[node]])
+        return unclear
 
     def _places(self, old: list[Node], new: list[Node]) -> dict[Node, Place]:
         """For each node without a match, the siblings of the base that it stands between."""

@@ -6,8 +6,9 @@ It reads only as much Markdown as tells where a line belongs, and it loses no ch
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from itertools import groupby
 
-from notestore.text.merge.folding import Folded
+from notestore.text.merge.folding import Folded, split
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s|$)")
 _UNDERLINE = re.compile(r" {0,3}(?:=+|--+)\s*$")
@@ -101,8 +102,8 @@ class Outline:
         for node in self.lines:
             if node not in later:
                 text = "\n".join(each.text for each in joined.get(node, [node]))
-                pieces += [*node.gap.split("\n")[:-1], Folded(text) if node.kind is Kind.FOLDED else text]
-        return pieces + self.tail.split("\n")[:-1]
+                pieces += [*split(node.gap), Folded(text) if node.kind is Kind.FOLDED else text]
+        return pieces + split(self.tail)
 
     def _add(self, kind: Kind, text: str, parent: Node, level: int = 0) -> Node:
         node = Node(kind, text, parent, len(self.nodes), level)
@@ -127,11 +128,13 @@ class Outline:
         if not end:
             return 0
         front = self._add(Kind.FRONT_MATTER, pieces[0], self.root)
-        for field in re.split(r"\n(?![ \t-])", "\n".join(pieces[1:end])) if end > 1 else ():
-            if field.strip():
-                self._add(Kind.FIELD, field, front)
+        fields = re.split(r"\n(?![ \t-])", "\n".join(pieces[1:end])) if end > 1 else []
+        for has_text, row in groupby(fields, lambda field: bool(field.strip())):
+            if has_text:
+                for field in row:
+                    self._add(Kind.FIELD, field, front)
             else:
-                self._skip(field)
+                self._skip("\n".join(row))
         self._add(Kind.CLOSER, pieces[end], front)
         return end + 1
 
