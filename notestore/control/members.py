@@ -2,7 +2,12 @@
 
 from typing import NamedTuple
 
+from notestore.change import fitted
 from notestore.control.database import Control
+
+_NAMELESS = "(removed member)"
+_NAMES = (("keys", "label", "prefix"), ("keys", "owner", "maker"), ("audit", "label", "prefix"))
+"""Where a member's name is kept: the table, its column, and the column that has the member's id."""
 
 
 class MemberRecord(NamedTuple):
@@ -29,11 +34,23 @@ class Members:
         self._control.connection.execute(query, (issuer, subject, id_))
 
     def forget_removed(self) -> None:
-        """The addresses and accounts of removed members. Their names stay, as history has them too."""
-        self._control.connection.execute(
-            "DELETE FROM members WHERE key IN"
-            " (SELECT prefix FROM keys WHERE kind = 'member' AND revoked IS NOT NULL)"
-        )
+        """The addresses and accounts of removed members. A name stays, unless it is the address."""
+        connection = self._control.connection
+        removed = connection.execute(
+            "SELECT m.key, k.workspace, m.email FROM members m JOIN keys k ON k.prefix = m.key"
+            " WHERE k.revoked IS NOT NULL"
+        ).fetchall()
+        for id_, workspace, email in removed:
+            for table, column, whose in _NAMES:
+                rows = f"workspace = ? AND {whose} = ?"
+                names = connection.execute(
+                    f"SELECT DISTINCT {column} FROM {table} WHERE {rows}", (workspace, id_)
+                )
+                for (name,) in names.fetchall():
+                    if name and _is_address(name, email):
+                        query = f"UPDATE {table} SET {column} = ? WHERE {rows} AND {column} = ?"
+                        connection.execute(query, (_NAMELESS, workspace, id_, name))
+            connection.execute("DELETE FROM members WHERE key = ?", (id_,))
 
     def get(self, id_: str) -> MemberRecord | None:
         return next(iter(self._where("m.key = ?", id_)), None)
@@ -55,3 +72,8 @@ class Members:
             values,
         )
         return [MemberRecord(*row) for row in rows]
+
+
+def _is_address(name: str, email: str) -> bool:
+    """A long address is cut to fit a name."""
+    return name.lower() == fitted(email, len(name)).lower()

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from notestore.operations.workspaces import create_workspace
 from notestore.settings import Settings
 from tests.api.web.visitor import Visitor
-from tests.support import Api, ok, refused
+from tests.support import Api, holders, ok, refused
 
 EMAIL = "editor@example.com"
 
@@ -142,3 +142,21 @@ def test_what_is_no_address_is_refused(api, email):
 def test_half_a_provider_or_one_in_the_clear_is_refused(fields):
     with pytest.raises(ValidationError):
         Settings(**fields)
+
+
+@pytest.mark.parametrize(
+    ("email", "name"),
+    [(EMAIL, None), (EMAIL, EMAIL.upper()), (f"{EMAIL}.{'long' * 55}.org", None)],
+    ids=range(3),
+)
+def test_the_address_of_a_removed_member_is_forgotten_also_where_it_was_their_name(
+    api, sign_in, data, email, name
+):
+    member = add(api, email)
+    if name:
+        sign_in("editor", name=name)
+    ok(api.delete(f"/members/{member['id']}"))
+    audit = api.get("/audit")
+    assert (ok(audit)["items"][0]["targetLabel"], EMAIL in audit.text.lower()) == ("(removed member)", False)
+    ok(api.post("/redact", {"text": name or EMAIL, "reason": "asked to be forgotten"}))
+    assert holders(data, name or EMAIL) == []
