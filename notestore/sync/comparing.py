@@ -176,7 +176,9 @@ class Comparison:
             else:
                 steps.incoming.append(Incoming(head, seen))
         elif seen.hash == head.hash and (head.revision, head.hash) != (base.revision, base.hash):
-            self._rebase(base._replace(revision=head.revision, hash=head.hash, stamp=0))
+            # Without its stamp, a file that this pass has just moved would look freshly written.
+            inode, stamp = (base.inode, 0) if renamed else (seen.found.inode, seen.stamp)
+            self._rebase(base._replace(revision=head.revision, hash=head.hash, inode=inode, stamp=stamp))
         elif renamed and not moved:
             steps.outgoing.append(
                 Outgoing("moved", seen.file, base.id, head.revision, seen if edited else None)

@@ -147,3 +147,11 @@ def test_a_watcher_waits_for_both_ends_of_a_swap(vault, watched, api):
         time.sleep(0.02)
     eventually(lambda: api.notes() == {"a": "two\n", "b": "one\n"})
     assert [api.read(path)["id"] for path in "ba"] == ids
+
+
+def test_a_file_that_follows_a_move_is_not_taken_for_one_that_is_being_written(vault, watched, api):
+    ok(api.put("/files/photo.png", content=b"png", reason="test"))
+    vault.sync()
+    api.move("photo.png", "album/photo.png", 1, kind="attachment")
+    first = watched(vault)[0]
+    assert (first.received.moved, first.waiting) == (1, [])

@@ -114,7 +114,7 @@ def _changes(report: Report) -> Iterator[str]:
 def _standing(report: Report) -> Iterator[str]:
     place = f"{report.folder} in {report.workspace}" if report.folder else report.workspace
     yield one_line(f"{counted(report.files, 'file')} synced with {place}.")
-    yield from _listed("Still being written, so left for the next pass:", report.waiting)
+    yield from _listed("Still being written or only just gone, so left for the next pass:", report.waiting)
     yield from _listed("Left out as links, special or temporary files:", report.left_out)
 
 
