@@ -20,6 +20,7 @@ from notestore.paths import folded, printed
 from notestore.settings import Settings
 from notestore.store import Access
 from notestore.workspace.draft import Draft
+from notestore.workspace.reasons import relink_source
 from notestore.workspace.rules import covers
 
 
@@ -37,6 +38,7 @@ def keep_links(
     """Relink. Give `revisions` with each note's last replaced by its head, and the `MoveEffects`."""
     moves = [each for each in moves if each.revisions]
     done = relink(draft, revisions, moves) if moves else Relinked([], [])
+    withhold_reason(draft, done.revisions, revisions)
     heads = {each.note: each for each in done.revisions}
     latest = [heads.pop(each.note, each) for each in reversed(revisions)][::-1]
     folder = draft.caller.folder
@@ -47,6 +49,19 @@ def keep_links(
         "broken": done.broken,
         "warnings": warnings,
     }
+
+
+def withhold_reason(draft: Draft, relinked: Sequence[Revision], others: Sequence[Revision]) -> None:
+    """Keep the change's reason from the keys of the folders in which it has only edited links."""
+    changed = (file for each in others for file in each.files)
+    if relinked and (source := relink_source((each.file for each in relinked), changed)):
+        header = draft.index.change_of(relinked[0]).header
+        # A source that is there already tells each folder's reasons apart.
+        if header.source is None:
+            proposer = header.approved_by and header.actor
+            draft.begin(
+                header.reason, run=header.run, rollback=header.rollback, source=source, proposer=proposer
+            )
 
 
 def refuse_lifting_rules(draft: Draft, moved: Sequence[Revision]) -> None:

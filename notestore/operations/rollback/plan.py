@@ -6,6 +6,7 @@ from functools import partial
 
 from notestore.errors import Conflict, Guardrail, ReadOnly
 from notestore.hints import Advice
+from notestore.operations.move_effects import withhold_reason
 from notestore.operations.operation import Mutation, Outcome
 from notestore.operations.rollback.merges import Merges
 from notestore.operations.rollback.models import Plan, Rollback, RolledBack
@@ -13,9 +14,11 @@ from notestore.operations.rollback.note_plan import NotePlan
 from notestore.operations.rollback.path_conflicts import blocked_notes
 from notestore.operations.rollback.report import known_path, report
 from notestore.operations.rollback.selection import select
+from notestore.paths import folders_of
 from notestore.store import Access
 from notestore.times import format_time
 from notestore.workspace.draft import Draft, checked_line
+from notestore.workspace.reasons import only_relinked
 from notestore.workspace.rules import check_step
 from notestore.workspace.view import View
 
@@ -52,8 +55,30 @@ def _apply(request: Rollback, draft: Draft, merges: Merges | None = None) -> Rol
             hint=Advice.FORCE(check="Check it with a dry run"),
             guardrails=[each.model_dump() for each in plan.guardrails],
         )
-    draft.revise_all(note.step for note in acting)
+    revisions = draft.revise_all(note.step for note in acting)
+    if any(each.origin for each in revisions):
+        # The reason for undoing a move often quotes the move's own.
+        relinks = _undoing_only_relinks(draft, acting)
+        others = [each for each in revisions if each.note not in relinks]
+        withhold_reason(draft, [each for each in revisions if each.note in relinks], others)
     return _reply(request, draft, plan, draft.change_id if acting else None)
+
+
+def _undoing_only_relinks(view: View, acting: list[NotePlan]) -> set[str]:
+    """The ids of the notes in which all that is undone was kept from their folder's keys."""
+    edited = [note for note in acting if note.selected and note.step.op == "update"]
+    changes = view.index.change_ids([entry for note in edited for entry in note.selected])
+    samples = {change: entry for entry, change in changes.items()}
+    folders = {
+        change: only_relinked(view.index.change_of(found).header)
+        for change, entry in samples.items()
+        if (found := view.index.entry(entry))
+    }
+    return {
+        note.head.note
+        for note in edited
+        if not any(folders[changes[entry]].isdisjoint(folders_of(note.file)) for entry in note.selected)
+    }
 
 
 class _Rollback(Mutation[Rollback, RolledBack]):
