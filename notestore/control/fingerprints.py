@@ -16,9 +16,10 @@ from notestore.control.workspaces import WorkspaceRecord
 from notestore.git.pack import blob_of
 
 REDACTED = "[redacted]"
+RESAVED_BYTES = 8 * 1024 * 1024
+"""Up to this size, a text that was redacted whole is recognised however it is saved."""
 
 _PATTERN_BYTES = 16
-_RESAVED_BYTES = 8 * 1024 * 1024
 
 
 class Fingerprint(NamedTuple):
@@ -71,6 +72,15 @@ class Recogniser:
                     break
                 start = bits.find(pattern, start + 1)
 
+    def texts_in_pieces(self, pieces: Iterable[bytes]) -> set[bytes]:
+        """Like `texts_in`, for data that is too large to hold."""
+        found: set[bytes] = set()
+        longest, data = max((length for length, _, _ in self._texts), default=0), b""
+        for piece in pieces if longest else ():
+            data = data[-longest:] + piece
+            found.update(self.texts_in(data))
+        return found
+
     def is_in(self, data: bytes) -> bool:
         return any(self.texts_in(data))
 
@@ -117,7 +127,7 @@ class Fingerprints:
 
 def _saved_forms(data: bytes) -> Iterator[bytes]:
     """A text with either line ends and form of accents, and with or without a mark and a final line end."""
-    if len(data) > _RESAVED_BYTES or not data.strip():
+    if len(data) > RESAVED_BYTES or not data.strip():
         return
     try:
         text = data.decode("utf-8-sig").replace("\r\n", "\n")

@@ -66,10 +66,9 @@ class Loader:
         try:
             content = load(file, entry, self._encoding, self._settings)
             if is_large := kind_of(file) != "note" and content.blob.size > SMALL_BYTES:
-                # The writer checks all other files, but will not see the bytes of this one.
-                without_redacted(
-                    file, content, Fingerprints(self._access.store.control).of(self._access.record)
-                )
+                # The writer checks all other files, and this one only after a further redaction.
+                redacted = Fingerprints(self._access.store.control).of(self._access.record)
+                without_redacted(file, content, redacted)
         except NotestoreError as error:
             self.unread[file] = Skipped.of(entry.name, error)
             return None
@@ -83,4 +82,5 @@ class Loader:
         # In a pack of its own it leaves memory now, and is not compressed twice, once under the lock.
         assert isinstance(data, bytes)
         pieces = (data[start : start + PIECE_BYTES] for start in range(0, blob.size, PIECE_BYTES))
-        return Content(*pack_blob(pieces, blob.size, Path(tempfile.mkdtemp(dir=self._scratch))))
+        packed = pack_blob(pieces, blob.size, Path(tempfile.mkdtemp(dir=self._scratch)))
+        return Content(*packed, screened=redacted.fingerprints)

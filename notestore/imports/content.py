@@ -1,15 +1,16 @@
 """From the bytes of a file to what is stored."""
 
 import re
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 import webencodings
 
 from notestore.change import Blob
-from notestore.control.fingerprints import Recogniser
+from notestore.control.fingerprints import Fingerprint, Recogniser
 from notestore.errors import InvalidRequest, TooLarge
-from notestore.git.pack import blob_of
+from notestore.git.pack import ObjectType, blob_of, entry_header, pack_header
 from notestore.imports.entries import Entry
 from notestore.paths import kind_of
 from notestore.settings import Settings
@@ -23,6 +24,8 @@ class Content(NamedTuple):
     """Its bytes, or a pack that has them."""
     raw: Blob | None = None
     """What the source has, where decoding made something else of it."""
+    screened: frozenset[Fingerprint] = frozenset()
+    """For a pack, the redactions that its bytes were checked against."""
 
 
 def check_encoding(label: str | None) -> str | None:
@@ -77,12 +80,20 @@ def load(file: str, entry: Entry, encoding: str | None, settings: Settings) -> C
 
 def without_redacted(file: str, content: Content, redacted: Recogniser) -> Content:
     """Replace redacted text in a note. Refuse a file from which it cannot be taken out."""
-    data = content.held if isinstance(content.held, bytes) else b""
+    if isinstance(content.held, bytes):
+        data = content.held
+    else:
+        data = b"" if redacted.fingerprints <= content.screened else _unpacked(content.held, content.blob)
     if redacted.is_removed_blob(content.blob.oid, data) or (kind_of(file) != "note" and redacted.is_in(data)):
         raise InvalidRequest("Its content was redacted here.", hint="Remove it from the source too.")
     if kind_of(file) == "note" and (clean := redacted.clean(data)) != data:
         return Content(blob_of(clean), clean)
     return content
+
+
+def _unpacked(pack: Path, blob: Blob) -> bytes:
+    start = len(pack_header(1) + entry_header(ObjectType.BLOB, blob.size))
+    return zlib.decompressobj().decompress(memoryview(pack.read_bytes())[start:])
 
 
 def cleaned(redacted: Recogniser, text: str) -> str:

@@ -1,9 +1,9 @@
 """Uploading, finding and deleting attachments. Their bytes are never held whole, unless they are few."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, BinaryIO, Self
@@ -12,14 +12,16 @@ from pydantic import InstanceOf, PlainSerializer, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from notestore.change import Blob, Revision
+from notestore.control.fingerprints import RESAVED_BYTES, Fingerprints
 from notestore.errors import IdempotencyMismatch, NotFound
 from notestore.git.pack import blob_of
-from notestore.git.streaming import PIECE_BYTES, SMALL_BYTES, pack_blob
+from notestore.git.streaming import PIECE_BYTES, SMALL_BYTES, pack_blob, read_blob
 from notestore.index.snapshot import NEWEST
 from notestore.model import OMITTED_IF_NONE, Model
 from notestore.operations.models import Count, Explained, Instant, Positive, Written
 from notestore.operations.moving import DeleteStep
-from notestore.operations.operation import Outcome, mutation, query
+from notestore.operations.operation import Mutation, Outcome, mutation, query
+from notestore.operations.stale_copies import holds_redacted, knows_of_a_redaction
 from notestore.operations.writing import put
 from notestore.paths import MARKDOWN, note_name, printed
 from notestore.store import Access, Store
@@ -54,8 +56,11 @@ class Spool:
             self._sealed = self._bytes.read()
             self.blob = blob_of(self._sealed)
         else:
-            pieces = iter(partial(self._bytes.read, PIECE_BYTES), b"")
-            self.blob, self._sealed = pack_blob(pieces, size, self._scratch)
+            self.blob, self._sealed = pack_blob(self.pieces(), size, self._scratch)
+
+    def pieces(self) -> Iterator[bytes]:
+        self._bytes.seek(0)
+        return iter(partial(self._bytes.read, PIECE_BYTES), b"")
 
     def bring_into(self, draft: Draft) -> Blob:
         if isinstance(self._sealed, bytes):
@@ -78,6 +83,8 @@ class FileStep(Model):
 class Upload(Explained, FileStep):
     base_revision: Count | None = None
     """The revision that you mean to replace. Leave it out to create the attachment."""
+    refuse_redacted: bool = False
+    """Refuse it if it would bring back content that was redacted here, as sync does."""
     # Dumped as its id, so that an idempotency key covers the bytes.
     body: SkipJsonSchema[Annotated[InstanceOf[Spool], PlainSerializer(lambda spool: spool.blob.oid)]]
 
@@ -87,8 +94,53 @@ class Uploaded(Written):
     """Says so when the file is Markdown, which is no note by this route."""
 
 
-@mutation("upload")
-def upload(request: Upload, draft: Draft) -> Uploaded:
+class _RedactedMeanwhile(Exception):
+    """The bytes must be searched again."""
+
+
+class _ScreenedUpload(Mutation[Upload, Uploaded]):
+    """Searches the bytes before the lock is taken, since they may be many."""
+
+    def writes(self, request: Upload) -> bool:
+        return not request.refuse_redacted
+
+    def run(self, door: Access, request: Upload) -> Outcome[Uploaded]:
+        if self.writes(request):
+            return super().run(door, request)
+        door.caller.require(self.role)
+
+        def plan(redactions: int, draft: Draft) -> Outcome[Uploaded]:
+            if draft.workspace.redactions > redactions:
+                raise _RedactedMeanwhile
+            return self.plan(request, draft)
+
+        while True:
+            with suppress(_RedactedMeanwhile):
+                return door.workspace.wait(door.submit(partial(plan, _screen(door, request))))
+
+
+def _screen(access: Access, request: Upload) -> int:
+    """Refuse what a step of a sync would be refused for. Gives how many redactions that covers."""
+    record, body = access.store.workspaces.get(access.record.id), request.body
+    if not (record.redactions and access.read(knows_of_a_redaction)):
+        return record.redactions
+    file = access.read(lambda view: view.file(request.path, "attachment"))
+    before = access.read(lambda view: view.index.revision_at(file, request.base_revision or 0))
+    redacted = Fingerprints(access.store.control).of(record)
+    found = redacted.texts_in_pieces(body.pieces())
+    if not (before and before.blob):
+        found.update(redacted.texts_in(file.encode()))
+    elif found:
+        # What the attachment has now may stay, since someone has written it again on purpose.
+        with closing(read_blob(access.workspace.repository, before.blob)) as pieces:
+            found -= redacted.texts_in_pieces(pieces)
+    whole = b"".join(body.pieces()) if redacted.notes and body.blob.size <= RESAVED_BYTES else b""
+    if found or redacted.is_removed_blob(body.blob.oid, whole):
+        raise holds_redacted()
+    return record.redactions
+
+
+def _upload(request: Upload, draft: Draft) -> Uploaded:
     """Create an attachment from the body's bytes, or with baseRevision replace it."""
     request.begin(draft)
     file = draft.file(request.path, "attachment")
@@ -98,6 +150,9 @@ def upload(request: Upload, draft: Draft) -> Uploaded:
         f" To make it a note, write its text to the note {printed(note_name(file))}."
     )
     return Uploaded.of(revision, change_id=draft.change_id, notice=notice if MARKDOWN.search(file) else None)
+
+
+upload = _ScreenedUpload(_upload, "upload", "write")
 
 
 class Rehearsed(Exception):

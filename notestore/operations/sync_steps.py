@@ -25,6 +25,7 @@ from notestore.model import Model
 from notestore.operations.base_revision import stale
 from notestore.operations.models import Positive
 from notestore.operations.move_effects import refuse_lifting_rules
+from notestore.operations.stale_copies import holds_redacted
 from notestore.paths import Kind, folded
 from notestore.workspace.draft import Draft
 from notestore.workspace.names import Leaving, require_no_twin, require_portable, require_room, taken
@@ -161,7 +162,7 @@ def _require_nothing_redacted(draft: Draft, step: Step, redacted: Recogniser) ->
     if (found := texts(step.file, data)) and before and before.blob:
         found -= texts(before.file, draft.data(before.blob) if rewritten else b"")
     if found or (rewritten and redacted.is_removed_blob(step.blob.oid, data)):
-        raise InvalidRequest("It holds content that was redacted here.", hint="Take that out.")
+        raise holds_redacted()
 
 
 def _head(draft: Draft, step: SyncStep) -> Revision | None:

@@ -18,6 +18,7 @@ from notestore.operations.activity import OPS, folder_scope
 from notestore.operations.cursors import make_cursor, read_cursor
 from notestore.operations.models import Explained, Positive
 from notestore.operations.operation import Mutation, Outcome, query
+from notestore.operations.stale_copies import knows_of_a_redaction
 from notestore.operations.sync_steps import SyncStep, take_steps
 from notestore.paths import is_inside
 from notestore.settings import MIB
@@ -245,7 +246,7 @@ def _apply_steps(request: ApplySteps, draft: Draft) -> StepsApplied:
         message = f"There are {len(request.steps):,} steps; the limit is {limit:,}."
         raise TooLarge(message, hint="Send them in several requests.", limit=limit)
     request.begin(draft)
-    redacted = request._fingerprints.of(draft.workspace) if _knows_of_a_redaction(draft) else None
+    redacted = request._fingerprints.of(draft.workspace) if knows_of_a_redaction(draft) else None
     refused = [
         RefusedStep(
             index=index, code=error.code, message=error.message, hint=error.hint, details=error.details
@@ -253,13 +254,6 @@ def _apply_steps(request: ApplySteps, draft: Draft) -> StepsApplied:
         for index, error in sorted(take_steps(draft, request.steps, redacted).items())
     ]
     return StepsApplied(change_id=None if draft.is_empty else draft.change_id, refused=refused)
-
-
-def _knows_of_a_redaction(view: View) -> bool:
-    """A key whose folder no redaction has touched must not test its guesses at what was removed elsewhere."""
-    if not (view.workspace.redactions and view.caller.folder):
-        return view.workspace.redactions > 0
-    return next(iter(view.index.entry_ids(folder_scope(view.caller.folder), ("redact",))), None) is not None
 
 
 apply_steps = _Screened(_apply_steps, "syncApply", "write")

@@ -148,7 +148,9 @@ class Transfer:
     def upload(self, file: str, note: str | None, base: int | None, source: BinaryIO) -> Refusal | None:
         fields = {"path": self._prefix + file, "id": note if base else None, "base_revision": base}
         try:
-            self._client.upload(source, **fields, reason=_REASON, run=self._recorded_run())
+            self._client.upload(
+                source, **fields, refuse_redacted=True, reason=_REASON, run=self._recorded_run()
+            )
         except _ENDS_THE_PASS:
             raise
         except NotestoreError as error:

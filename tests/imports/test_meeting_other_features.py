@@ -114,3 +114,14 @@ def test_a_note_redacted_whole_is_known_however_it_is_saved(api, bring, vault, s
     report = bring(fill(vault, files | {"other.md": "café\npublic\n"}))
     assert [problem.path for problem in report.problems] == sorted(files)
     assert list(api.notes()) == ["other"]
+
+
+def test_a_large_file_stays_out_if_its_text_is_redacted_after_it_was_read(api, bring, data):
+    files = {"a.bin": bytes(1_100_000) + b"hunter2", "b.bin": bytes(1_100_000), "c.md": "last"}
+
+    def redact_before_the_last(task, done, total):
+        if (task, done) == ("Reading files", 2):
+            ok(api.post("/redact", {"text": "hunter2", "reason": "test"}))
+
+    report = bring(fill(data.with_name("plain"), files), progress=redact_before_the_last)
+    assert ([problem.path for problem in report.problems], holders(data, "hunter2")) == (["a.bin"], [])

@@ -487,3 +487,35 @@ def test_a_rename_does_not_take_a_note_from_under_its_read_only_rule(synced, api
     assert ("read-only rule for plan" in problem.cause, api.paths()) == (True, ["other", "plan"])
     ok(api.patch("/settings", {"readOnlyPaths": ["plan", "trip"]}))
     assert synced.sync().sent.moved == 1
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_a_large_attachment_does_not_bring_redacted_content_back(folders, api, data, remote):
+    vault = folders("vault", remote=remote)
+    vault.write("whole.bin", whole := b"scan of a passport" * 70_000)
+    vault.write("edited.txt", padding := "." * 1_100_000)
+    vault.sync()
+    (gone,) = (each["noteId"] for each in api.activity() if each["path"] == "whole.bin")
+    ok(api.post("/redact", {"noteId": gone, "reason": "leak"}))
+    ok(api.post("/redact", {"text": "the-leaked-token", "reason": "leak"}))
+    vault.sync()
+    files = {
+        "across two pieces.txt": "." * (2**20 - 5) + "the-leaked-token" + padding,
+        "again.bin": whole,
+        "edited.txt": padding + "the-leaked-token",
+        "the-leaked-token.txt": padding,
+    }
+    for name, content in (files | {"clean.txt": padding + "!"}).items():
+        vault.write(name, content)
+    report = vault.attempt()
+    assert [each.path for each in report.problems if "redacted" in each.cause] == [*files]
+    assert (report.sent.added, holders(data, "the-leaked-token"), holders(data, "passport")) == (1, [], [])
+
+
+def test_a_large_attachment_that_was_given_a_redacted_text_on_purpose_can_be_edited(vault, api):
+    ok(api.post("/redact", {"text": "the-leaked-token", "reason": "leak"}))
+    content = b"the-leaked-token" + bytes(1_100_000)
+    ok(api.put("/files/big.txt", content=content, reason="on purpose"))
+    vault.sync()
+    vault.write("big.txt", content + b"more")
+    assert vault.sync().sent.updated == 1
