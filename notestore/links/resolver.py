@@ -36,8 +36,14 @@ class Names:
     """The files that a view's caller sees, by name: as they are, or at any entry of a change under way."""
 
     def __init__(
-        self, view: View, aliased: Callable[[str], list[str]], revisions: Sequence[Revision] = ()
+        self,
+        view: View,
+        aliased: Callable[[str], list[str]],
+        revisions: Sequence[Revision] = (),
+        *,
+        planned: bool = False,
     ) -> None:
+        """`planned` revisions are ones that the view does not show yet."""
         self.view = view
         self._aliased = cache(aliased)
         self._like = cache(lambda file: [each for _, each in view.index.files_named_like(file)])
@@ -50,7 +56,7 @@ class Names:
                 self._stays[each.note] = [(0, before.file if before and not before.tombstone else None)]
             if (file := None if each.tombstone else each.file) != self._stays[each.note][-1][1]:
                 self._stays[each.note].append((each.entry, file))
-        self._changed_files = {stays[-1][1] for stays in self._stays.values()}
+        self._changed_files = {stays[0 if planned else -1][1] for stays in self._stays.values()}
         self._visitors: dict[str, set[str]] = defaultdict(set)
         """Those notes, under each name and path that they have had, and each `folder/` they have been in."""
         for note, stays in self._stays.items():

@@ -236,14 +236,14 @@ def catch_up(access: Access, *, wait: bool = True) -> bool:
 
     Without `wait`, stop after one batch, and tell whether that was enough.
     """
-    if not access.read(_lacks_much):
+    if not access.read(lacks_much):
         return True
     if wait:
         return with_tables(access, LINKS, lambda connection, view: True)
     return fill_batch(access, LINKS) is not None
 
 
-def _lacks_much(view: View) -> bool:
+def lacks_much(view: View) -> bool:
     size = 0
     for head in view.index.heads_after(peek(view, LINKS, lambda connection: None)[1]):
         size += _LEAST_BYTES + (head.blob.size if head.blob and head.kind == "note" else 0)

@@ -10,7 +10,14 @@ import typer
 from notestore.errors import InvalidRequest, NotFound
 from notestore.library.client import Client
 from notestore.operations.rollback import plan as planning
-from notestore.operations.rollback.models import Conflicting, ConflictReason, Plan, Planned, SkipReason
+from notestore.operations.rollback.models import (
+    Conflicting,
+    ConflictReason,
+    Plan,
+    Planned,
+    RolledBack,
+    SkipReason,
+)
 from notestore.operations.rollback.report import MOST_DELETED, MOST_TOUCHED
 from notestore_api.cli.clients import AnyWorkspace, Url, open_client, undo_command
 from notestore_api.cli.options import (
@@ -135,6 +142,7 @@ def rollback(
         if asking or not as_json:
             with redirect_stdout(sys.stderr if as_json else sys.stdout):
                 _print_plan(plan, on_conflict)
+                _print_links(done)
         if asking:
             _ask(plan)
         if not dry_run:
@@ -197,6 +205,13 @@ def _print_plan(plan: Plan, on_conflict: OnConflict) -> None:
     print_table(("action", "path", "why"), rows)
     for each in plan.guardrails:
         print(styled(f"This {each.rule} {each.count:,} notes; over {each.limit} needs --force.", "yellow"))
+
+
+def _print_links(reply: RolledBack) -> None:
+    for link in reply.broken_links or ():
+        print(styled(f"This breaks the link in {link.path} to {link.to}.", "yellow"))
+    for warning in reply.warnings or ():
+        print(styled(warning, "yellow"))
 
 
 def _remarks(note: Planned) -> str:

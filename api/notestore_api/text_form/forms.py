@@ -243,7 +243,7 @@ def _conflict(conflict: Conflicting) -> Iterator[str]:
 @lines.register
 def _rolled_back(reply: RolledBack) -> Iterator[str]:
     plan = reply.plan
-    yield from rest(reply, "plan")
+    yield from rest(reply, "plan", "broken_links")
     yield from pick(plan, "revision", "digest", "selected")
     lists = ("notes", "conflicts", "unrestorable", "already_undone", "guardrails")
     yield from rest(plan, "revision", "digest", "selected", *lists)
@@ -254,6 +254,8 @@ def _rolled_back(reply: RolledBack) -> Iterator[str]:
     for conflict in plan.conflicts:
         yield from map(Row, _conflict(conflict))
     yield from _unrestorable(plan.unrestorable)
+    for link in reply.broken_links or ():
+        yield Row(f"brokenLink to {as_json(link.to)} path {link.path}")
     for note in plan.notes:
         yield Row(f"{note.action} {note.id} path {note.path}")
         yield from map(Row, rest(note, "action", "id", "path", "diff"))

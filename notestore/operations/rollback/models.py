@@ -135,9 +135,20 @@ class Plan(Model):
     guardrails: list[Exceeded]
 
 
+class BrokenLink(Model):
+    path: str
+    """The note that holds it, at the path that it has after the rollback."""
+    to: str
+    """Where it led before the rollback."""
+
+
 class RolledBack(Model):
     applied: bool
     change_id: str | None
     plan: Plan
     notice: Annotated[str | None, OMITTED_IF_NONE] = None
     """Says so when nothing matched."""
+    broken_links: Annotated[list[BrokenLink] | None, OMITTED_IF_NONE] = None
+    """The links that lose their note, since it is moved or deleted. A rollback does not update links."""
+    warnings: Annotated[list[str] | None, OMITTED_IF_NONE] = None
+    """Says so when links were not checked."""

@@ -6,8 +6,10 @@ from functools import partial
 
 from notestore.errors import Conflict, Guardrail, ReadOnly
 from notestore.hints import Advice
+from notestore.links.tables import catch_up, lacks_much
 from notestore.operations.move_effects import withhold_reason
 from notestore.operations.operation import Mutation, Outcome
+from notestore.operations.rollback.broken_links import LinkEffects, link_effects, may_break_links
 from notestore.operations.rollback.merges import Merges
 from notestore.operations.rollback.models import Plan, Rollback, RolledBack
 from notestore.operations.rollback.note_plan import NotePlan
@@ -55,13 +57,14 @@ def _apply(request: Rollback, draft: Draft, merges: Merges | None = None) -> Rol
             hint=Advice.FORCE(check="Check it with a dry run"),
             guardrails=[each.model_dump() for each in plan.guardrails],
         )
+    links = link_effects(draft, acting)
     revisions = draft.revise_all(note.step for note in acting)
     if any(each.origin for each in revisions):
         # The reason for undoing a move often quotes the move's own.
         relinks = _undoing_only_relinks(draft, acting)
         others = [each for each in revisions if each.note not in relinks]
         withhold_reason(draft, [each for each in revisions if each.note in relinks], others)
-    return _reply(request, draft, plan, draft.change_id if acting else None)
+    return _with_links(_reply(request, draft, plan, draft.change_id if acting else None), links)
 
 
 def _undoing_only_relinks(view: View, acting: list[NotePlan]) -> set[str]:
@@ -83,22 +86,44 @@ def _undoing_only_relinks(view: View, acting: list[NotePlan]) -> set[str]:
 
 class _Rollback(Mutation[Rollback, RolledBack]):
     def writes(self, request: Rollback) -> bool:
-        return request.goes_back and not request.dry_run
+        return False
 
     def run(self, door: Access, request: Rollback) -> Outcome[RolledBack]:
-        if self.writes(request):
-            return super().run(door, request)
         door.caller.require(self.role)
         merges = Merges()
         if request.dry_run:
-            return Outcome(door.read(lambda view: _reply(request, view, _plan(request, view, merges)[0])))
-        merges.ahead.rehearse(door, lambda view: select(request, view, merges))
+            return Outcome(_preview(door, request, merges))
+        if request.goes_back:
+            catch_up(door, wait=False)
+            return super().run(door, request)
+        notes: list[NotePlan] = []
+        merges.ahead.rehearse(door, lambda view: notes.extend(select(request, view, merges).notes))
+        if may_break_links(notes):
+            catch_up(door, wait=False)
         prepared = copy(self)
         prepared.function = partial(_apply, merges=merges)
         return Mutation.run(prepared, door, request)
 
 
 rollback = _Rollback(_apply, "rollback", "write")
+
+
+def _preview(access: Access, request: Rollback, merges: Merges) -> RolledBack:
+    def look(view: View, *, is_filled: bool) -> RolledBack | None:
+        plan, acting = _plan(request, view, merges)
+        if not is_filled and may_break_links(acting) and lacks_much(view):
+            return None
+        return _with_links(_reply(request, view, plan), link_effects(view, acting))
+
+    if (reply := access.read(partial(look, is_filled=False))) is None:
+        catch_up(access, wait=False)
+        reply = access.read(partial(look, is_filled=True))
+    assert reply
+    return reply
+
+
+def _with_links(reply: RolledBack, links: LinkEffects) -> RolledBack:
+    return reply.model_copy(update={"broken_links": links.broken or None, "warnings": links.warnings or None})
 
 
 def _reply(request: Rollback, view: View, plan: Plan, change_id: str | None = None) -> RolledBack:

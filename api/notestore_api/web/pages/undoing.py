@@ -83,6 +83,8 @@ def _plan(visit: Visit, error: NotestoreError | None = None) -> Response:
         error,
         plan=plan,
         notice=preview.notice,
+        broken_links=preview.broken_links or [],
+        link_warnings=preview.warnings or [],
         selector=selector,
         subject=_subject(visit),
         notes=notes,
