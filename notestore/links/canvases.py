@@ -1,6 +1,7 @@
 """Finding the Obsidian canvases that a move leaves pointing at old paths. No move edits an attachment."""
 
 import json
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,6 +16,9 @@ from notestore.paths import folded, folders_of
 from notestore.workspace.view import View
 
 _MOST_BYTES = 4 * 1024 * 1024
+_LEAST_BYTES = 4 * 1024
+"""What a smaller canvas counts as, since finding and opening it takes time too."""
+_MOST_NAMES_SOUGHT = 100
 _CANVASES = """
 SELECT note, file FROM stays INDEXED BY stays_now
 WHERE kind = 'attachment' AND deleted = 0 AND until IS NULL AND path LIKE '%.canvas' ORDER BY path
@@ -28,13 +32,17 @@ def canvas_warnings(view: View, revisions: Sequence[Revision], moves: Sequence[M
         return []
     check = _Check(view, revisions, moves)
     warnings, read, unread = [], 0, 0
-    for head in map(view.find_id, notes):
-        assert head.blob
+    for done, note in enumerate(notes):
         # The workspace's other writers wait meanwhile.
+        if max(read, done * _LEAST_BYTES) + _LEAST_BYTES > _MOST_BYTES:
+            unread += len(notes) - done
+            break
+        head = view.find_id(note)
+        assert head.blob
         if read + head.blob.size > _MOST_BYTES:
             unread += 1
             continue
-        read += head.blob.size
+        read += max(head.blob.size, _LEAST_BYTES)
         if old := next(check.old_files(head, view.data(head.blob, keep=False)), None):
             warnings.append(f"The canvas {head.path} still points at {old}, and does not follow the move.")
     if unread:
@@ -52,6 +60,7 @@ class _Check:
         moved = {each.note for some in moves for each in some.revisions}
         ends = ((names.file_of(note, start), names.file_of(note, NEWEST)) for note in moved)
         self._moved = {folded(old): new for old, new in ends if old and new}
+        self._old_names = {old.rpartition("/")[2].removesuffix(".md") for old in self._moved}
 
     def old_files(self, canvas: Revision, data: bytes) -> Iterator[str]:
         """The files that it led to, and no longer finds at their new paths."""
@@ -64,12 +73,19 @@ class _Check:
                         if (new := self._moved.get(folded(old))) and folded(new) not in found:
                             yield old
             text = node.get("text")
-            if isinstance(text, str) and ("[[" in text or "](" in text):
+            if isinstance(text, str) and ("[[" in text or "](" in text) and self._may_name_one(text):
                 for mention in map(mention_of, ParsedNote(text).links):
                     was = self._before.resolve(folder_of(origin), mention)
                     new = self._moved.get(folded(was.file)) if was.is_file else None
                     if new and self._after.resolve(folder_of(canvas.file), mention).file != new:
                         yield was.file
+
+    def _may_name_one(self, text: str) -> bool:
+        """Whether a card could hold the old name of something that moved. It spares parsing most cards."""
+        if len(self._old_names) > _MOST_NAMES_SOUGHT or any(sign in text for sign in "%&\\"):
+            return True
+        plain = folded(unicodedata.normalize("NFC", text))
+        return any(name in plain for name in self._old_names)
 
 
 def _from_any_top(canvas: str, path: str) -> list[str]:

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from notestore.workspace.rules import Step
 from tests.links.test_relinking import move_folder
 from tests.support import ok
 
@@ -59,3 +60,20 @@ def test_a_file_that_is_no_canvas_does_not_hinder_a_move(api, given, content):
 def test_a_move_says_when_canvases_were_too_large_to_check(api, given):
     given({"idea": "text", "huge.canvas": b" " * 5_000_000})
     assert "to check 1 of them" in api.move("idea", "plan", 1)["warnings"][0]
+
+
+def test_a_move_opens_only_so_many_canvases_however_small(api, access):
+    def plan(draft):
+        draft.begin("test")
+        blob = draft.stage(canvas(), "attachment")
+        draft.revise_all(Step(None, f"{number}.canvas", blob) for number in range(1030))
+
+    access.workspace.wait(access.submit(plan))
+    api.write("idea", "text")
+    assert "to check 6 of them" in api.move("idea", "plan", 1)["warnings"][0]
+
+
+@pytest.mark.parametrize("link", ["[[CAFÉ IDEA]]", "[[cafe\u0301 idea]]", "[x](caf%C3%A9%20idea.md)"])
+def test_a_link_in_a_card_is_found_however_it_is_spelled(api, given, link):
+    given({"café idea": "text", "board.canvas": canvas({"text": link})})
+    assert api.move("café idea", "plan", 1)["warnings"] == [WARNING.format("board.canvas", "café idea.md")]
