@@ -5,7 +5,6 @@ from typing import NamedTuple
 from notestore.change import fitted
 from notestore.control.database import Control
 
-_NAMELESS = "(removed member)"
 _NAMES = (("keys", "label", "prefix"), ("keys", "owner", "maker"), ("audit", "label", "prefix"))
 """Where a member's name is kept: the table, its column, and the column that has the member's id."""
 
@@ -34,7 +33,7 @@ class Members:
         self._control.connection.execute(query, (issuer, subject, id_))
 
     def forget_removed(self) -> None:
-        """The addresses and accounts of removed members. A name stays, unless it is the address."""
+        """The addresses and accounts of removed members. A name that is the address becomes the id."""
         connection = self._control.connection
         removed = connection.execute(
             "SELECT m.key, k.workspace, m.email FROM members m JOIN keys k ON k.prefix = m.key"
@@ -49,7 +48,7 @@ class Members:
                 for (name,) in names.fetchall():
                     if name and _is_address(name, email):
                         query = f"UPDATE {table} SET {column} = ? WHERE {rows} AND {column} = ?"
-                        connection.execute(query, (_NAMELESS, workspace, id_, name))
+                        connection.execute(query, (id_, workspace, id_, name))
             connection.execute("DELETE FROM members WHERE key = ?", (id_,))
 
     def get(self, id_: str) -> MemberRecord | None:

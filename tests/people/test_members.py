@@ -123,7 +123,7 @@ def test_members_are_added_changed_and_removed_in_the_settings(api, owner):
     assert (member["role"], member["folder"], member["writePaths"]) == ("write", "team", ["team/a"])
     page.submit("/settings/members/remove")
     assert ok(api.get("/members"))["items"] == []
-    assert f"master removed the member {EMAIL}" in owner.open("/settings/audit").text
+    assert "master removed the member usr_" in owner.open("/settings/audit").text
 
 
 @pytest.mark.parametrize("email", ["", "editor", "a b@example.com", "a@example.com,b@example.com", "a\0@b"])
@@ -157,6 +157,6 @@ def test_the_address_of_a_removed_member_is_forgotten_also_where_it_was_their_na
         sign_in("editor", name=name)
     ok(api.delete(f"/members/{member['id']}"))
     audit = api.get("/audit")
-    assert (ok(audit)["items"][0]["targetLabel"], EMAIL in audit.text.lower()) == ("(removed member)", False)
+    assert (ok(audit)["items"][0]["targetLabel"], EMAIL in audit.text.lower()) == (member["id"], False)
     ok(api.post("/redact", {"text": name or EMAIL, "reason": "asked to be forgotten"}))
     assert holders(data, name or EMAIL) == []
