@@ -54,6 +54,7 @@ class Notes(Methods):
         reason: str,
         base_revision: int | None = None,
         id: str | None = None,
+        refuse_redacted: bool = False,
         run: str | None = None,
         idempotency_key: str | None = None,
     ) -> Written:
@@ -68,6 +69,7 @@ class Notes(Methods):
             reason=reason,
             base_revision=base_revision,
             id=id,
+            refuse_redacted=refuse_redacted,
             run=run,
             idempotency_key=idempotency_key,
         )

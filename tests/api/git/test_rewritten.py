@@ -155,6 +155,7 @@ def test_redacted_content_is_refused_in_a_text_a_name_an_attachment_or_a_whole_n
     mine = clone()
     files = {"a.md": f"x{SECRET}x", f"in/{SECRET}/b.md": "b", "c.txt": SECRET, "d.md": "private\n"}
     files["resaved.md"] = "\ufeffprivate\r\n"
+    files["large.txt"] = "." * 1_100_000 + SECRET
     mine.commit(SECRET, files | {"in/fine.md": "fine"})
     mine.follow(mine.refused())
     assert api.paths() == ["in/fine", "other", "plan"]

@@ -153,7 +153,7 @@ def test_the_openapi_document_describes_the_upload(client):
     route = client.get("/openapi.json").json()["paths"]["/api/v0/workspaces/{workspace}/files/{path}"]
     assert set(route) == {"get", "put", "delete"}
     in_query = {each["name"] for each in route["put"]["parameters"] if each["in"] == "query"}
-    assert in_query == {"id", "baseRevision", "reason", "run", "idempotencyKey"}
+    assert in_query == {"id", "baseRevision", "reason", "run", "idempotencyKey", "refuseRedacted"}
     assert list(route["put"]["requestBody"]["content"]) == ["application/octet-stream"]
 
 
