@@ -1,6 +1,6 @@
 """The index's tables. All of it is derived from git, so a new version is a rebuild, never a migration."""
 
-VERSION = 8
+VERSION = 9
 
 FTS_TABLES = 3
 """How many tables FTS5 makes for `scoped`, all named `scoped_…`."""
@@ -57,6 +57,7 @@ CREATE INDEX stays_ever ON stays (kind, deleted, path);
 CREATE INDEX stays_now ON stays (kind, deleted, path) WHERE until IS NULL;
 CREATE INDEX stays_by_note ON stays (note) WHERE until IS NULL;
 CREATE INDEX stays_by_folded ON stays (folded) WHERE until IS NULL AND deleted = 0;
+CREATE INDEX stays_canvases ON stays (path) WHERE until IS NULL AND deleted = 0 AND path LIKE '%.canvas';
 -- By the last segment, for [[wiki links]].
 CREATE INDEX stays_by_name ON stays (substr(folded, length(rtrim(folded, replace(folded, '/', ''))) + 1))
     WHERE until IS NULL AND deleted = 0;

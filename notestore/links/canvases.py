@@ -20,7 +20,7 @@ _LEAST_BYTES = 4 * 1024
 """What a smaller canvas counts as, since finding and opening it takes time too."""
 _MOST_NAMES_SOUGHT = 100
 _CANVASES = """
-SELECT note, file FROM stays INDEXED BY stays_now
+SELECT note, file FROM stays INDEXED BY stays_canvases
 WHERE kind = 'attachment' AND deleted = 0 AND until IS NULL AND path LIKE '%.canvas' ORDER BY path
 """
 

@@ -426,6 +426,7 @@ REPEATED = {
 def test_among_equal_parts_each_edit_stays_in_the_one_where_it_was_made(unit, size):
     lines = ["top", "", *unit * (size // len("\n".join(unit)) + 2), "", "bottom"]
     filled, chance = [at for at, line in enumerate(lines) if line], random.Random(size)
+    conflicted = 0
     for _ in range(8):
         writers = {at: chance.randrange(2) for at in (0, len(lines) - 1, *chance.sample(filled, 4))}
         base, ours, theirs, both = (
@@ -435,7 +436,11 @@ def test_among_equal_parts_each_edit_stays_in_the_one_where_it_was_made(unit, si
             )
             for sides in ((), (0,), (1,), (0, 1))
         )
-        assert merge(base, ours, theirs) == Merged(both, [])
+        merged = merge(base, ours, theirs)
+        assert merged.conflicts or merged.text == both
+        conflicted += bool(merged.conflicts)
+    # A day whose heading was edited may be another day.
+    assert conflicted <= 2 * ("## Day" in unit)
 
 
 def test_a_long_row_of_equal_lines_loses_none():

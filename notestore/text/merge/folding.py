@@ -42,7 +42,7 @@ class _Version:
         self._far_searches = _FAR_SEARCHES
 
     def find(self, base: "_Version", at: int) -> int:
-        """Where the passage that starts at an offset of the base starts here, or -1 if that is not certain."""
+        """Where the passage that starts at an offset of the base starts here; -1 if that is uncertain."""
         if at + _PROBE_CHARS <= self._same_start:
             return at
         if len(base.text) - at <= self._same_end:
