@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,8 +23,10 @@ if TYPE_CHECKING:
 
 _CHECK_SECONDS = 1.0
 _CHECKSUM = 20
+_LARGE = MIB
+"""libgit2 would hold the GIL for milliseconds, so git reads a larger object."""
 
-_reads_by_program = iter(range(12))
+_early_reads = repeat(True, 12)
 """Loading libgit2 costs as much as running git twenty times, and most commands read only a few objects."""
 
 recent: Cache[str, bytes] = Cache(32 * MIB, len)
@@ -40,16 +43,17 @@ class Objects:
         self._wary = threading.local()
         """Each thread's own, so that a long read does not look again for every other request."""
 
-    def blob(self, oid: str, *, keep: bool = True) -> bytes:
+    def blob(self, oid: str, size: int, *, keep: bool = True) -> bytes:
         if (data := recent.get(oid)) is None:
-            data = self.read(oid)
+            data = self.read(oid, size)
             if keep:
                 recent.put(oid, data)
         return data
 
-    def read(self, oid: str) -> bytes:
-        """Read past the cache. The content is checked against the id."""
-        if "pygit2" not in sys.modules and (data := self._read_by_program(oid)) is not None:
+    def read(self, oid: str, size: int = 0) -> bytes:
+        """Read past the cache. The content is checked against the id. Give its size, if it may be large."""
+        by_program = size > _LARGE or ("pygit2" not in sys.modules and next(_early_reads, None))
+        if by_program and (data := self._read_by_program(oid)) is not None:
             return data
         from notestore.git.libgit2 import pygit2
 
@@ -94,13 +98,13 @@ class Objects:
 
     def _read_by_program(self, oid: str) -> bytes | None:
         """None leaves the object to libgit2, which also finds out what is wrong, if anything is."""
-        if next(_reads_by_program, None) is not None:
-            with suppress(OSError, subprocess.CalledProcessError):
-                said = run_git(self.repository, "cat-file", "--batch", stdin=f"{oid}\n".encode())
-                head, _, data = said[:-1].partition(b"\n")
-                for kind in ObjectType:
-                    if f" {kind.name.lower()} ".encode() in head and object_id(kind, data) == oid:
-                        return data
+        with suppress(OSError, subprocess.CalledProcessError):
+            said = run_git(self.repository, "cat-file", "--batch", stdin=f"{oid}\n".encode())
+            start = said.find(b"\n") + 1
+            head, data = said[:start], said[start:-1]
+            for kind in ObjectType:
+                if f" {kind.name.lower()} ".encode() in head and object_id(kind, data) == oid:
+                    return data
         return None
 
     def _open(self) -> "pygit2.Odb":

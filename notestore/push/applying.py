@@ -36,7 +36,7 @@ def holding_contents(quarantine: Quarantine, difference: Difference, limit: int)
         raise too_large(f"The push would write over {limit:,} bytes of notes at once.", limit)
     with _ONE_LARGE_PUSH if total > _MUCH_TEXT else nullcontext():
         contents = {
-            file: quarantine.objects.read(oid) if file in texts else Blob(oid, sizes[oid])
+            file: quarantine.objects.read(oid, sizes[oid]) if file in texts else Blob(oid, sizes[oid])
             for file, oid in filled.items()
         }
         try:

@@ -120,7 +120,7 @@ def _content_problems(
             yield Violation(file, cause, "Split it, or leave it out.")
         elif kind == "note" and oid not in text:
             try:
-                quarantine.objects.read(oid).decode()
+                quarantine.objects.read(oid, sizes[oid]).decode()
             except UnicodeDecodeError as error:
                 yield Violation(file, f"It is not UTF-8, at byte {error.start}.", "Save it as UTF-8.")
             else:

@@ -1,6 +1,9 @@
 """Line diffs, as ranges and in git's unified form."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
+from io import BytesIO
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 from notestore.errors import TooLarge
@@ -9,6 +12,8 @@ from notestore.text.lines import Lines, count_lines
 
 NO_NEWLINE = "\\ No newline at end of file\n"
 _CONTEXT = 3
+_PART = 1 << 17
+_MANY_LINES = 250_000
 _ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), 127)} | {ord('"'): '\\"', ord("\\"): "\\\\"}
 
 
@@ -39,7 +44,36 @@ def hunks(old: bytes, new: bytes, *, max_cells: int) -> list[Hunk]:
     if old_lines * new_lines <= 1:
         return [Hunk(skipped, skipped + old_lines, skipped, skipped + new_lines)]
     with turn_for(old, new):
+        if new_lines > max(_MANY_LINES, 100 * old_lines):
+            return _lopsided(old, new, skipped)
+        if old_lines > max(_MANY_LINES, 100 * new_lines):
+            return [Hunk(*each[2:], *each[:2]) for each in _lopsided(new, old, skipped)]
         return _compared(old, new, skipped)
+
+
+def _lopsided(short: bytes, long: bytes, skipped: int) -> list[Hunk]:
+    """Show libgit2 only the lines of the long text that could match. Millions would stop every thread."""
+    lines = BytesIO(short).readlines()
+    room = {line: count + _MANY_LINES // 2 // len(lines) for line, count in Counter(lines).items()}
+    kept: list[tuple[int, bytes]] = []
+    source, total = BytesIO(long), 0
+    while part := source.readlines(_PART):
+        for number, line in compress(enumerate(part, total), map(room.__contains__, part)):
+            kept.append((number, line))
+            room[line] -= 1
+            if not room[line]:
+                del room[line]
+        total += len(part)
+    changes = _compared(short, b"".join(line for _, line in kept), 0)
+    pairs, at, kept_at = [(-1, -1)], 0, 0
+    for each in (*changes, Hunk(len(lines), 0, 0, 0)):
+        pairs += ((at + step, kept[kept_at + step][0]) for step in range(each.old_start - at))
+        at, kept_at = each.old_end, each.new_end
+    return [
+        Hunk(skipped + one + 1, skipped + next_one, skipped + other + 1, skipped + next_other)
+        for (one, other), (next_one, next_other) in pairwise([*pairs, (len(lines), total)])
+        if (next_one, next_other) != (one + 1, other + 1)
+    ]
 
 
 def _compared(old: bytes, new: bytes, skipped: int) -> list[Hunk]:
@@ -148,5 +182,8 @@ def _range(start: int, end: int) -> str:
 
 def _marked(mark: str, lines: str) -> Iterator[str]:
     if lines:
-        yield mark + lines.removesuffix("\n").replace("\n", f"\n{mark}")
+        yield mark
+        # In parts, since no other thread runs during one call.
+        bare = lines.removesuffix("\n")
+        yield from (bare[at : at + _PART].replace("\n", f"\n{mark}") for at in range(0, len(bare), _PART))
         yield "\n" if lines.endswith("\n") else f"\n{NO_NEWLINE}"

@@ -200,7 +200,7 @@ class View:
             return self._staged[blob.oid]
         if unwritten := self._unwritten.get(blob.oid):
             return unwritten[1]
-        return self._repository.objects.blob(blob.oid, keep=keep)
+        return self._repository.objects.blob(blob.oid, blob.size, keep=keep)
 
     def text(self, revision: Revision | None) -> str:
         """Empty for a tombstone, and for no revision."""

@@ -402,7 +402,7 @@ def a_page_that_embeds_the_largest_notes(api):
         api, {f"n{number}": f"# Top\nfirst {number}\n# Rest\n{prose(NOTE - 99)}" for number in range(5)}
     )
     revisions(api, "".join(f"![[n{number % 5}#Top]]\n\n" for number in range(100)))
-    return Case(opening(api, "/notes/a"), 200, lambda page: "first 0" in page)
+    return Case(opening(api, "/notes/a"), 200, lambda page: "first 0" in page and "first 4" not in page)
 
 
 @case

@@ -28,7 +28,6 @@ SLOW = {
     "a_thousand_ordinary_patches",
     "a_search_that_matches_a_thousand_long_notes",
     "a_move_that_edits_twenty_thousand_links",
-    "a_page_that_embeds_the_largest_notes",
 }
 QUICK_CROWDS = {
     "a_body_that_one_emoji_makes_four_times_as_large": 6,

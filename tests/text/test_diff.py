@@ -105,3 +105,24 @@ def test_any_diff_round_trips_exactly(first, other_first, middle, last, other_la
     assert lines == new_lines
     if old != new:
         assert apply_patch(old, diff(old, new), rebasing=False) == new
+
+
+@given(texts, texts, st.integers(100, 300))
+def test_a_short_text_and_a_very_long_one_have_a_diff_that_leads_from_each_to_the_other(short, part, times):
+    long = part * times + short[3:] + "new\n" * 10_000 + short
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("notestore.text.diff._MANY_LINES", 100)
+        for old, new in ((f"x\n{short}y", long), (long, f"x\n{short}y")):
+            lines, wanted = split_lines(old), split_lines(new)
+            for each in reversed(hunks(old.encode(), new.encode(), max_cells=10**9)):
+                lines[each.old_start : each.old_end] = wanted[each.new_start : each.new_end]
+            assert lines == wanted
+
+
+def test_the_lines_of_a_short_text_are_found_among_very_many():
+    new = b"x\n" * 200_000 + b"a\n" + b"\n" * 200_000 + b"b\ny\n"
+    assert hunks(b"a\n\nb\n", new, max_cells=10**7) == [
+        Hunk(0, 0, 0, 200_000),
+        Hunk(2, 2, 200_002, 400_001),
+        Hunk(3, 3, 400_002, 400_003),
+    ]

@@ -4,7 +4,6 @@ import hashlib
 import re
 import textwrap
 import time
-from functools import lru_cache, partial
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -23,6 +22,8 @@ _MAX_LINKS = 20_000
 _MAX_EMBEDS = 100
 _MAX_EMBED_DEPTH = 4
 _MAX_EMBEDDED_CHARS = 250_000
+_MAX_READ_CHARS = 8_000_000
+"""Of the notes that embeds are taken from, each of which is parsed whole."""
 _EMBEDDING_SECONDS = 10
 
 IDS = "in-note-"
@@ -71,7 +72,7 @@ class Linker:
         self.remote_images = 0
         self._access, self._to, self._part, self._remote = access, to, part, remote
         self._path = path
-        self._read = lru_cache(maxsize=4)(partial(_read, access, to))
+        self._notes: dict[str, ParsedNote] = {}
         self._links = self._embeds = self._embedded_chars = self._html_chars = 0
         self._deadline = time.monotonic() + _EMBEDDING_SECONDS
 
@@ -153,6 +154,8 @@ class Linker:
             note = source.note if path == source.path else self._read(path)
         except NotFound:
             return link
+        if note is None:
+            return _remarked(link, _TOO_MUCH)
         if not (span := note.anchored(gap.anchor) if gap.anchor else (note.body_start, len(note.text))):
             return _remarked(
                 link, f"{name_of(path)} has no such {'block' if gap.anchor[0] == '^' else 'heading'}."
@@ -168,9 +171,11 @@ class Linker:
             return _remarked(link, _TOO_MUCH)
         return f'<div class="embed"><p class="embed-title">{link}</p>{html}</div>'
 
-
-def _read(access: Access, to: Addresses, path: str) -> ParsedNote:
-    return as_shown(access.read(lambda view: view.text(view.find_live(view.file(path)))), to)
+    def _read(self, path: str) -> ParsedNote | None:
+        if path not in self._notes and sum(len(each.text) for each in self._notes.values()) < _MAX_READ_CHARS:
+            text = self._access.read(lambda view: view.text(view.find_live(view.file(path))))
+            self._notes[path] = as_shown(text, self._to)
+        return self._notes.get(path)
 
 
 def _excerpt(note: ParsedNote, span: Span, *, block: bool) -> str:
