@@ -142,7 +142,7 @@ class _Planner:
         self._moves = moves
         self._names = Names(draft, tables.aliased, revisions)
         self._at = cache(partial(Resolver, self._names))
-        self._mentions = cache(self._parse_mentions)
+        self._mentions = cache(partial(_mentions_in, draft))
         self._rewritten = {each.note for each in revisions if each.op != "move"}
         self._rewritten.update(note for each in moves for note in each.edited)
 
@@ -228,8 +228,9 @@ class _Planner:
             return True
         return mention in self._mentions(self._draft.index.head(head.note, entry))
 
-    def _parse_mentions(self, revision: Revision | None) -> set[Mention]:
-        return set(map(mention_of, ParsedNote(self._draft.text(revision)).links))
+
+def _mentions_in(draft: Draft, revision: Revision | None) -> set[Mention]:
+    return set(map(mention_of, ParsedNote(draft.text(revision)).links))
 
 
 def _new_name(draft: Draft, resolver: Resolver, link: Link, folder: str, to: Destination) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from notestore.change import Revision
@@ -110,8 +110,14 @@ class Resolver:
         self._names = names
         self._view = names.view
         self._entry = entry
-        self.resolve = cache(self._resolve)
-        self._endings = cache(self._files_by_ending)
+        # Caching a method would make a cycle, and leave all of this to a long pause of the collector.
+        self._resolved: dict[tuple[str, Mention], Destination] = {}
+        self._endings = cache(partial(_files_by_ending, names, entry))
+
+    def resolve(self, folder: str, mention: Mention) -> Destination:
+        if (found := self._resolved.get((folder, mention))) is None:
+            found = self._resolved[folder, mention] = self._resolve(folder, mention)
+        return found
 
     def lookups(self, file: str, aliases: Iterable[str]) -> Iterator[Lookup]:
         """Where the link tables have all the links that can lead to a file."""
@@ -155,17 +161,18 @@ class Resolver:
         aliased = self._names.aliased(name_key(mention.name), self._entry) if mention.wiki else []
         return min(aliased, key=_least_deep, default=None)
 
-    def _files_by_ending(self, name: str) -> dict[str, list[str]]:
-        """The files of one name, least deep first, under each of `name`, `folder/name` and so on."""
-        found: dict[str, list[str]] = {}
-        for file in sorted(self._names.called(name, self._entry), key=_least_deep):
-            ending = folded(file)
-            while ending:
-                found.setdefault(ending, []).append(file)
-                ending = ending.partition("/")[2]
-        spend(len(found))
-        return found
-
 
 def _least_deep(file: str) -> tuple[int, str]:
     return file.count("/"), file
+
+
+def _files_by_ending(names: Names, entry: int, name: str) -> dict[str, list[str]]:
+    """The files of one name, least deep first, under each of `name`, `folder/name` and so on."""
+    found: dict[str, list[str]] = {}
+    for file in sorted(names.called(name, entry), key=_least_deep):
+        ending = folded(file)
+        while ending:
+            found.setdefault(ending, []).append(file)
+            ending = ending.partition("/")[2]
+    spend(len(found))
+    return found

@@ -1,5 +1,6 @@
 """What the links of a page lead to, many at a time."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
@@ -43,15 +44,23 @@ def targets(request: Targets, access: Access) -> Resolved:
     """Find each link's note, attachment or folder."""
     mentions = [keys.Mention(each.name, each.wiki, each.embed) for each in request.mentions]
 
-    def resolve(view: View, tables: LinkTables | None = None) -> list[Destination]:
-        resolver = Resolver(Names(view, tables.aliased if tables else lambda key: []), NEWEST)
+    sought: set[str] = set()
+
+    def resolve(view: View, aliased: Callable[[str], list[str]]) -> list[Destination]:
+        resolver = Resolver(Names(view, aliased), NEWEST)
         return [resolver.resolve(request.folder, mention) for mention in mentions]
 
-    found = access.read(resolve)
-    unfound = any(mention.wiki and not to.is_file for mention, to in zip(mentions, found, strict=True))
+    def no_alias(key: str) -> list[str]:
+        sought.add(key)
+        return []
+
+    def with_aliases(view: View, tables: LinkTables) -> list[Destination]:
+        return resolve(view, tables.aliased) if any(map(tables.aliased, sought)) else found
+
+    found = access.read(lambda view: resolve(view, no_alias))
     # Only aliases need the link tables, and a page does not wait for those to be rebuilt.
-    if unfound and catch_up(access, wait=False):
-        found = access.read(lambda view: with_links(view, partial(resolve, view)))
+    if sought and catch_up(access, wait=False):
+        found = access.read(lambda view: with_links(view, partial(with_aliases, view)))
     return Resolved(
         items=[None if to.kind == "unseen" else Target(path=to.path, kind=to.kind) for to in found]
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from notestore.index.snapshot import NEWEST
@@ -78,7 +78,7 @@ class _Check:
         self._arrivals = {each.file for each in placed if each.blob}
         names = Names(view, tables.aliased, placed, planned=True)
         self._names, self._before, self._after = names, Resolver(names, 0), Resolver(names, NEWEST)
-        self._mentions_after = cache(self._parse)
+        self._mentions_after = cache(partial(_mentions_in, view))
 
     def broken(self) -> Iterator[tuple[str, str]]:
         for file, mention in self._suspects():
@@ -105,6 +105,7 @@ class _Check:
             if note.blob:
                 yield from ((head.file, mention) for mention in self._tables.mentions_in(head))
 
-    def _parse(self, plan: NotePlan) -> set[Mention]:
-        assert plan.blob
-        return set(map(mention_of, ParsedNote(self._view.data(plan.blob).decode()).links))
+
+def _mentions_in(view: View, plan: NotePlan) -> set[Mention]:
+    assert plan.blob
+    return set(map(mention_of, ParsedNote(view.data(plan.blob).decode()).links))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple, overload
 
 from notestore.change import Revision
@@ -75,23 +75,10 @@ class _Texts(Sequence[str]):
     """Texts, of which those of revisions are read when they are asked for."""
 
     def __init__(self, view: View, versions: Sequence[Revision | str]) -> None:
-        self._view = view
         self._versions = versions
-        self._read = lru_cache(_TEXTS_HELD)(self._text)
         newest = versions[-1]
-        self._newest = (newest if isinstance(newest, str) else view.text(newest)).encode()
-
-    def _text(self, version: Revision | str) -> str:
-        if isinstance(version, str):
-            return version
-        assert version.blob
-        # In a note that is only appended to, each text is the start of the newest. Proving that by its id
-        # is several times quicker than unpacking it.
-        data = self._newest[: version.blob.size]
-        if blob_of(data) == version.blob:
-            spend_on_bytes(len(data))
-            return data.decode()
-        return self._view.data(version.blob, keep=False).decode()
+        data = (newest if isinstance(newest, str) else view.text(newest)).encode()
+        self._read = lru_cache(_TEXTS_HELD)(partial(_text, view, data))
 
     def __len__(self) -> int:
         return len(self._versions)
@@ -104,3 +91,16 @@ class _Texts(Sequence[str]):
         if isinstance(index, slice):
             return [self._read(each) for each in self._versions[index]]
         return self._read(self._versions[index])
+
+
+def _text(view: View, newest: bytes, version: Revision | str) -> str:
+    if isinstance(version, str):
+        return version
+    assert version.blob
+    # In a note that is only appended to, each text is the start of the newest. Proving that by its id
+    # is several times quicker than unpacking it.
+    data = newest[: version.blob.size]
+    if blob_of(data) == version.blob:
+        spend_on_bytes(len(data))
+        return data.decode()
+    return view.data(version.blob, keep=False).decode()
