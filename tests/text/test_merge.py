@@ -460,3 +460,29 @@ def test_a_note_with_too_many_lines_to_read_conflicts_as_a_whole(prefer):
     base, ours, theirs = f"a\n{half * 2}y\n", f"b\n{half * 2}z\n", f"a\n{half}k\n{half}y\n"
     whole = MergeConflict(base, ours, theirs, 1, 1, 1)
     assert merge(base, ours, theirs, prefer=prefer) == Merged(ours if prefer == "ours" else theirs, [whole])
+
+
+def with_words(lines, places):
+    return "".join(f"{line} done{at}\n" if at in places else f"{line}\n" for at, line in enumerate(lines))
+
+
+@pytest.mark.parametrize("top", [["## Day", ""], []], ids=["sections", "lists"])
+def test_equal_parts_keep_their_order_when_a_later_one_is_edited_less(top):
+    lines = [*top, "- [ ] run", "- [ ] read", "- [ ] sleep", ""] * 4
+    run, day = len(top), len(top) + 4
+    ours, theirs = {run + 2}, {run, run + 1, run + day}
+    base, one, other, both = (with_words(lines, each) for each in ((), ours, theirs, ours | theirs))
+    assert merge(base, one, other) == Merged(both, [])
+    assert undo_edits([one, base, other], {1}).text == both
+
+
+def test_a_long_line_that_repeats_itself_keeps_each_edit_in_its_own_copy():
+    chance = random.Random(1)
+    words = [f"w{chance.randrange(10**5)}" for _ in range(1500)] * 5
+    for _ in range(20):
+        places = chance.sample(range(0, len(words), 4), 4)
+        base, ours, theirs, both = (
+            " ".join(f"new{at}" if at in edited else word for at, word in enumerate(words)) + "\n"
+            for edited in ((), places[:2], places[2:], places)
+        )
+        assert merge(base, ours, theirs) == Merged(both, [])

@@ -9,6 +9,7 @@ _PASSAGE = 512
 _MARGIN = 40
 """Of each passage, so much stays at both ends: an edit beside it must not touch its stand-in."""
 _NEAR = 4096
+_WIDE = 1 << 16
 _FAR_SEARCHES = 50
 _NONCHARACTER = "\ufdd0"
 _STAND_IN = re.compile(f"{_NONCHARACTER}([0-9]+){_NONCHARACTER}")
@@ -42,6 +43,10 @@ class LongLines:
                 found = text.find(passage, max(since, expected - _NEAR), expected + _NEAR)
                 if found < 0 and far_searches:
                     found, far_searches = text.find(passage, since), far_searches - 1
+                if found >= 0 and (shift := abs(found - expected)) > _MARGIN:
+                    # If the side edited this passage, what was found is a later copy of it.
+                    reach = shift + _WIDE
+                    found = -1 if base.count(passage, max(start - reach, 0), start + reach) > 1 else found
                 starts.append(found)
             if min(starts) < 0:
                 continue

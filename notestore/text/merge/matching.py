@@ -152,8 +152,13 @@ class Matching:
             [node for node in self._unmatched(each) if node.kind is Kind.ITEM] for each in (old, new)
         )
         self._match_unique(ones, others, lambda node: without_marker(node.text))
-        if self._unmatched(old) and self._unmatched(new):
-            self._match_similar(self._unmatched(old), self._unmatched(new), self._places(old, new))
+        if (left := self._unmatched(old)) and self._unmatched(new):
+            self._match_similar(left, self._unmatched(new), self._places(old, new))
+            # Likeness cannot tell which of several equal parts was edited, nor so whose lines these are.
+            copies = Counter(content[node] for node in left)
+            for node in left:
+                if node.children and node in self.twin and copies[content[node]] > 1:
+                    self.guessed.update(node.lines())
 
     def _match_neighbours(self, old: list[Node], new: list[Node], content: Mapping[Node, Hashable]) -> None:
         following = dict(pairwise(new))
@@ -169,7 +174,8 @@ class Matching:
 
     def _match_copies(self, old: list[Node], new: list[Node], content: Mapping[Node, Hashable]) -> set[Node]:
         """Only their positions tell equal siblings apart. Returns those whose positions may have shifted."""
-        if len({content[node] for node in self._unmatched(old)}) == len(self._unmatched(old)):
+        copies = Counter(content[node] for node in self._unmatched(old))
+        if len(copies) == copies.total():
             return set()
         places = self._places(old, new)
         stretches: defaultdict[Place, tuple[list[Node], list[Node]]] = defaultdict(lambda: ([], []))
@@ -181,8 +187,9 @@ class Matching:
             before, after = (Counter(content[node] for node in each) for each in (ones, others))
             equal = [pair for pair in zip(ones, others, strict=False) if content[pair[0]] == content[pair[1]]]
             if len(ones) == len(others) and len(equal) == (before & after).total():
-                for pair in equal:
-                    self._pair(*pair)
+                for one, other in zip(ones, others, strict=True):
+                    if content[one] == content[other] or (copies[content[one]] > 1 and _is_edit(one, other)):
+                        self._pair(one, other)
             else:
                 unclear.update(node for node in ones if 0 < after[content[node]] != before[content[node]])
         return unclear
@@ -329,6 +336,14 @@ def _terms(node: Node) -> set[str]:
     if node.kind in _CONTAINERS:
         return {term for line in node.lines() if line.kind is not Kind.FOLDED for term in terms(line.text)}
     return terms(node.text)
+
+
+def _is_edit(old: Node, new: Node) -> bool:
+    """Whether a part with lines in it has kept its own text and most of their terms."""
+    if not old.children or (old.kind, old.text) != (new.kind, new.text):
+        return False
+    before, after = ({term for line in top.lines() for term in terms(line.text)} for top in (old, new))
+    return 2 * len(before & after) > len(before)
 
 
 def _candidates(
