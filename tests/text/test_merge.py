@@ -486,3 +486,29 @@ def test_a_long_line_that_repeats_itself_keeps_each_edit_in_its_own_copy():
             for edited in ((), places[:2], places[2:], places)
         )
         assert merge(base, ours, theirs) == Merged(both, [])
+
+
+MARKED = {
+    "r": "- [ ] run",
+    "R": "- [x] run",
+    "e": "- [ ] run far",
+    "s": "- [ ] sleep",
+    "S": "- [x] sleep",
+    "n": "- new",
+    "o": "- other",
+}
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [
+        pytest.param("rrrrrr rrrrR rrrerr", id="an edit, where one is ticked and one removed"),
+        pytest.param("rrr rR rRr", id="a tick that may be the same tick"),
+        pytest.param("rrrrr rnrRrr rrorrr", id="a new line, where one is ticked and one is new"),
+        pytest.param("rsrsrsrs RsrSrsnrs rsrsesrs", id="an edit among lines that alternate"),
+    ],
+)
+def test_nothing_lands_on_the_wrong_one_of_equal_lines_that_have_shifted(versions):
+    base, ours, theirs = ("".join(f"{MARKED[mark]}\n" for mark in each) for each in versions.split())
+    assert merge(base, ours, theirs).conflicts
+    assert merge(base, theirs, ours).conflicts

@@ -20,6 +20,7 @@ def find_doubts(tree: Tree, lines: list[Item]) -> None:
     _code_blocks(tree, lines)
     _repeated_keys(tree, lines)
     _equal_lines_removed(tree)
+    _among_shifted_lines(tree)
     _surviving_text(tree)
 
 
@@ -174,6 +175,20 @@ def _equal_lines_removed(tree: Tree) -> None:
         for key in both:
             if copies[key] > 1 and not removed[0][key].node(BASE).children:
                 tree.disputes.doubt_place(removed[0][key], removed[1][key])
+
+
+def _among_shifted_lines(tree: Tree) -> None:
+    """Where one side has shifted equal lines, nothing says which of them the other side meant."""
+    for side in SIDES:
+        for node in sorted(shifted := tree.shifted[other_side(side)], key=lambda each: each.index):
+            item = tree.of[node]
+            if not (own := item.nodes[side]):
+                continue
+            # An edit that both seem to have made may be of two lines.
+            if own.text != node.text:
+                tree.disputes.doubt_place(item)
+            if own.after and node.after in shifted and side in tree.of[own.after].placed_by:
+                tree.disputes.doubt_place(tree.of[own.after])
 
 
 def _surviving_text(tree: Tree) -> None:

@@ -9,7 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from notestore.text.merge.outline import Kind, Node, Outline
 from notestore.text.merge.sequences import in_order, unique_pairs
@@ -45,6 +45,8 @@ class Matching:
         """Both ways: from a node of either version to the same node in the other."""
         self.guessed: set[Node] = set()
         """Nodes of the base that may have been removed, and something like them added."""
+        self.shifted: set[Node] = set()
+        """Equal lines of the base whose positions no longer say which is which. They are guessed too."""
         self._pair(base.root, side.root)
         old, new = ([node for node in each.lines if node.kind not in _CONTAINERS] for each in (base, side))
         self._match_headings(old, new)
@@ -62,6 +64,7 @@ class Matching:
             self._descend()
         self._descend(by_place_alone=True)
         self._doubt_records()
+        self._doubt_rows()
 
     def _pair(self, old: Node, new: Node, *, sure: bool = True) -> None:
         self.twin[old], self.twin[new] = new, old
@@ -137,7 +140,8 @@ class Matching:
         self._match_unique(self._unmatched(old), self._unmatched(new), content.__getitem__)
         for step in (1, -1):
             self._match_neighbours(old[::step], new[::step], content)
-        unclear = self._match_copies(old, new, content)
+        for node in self._match_copies(old, new, content):
+            self.shifted.update(node.lines())
         # What is equal and still left has been reordered.
         waiting: defaultdict[Hashable, list[Node]] = defaultdict(list)
         for node in reversed(self._unmatched(new)):
@@ -145,8 +149,6 @@ class Matching:
         for node in self._unmatched(old):
             if equal := waiting[content[node]]:
                 self._pair(node, equal.pop())
-                if node in unclear:
-                    self.guessed.update(node.lines())
         # An item that was renumbered, ticked or given another bullet.
         ones, others = (
             [node for node in self._unmatched(each) if node.kind is Kind.ITEM] for each in (old, new)
@@ -273,6 +275,22 @@ class Matching:
                 or (node.text != new.text and (node.text in strays[1] or new.text in strays[0]))
             ):
                 self.guessed.add(node)
+
+    def _doubt_rows(self) -> None:
+        """Find the rows of equal lines of which the side edited some, and changed their number or order."""
+        for parent in self.base.nodes:
+            if len(parent.children) < 2 or parent not in self.twin:
+                continue
+            for text, equal in groupby(parent.children, lambda node: "" if node.children else node.text):
+                if text and len(row := list(equal)) > 1 and self._is_shifted(row):
+                    self.shifted.update(row)
+        self.guessed |= self.shifted
+
+    def _is_shifted(self, row: list[Node]) -> bool:
+        text, twins = row[0].text, [self.twin[node] for node in row if node in self.twin]
+        if all(each.text == text for each in twins):
+            return False
+        return len(twins) < len(row) or any(one.index > other.index for one, other in pairwise(twins))
 
     def _took_over(self, heading: Node, twin: Node) -> bool:
         """Whether a section's lines are under another heading in the other version: it may be that one."""

@@ -19,6 +19,7 @@ class Tree:
         self.outlines = (ours.base, ours.side, theirs.side)
         self.disputes = disputes
         self.guessed = {OURS: ours.guessed, THEIRS: theirs.guessed}
+        self.shifted = {OURS: ours.shifted, THEIRS: theirs.shifted}
         self.shared: list[tuple[Item, str, str]] = []
         """The old and the new text of each change that both sides made, and that counts once."""
         self.of: dict[Node, Item] = {}
