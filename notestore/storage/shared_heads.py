@@ -33,6 +33,7 @@ class SharedHeads:
         self._database = database
         self._connection: psycopg.AsyncConnection[Any] | None = None
         self._connecting: asyncio.Task[None] | None = None
+        self._is_prepared = False
         self._watched: tuple[asyncio.AbstractEventLoop, int] | None = None
         self._waiting: _Waiting = []
         self._asked: _Waiting = []
@@ -54,19 +55,24 @@ class SharedHeads:
         if self._connection:
             self._connection.pgconn.finish()
         self._connection = self._watched = self._result = None
+        self._is_prepared = False
 
     def _ask(self) -> None:
         if self._asked or not self._waiting:
             return
         loop = asyncio.get_running_loop()
-        if self._connection is None or self._connecting:
+        if self._connection is None:
             self._connecting = self._connecting or loop.create_task(self._connect())
             return
         self._asked, self._waiting = self._waiting, []
         self._deadline = loop.call_later(WAIT_SECONDS, self._fail, TimeoutError())
         workspaces = " ".join({workspace for workspace, _ in self._asked})
         try:
-            self._connection.pgconn.send_query_prepared(_NAME, [workspaces.encode()])
+            if self._is_prepared:
+                self._connection.pgconn.send_query_prepared(_NAME, [workspaces.encode()])
+            else:
+                # Under the same deadline: psycopg, if interrupted, would wait on for a silent server.
+                self._connection.pgconn.send_query(f"{self._database.session}; {_PREPARE}".encode())
         except psycopg.Error as error:
             self._fail(error)
         else:
@@ -96,7 +102,7 @@ class SharedHeads:
             while self._asked and not connection.is_busy():
                 if (result := connection.get_result()) is None:
                     return self._answer()
-                if result.status != ExecStatus.TUPLES_OK:
+                if result.status not in (ExecStatus.TUPLES_OK, ExecStatus.COMMAND_OK):
                     raise psycopg.OperationalError(result.get_error_message())
                 self._result = result
         except psycopg.Error as error:
@@ -106,6 +112,11 @@ class SharedHeads:
         assert self._result
         assert self._deadline
         self._deadline.cancel()
+        if not self._is_prepared:
+            self._is_prepared = True
+            self._asked, self._waiting = [], self._asked + self._waiting
+            self._ask()
+            return
         value = self._result.get_value
         version = int(value(0, 0) or 0)
         tips = {value(row, 1): value(row, 2) for row in range(self._result.ntuples)}
@@ -130,14 +141,13 @@ class SharedHeads:
         try:
             async with asyncio.timeout(WAIT_SECONDS):
                 connection = await psycopg.AsyncConnection.connect(self._database.address, autocommit=True)
-                self._connection = connection
-                await connection.execute(f"{self._database.session}; {_PREPARE}")
         except (psycopg.Error, TimeoutError) as error:
             self._asked, self._waiting = self._waiting, []
             self._fail(error)
             return
         finally:
             self._connecting = None
+        self._connection = connection
         self._watched = loop, socket = asyncio.get_running_loop(), connection.pgconn.socket
         loop.add_reader(socket, self._receive)
         self._ask()

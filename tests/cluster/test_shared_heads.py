@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 
+import psycopg
 import pytest
 
 from notestore.errors import Busy
@@ -78,5 +79,28 @@ def test_a_silent_database_is_busy_and_the_next_request_connects_anew(run, datab
             assert await heads.current("any") == first
         finally:
             os.kill(process, signal.SIGCONT)
+
+    run(ask)
+
+
+def test_a_database_that_goes_silent_just_after_connecting_is_busy_in_time(run, database, monkeypatch):
+    monkeypatch.setattr(shared_heads, "WAIT_SECONDS", 1)
+    blocked = (
+        "SELECT pid FROM pg_stat_activity WHERE query LIKE '%PREPARE heads%' AND wait_event = 'relation'"
+    )
+
+    async def ask(heads):
+        with psycopg.connect(database) as holder:
+            holder.execute("LOCK notestore.heads")
+            answer = heads.current("any")
+            while not (found := await asyncio.to_thread(sql, database, blocked)):
+                assert not answer.done()
+            os.kill(found[0][0], signal.SIGSTOP)
+            try:
+                with pytest.raises(Busy, match="away"):
+                    await asyncio.wait_for(answer, 4)
+            finally:
+                os.kill(found[0][0], signal.SIGCONT)
+        assert await heads.current("any")
 
     run(ask)
