@@ -130,7 +130,8 @@ def workspaces(work: Path, installed: Path, report: Report) -> None:
             f"Workspaces written and read in turn by 16 clients, {limit or 'any number of'} open files"
         )
         with servers.notestore(work / "data", preexec_fn=limit and partial(_limit_files, limit)) as server:
-            _await_rest(server)
+            # A server that starts looks once at every workspace's search tables.
+            server.await_rest()
             at_few, _ = _visit(server, few, report)
             at_many, files = _visit(server, many, report)
             peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0]
@@ -157,11 +158,3 @@ def _visit(
             files = max(files, len(os.listdir(process / "fd")))
             time.sleep(0.5)
     return report.timing(f"{len(each_of):,} workspaces", load.result()), files
-
-
-def _await_rest(server: servers.Running) -> None:
-    """A server that starts looks once at every workspace's search tables."""
-    before = -1.0
-    while (now := server.cpu_seconds()) - before > 0.05:
-        before = now
-        time.sleep(2)

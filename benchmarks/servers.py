@@ -89,6 +89,13 @@ class Running:
         timing = drive(self.port, requests, clients=clients, seconds=seconds)
         return replace(timing, cpu=self.cpu_seconds() - before)
 
+    def await_rest(self) -> None:
+        """Until its background work has ended."""
+        before = -1.0
+        while (now := self.cpu_seconds()) - before > 0.05:
+            before = now
+            time.sleep(2)
+
     def cpu_seconds(self) -> float:
         """Of the process and all that it has started, ended or not."""
         ticks = 0

@@ -123,6 +123,12 @@ class Workspaces:
             return _record(row)
         raise NotFound("The workspace has been deleted.", hint="Ask the operator.")
 
+    def remembered(self, id_: str) -> WorkspaceRecord:
+        """Like `get`, and as current, but quicker while the control tables stay unchanged."""
+        memo, key = self._control.memo(), (WorkspaceRecord, id_)
+        record: WorkspaceRecord = memo.get(key) or memo.setdefault(key, self.get(id_))
+        return record
+
     def add(self, name: str, plan: Plan, org: str | None, now: int) -> WorkspaceRecord:
         row = (
             secrets.token_hex(8),

@@ -39,8 +39,8 @@ _DEFER_SECONDS_EACH = 0.2
 """For each workspace that is being written to. A commit of the tables costs as much as many notes."""
 _LITTLE_BYTES = MIB // 4
 """A search takes in this backlog within about a tenth of a second."""
-_MUCH_BYTES = 2 * MIB
-"""This one is worth the start of a process."""
+_MUCH_BYTES = MIB // 2
+"""This one would hold the GIL for longer than a process takes to start."""
 _BYTES_OF_A_REVISION = 1024
 _NICENESS = 10
 _QUIET_ROUNDS = 2

@@ -86,7 +86,7 @@ class Writer:
         self._settings = settings
         self._clock = clock
         self._monitor = monitor
-        self._record = partial(records.get, workspace)
+        self._record = partial(records.remembered, workspace)
         self._raise_floor = partial(records.raise_floor, workspace)
         repository.log.on_packs = Packer(repository.path, background, monitor).count_packs
         self._line = Line(repository)

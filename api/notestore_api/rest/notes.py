@@ -1,7 +1,5 @@
 """Reading a note over REST: its three forms, and its ETag."""
 
-from contextlib import suppress
-
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -33,8 +31,11 @@ class _JsonNote(Response):
 async def serve_note(request: Request, access: Access, fields: dict[str, object]) -> Response:
     media_type = preferred(request, JSON, TEXT, MARKDOWN)
     if media_type == JSON and len(fields) == 1:
-        with suppress(NotQuick):
+        try:
             encoded = read_encoded(access, str(fields["path"]))
+        except NotQuick:
+            pass
+        else:
             return _tagged(request, encoded, encoded.json, JSON, _HEADERS)
     note = (await run(read, access, read.parse(fields))).reply
     encoded, headers = EncodedNote.of(note), _HEADERS
