@@ -1,6 +1,5 @@
 """notestore beside its peers: on 1,000 generated notes, and on real ones."""
 
-import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,8 +17,6 @@ SECONDS = 8
 LONG_SECONDS = 24
 """Search puts off indexing for ten seconds during a burst, so a short run would miss its cost."""
 WRITES_BESIDE_READS = 50
-REST_SECONDS = 65
-"""Without a journal, ext4 makes files slowly for a minute after many were deleted."""
 
 
 def speed(work: Path, installed: Path, report: Report, corpus: Path | None) -> None:
@@ -39,7 +36,6 @@ def _compare(work: Path, installed: Path, report: Report, sample: Sample) -> Non
         server.drive(repeat(request("GET", "/")), seconds=1)
         empty = server.drive(repeat(request("GET", "/")), clients=16, seconds=SECONDS)
     with servers.notestore(work / "data") as server:
-        _rest()
         server.drive(notes.writes(), seconds=1)
         alone = server.drive(notes.writes(), seconds=SECONDS)
         together = server.drive(notes.writes(), clients=16, seconds=LONG_SECONDS)
@@ -53,7 +49,6 @@ def _compare(work: Path, installed: Path, report: Report, sample: Sample) -> Non
 
     report.section(panel := "One writer, writes a second")
     report.timing("notestore", alone, panel)
-    _rest()
     git = report.timing("git add and git commit", peers.git_commits(work / "git", sample, SECONDS), panel)
     report.at_least("times as fast as git, by median", git.median / alone.median, 8)
     try:
@@ -84,12 +79,6 @@ def _compare(work: Path, installed: Path, report: Report, sample: Sample) -> Non
     report.timing("notestore, with no cache", uncached, panel)
     report.timing("an empty Starlette route", empty, panel)
     report.at_least("beside a writer, share of the empty route's rate", reads.rate / empty.rate, 1 / 3)
-
-
-def _rest() -> None:
-    """So that a lone writer, ours or git, does not pay for the work that was measured before it."""
-    os.sync()
-    time.sleep(REST_SECONDS)
 
 
 def _reads_beside_writes(server: servers.Running, notes: servers.Notes) -> tuple[Timing, Timing]:

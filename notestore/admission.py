@@ -1,6 +1,6 @@
 """Checking a key from an event loop. Requests that arrive together share the cost."""
 
-import asyncio
+import math
 import time
 
 from notestore.store import Access, Store
@@ -9,13 +9,17 @@ from notestore.workspace.caller import Context
 
 
 async def authenticate_from_loop(
-    store: Store, secret: str, name: str | None = None, context: Context | None = None
+    store: Store,
+    secret: str,
+    name: str | None = None,
+    context: Context | None = None,
+    arrived: float = math.inf,
 ) -> Access:
-    """Like `Store.authenticate`, but a cluster's database is awaited, and asked for the head as well."""
+    """Like `Store.authenticate`, but a cluster's database is awaited, and asked for the head as well.
+
+    `arrived` is when the request did, by `time.monotonic`. A look that began later serves it too.
+    """
     if (cluster := store.cluster) is None:
-        arrived = time.monotonic()
-        # The others that have arrived get this far first. One look that begins later then serves them all.
-        await asyncio.sleep(0)
         looked, memo = store.last_memo
         if looked <= arrived:
             store.last_memo = _, memo = time.monotonic(), store.control.memo()

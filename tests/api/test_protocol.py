@@ -1,5 +1,6 @@
 """A reply's head is held back for its body, and must never be left waiting."""
 
+import re
 import socket
 import struct
 import sys
@@ -18,13 +19,13 @@ def ask(serve, access, key):
     write(access, path="a", content="the text", reason="test")
     with socket.create_connection(("127.0.0.1", urlsplit(serve().url).port), timeout=60) as connection:
 
-        def ask(method, *headers):
-            lines = [
-                f"{method} /api/v0/workspaces/-/notes/a HTTP/1.1",
-                f"Authorization: Bearer {key}",
-                *headers,
-            ]
-            connection.sendall("\r\n".join([*lines, "Host: localhost", "", ""]).encode())
+        def encoded(method, header, body):
+            start = f"{method} /api/v0/workspaces/-/notes/a HTTP/1.1\r\nAuthorization: Bearer {key}"
+            return f"{start}\r\n{header}\r\n\r\n{body}".encode()
+
+        def ask(method, *headers, then=()):
+            first = method, "\r\n".join(["Host: localhost", *headers]), ""
+            connection.sendall(b"".join(encoded(*each) for each in (first, *then)))
             return connection
 
         yield ask
@@ -47,3 +48,14 @@ def test_a_head_that_no_body_follows_is_sent(ask):
 
 def test_a_head_is_sent_before_its_connection_closes(ask):
     assert ask("HEAD", "Connection: close").recv(4096).startswith(b"HTTP/1.1 200")
+
+
+def test_a_read_that_is_sent_behind_a_write_sees_it(ask):
+    body = '{"content": "newer", "baseRevision": 1, "reason": "test"}'
+    replies = b""
+    connection = ask(
+        "GET", then=[("PUT", f"Content-Length: {len(body)}", body), ("GET", "Connection: close", "")]
+    )
+    while piece := connection.recv(4096):
+        replies += piece
+    assert re.findall(rb'"content":"([^"]*)"', replies) == [b"the text", b"newer"]

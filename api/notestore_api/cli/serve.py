@@ -56,7 +56,7 @@ def serve(
             "notestore_api.app:served_app",
             factory=True,
             workers=settings.workers,
-            http="notestore_api.http.protocol:JoiningProtocol",
+            http="notestore_api.http.protocol:Protocol",
             ws="none",
             log_level="warning",
             access_log=False,

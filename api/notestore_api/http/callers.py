@@ -1,6 +1,7 @@
 """From a request's credentials to what it may reach."""
 
 import hmac
+import math
 from dataclasses import replace
 from functools import lru_cache
 
@@ -13,6 +14,9 @@ from notestore.store import Access, Store
 from notestore.threads import in_thread
 from notestore.workspace.caller import Context
 from notestore_api.http.headers import header
+
+ARRIVED = "notestore.arrived"
+"""Where in the ASGI scope the server may leave the time at which a request arrived."""
 
 _USER_AGENT_CHARS = 256
 
@@ -38,8 +42,12 @@ def _context(address: str | None, agent: str) -> Context:
     return Context(address and one_line(address), one_line(agent) or None)
 
 
-async def authenticate(request: Request, secret: str, workspace: str | None) -> Access:
-    access = await authenticate_from_loop(store_of(request), secret, workspace, context_of(request))
+async def authenticate(
+    request: Request, secret: str, workspace: str | None, *, at_once: bool = False
+) -> Access:
+    """`at_once` says that nothing has been awaited since the request arrived."""
+    arrived = request.scope.get(ARRIVED, math.inf) if at_once else math.inf
+    access = await authenticate_from_loop(store_of(request), secret, workspace, context_of(request), arrived)
     # `notestore mcp --url` speaks REST for an agent, which gets an agent's guardrails and its run.
     if (run := header(request, b"notestore-agent-run")) is not None:
         access = as_agent(access, run)

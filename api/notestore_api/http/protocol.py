@@ -1,19 +1,28 @@
-"""uvicorn's HTTP, but with a small reply's head and body sent together.
+"""uvicorn's HTTP, made to note when a request arrives, and to send a small reply in one piece.
 
-uvicorn writes them apart, which costs a second system call and packet, and wakes the client twice.
+uvicorn writes a reply's head and body apart, which costs a second packet and wakes the client twice.
 """
 
 import asyncio
+import time
 from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from notestore_api.http.callers import ARRIVED
+
 _MOST_HELD = 4096
 
 
-class JoiningProtocol(HttpToolsProtocol):
+class Protocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, _JoiningTransport(transport, self.loop)))
+
+    def on_headers_complete(self) -> None:
+        # A request that waits behind another must also see what that one writes.
+        if self.cycle is None or self.cycle.response_complete:
+            cast("dict[str, object]", self.scope)[ARRIVED] = time.monotonic()
+        super().on_headers_complete()
 
 
 class _JoiningTransport:

@@ -70,7 +70,7 @@ class Endpoint:
             return await self.signed(request)
         if isinstance(self.operation, OperatorAction):
             return await self._run(request, authenticate_operator(request), inputs.path_fields(request))
-        access = await authenticate(request, bearer(request), request.path_params["workspace"])
+        access = await authenticate(request, bearer(request), request.path_params["workspace"], at_once=True)
         access.caller.require(self.operation.role)
         fields = inputs.path_fields(request)
         del fields["workspace"]
