@@ -88,23 +88,23 @@ def repack(repository: Path, *, hurried: bool = False) -> None:
 
     Objects are chosen by pack, never by what the ref reaches, so a write under way loses nothing.
 
-    To find the best deltas git walks the trees for the objects' paths. That is most of the work, so a
-    hurried run merges without it, and names its packs apart for a later run to improve.
+    Looking for deltas is most of the work. So a hurried run looks briefly in the fresh packs and not at
+    all in the later merges, and names its packs apart for a later run to improve.
     """
     kind = _ROUGH if hurried else _SETTLED
     with suppress(BlockingIOError), packing_lock(repository, wait=not hurried) as lock:
         _remove_leftovers(repository)
         merge = partial(_merge, repository, lock, kind)
-        effort = ["--window=2"] if hurried else []
+        compressing, merging = (["--window=2"], ["--window=0"]) if hurried else ([], [])
         if fresh := _packs(repository, FRESH):
             # Large objects find their like by size alone, and large trees are what makes the walk slow.
-            merge(fresh, "--no-reuse-object", *effort, by_path=not (hurried and _are_large(fresh)))
+            merge(fresh, "--no-reuse-object", *compressing, by_path=not (hurried and _are_large(fresh)))
         if not hurried and (rough := _packs(repository, _ROUGH)):
             merge(rough, by_path=True)
         sized = [(os.stat(f"{pack}.pack").st_size, pack) for pack in _packs(repository, kind)]
         # Fresh packs pile up during a long merge, and git slows down with their number.
         if len(small := _too_alike([each for each in sized if not hurried or each[0] < _LARGE_PACK])) > 1:
-            merge(small, *(["--window=0"] if hurried else []), by_path=not hurried)
+            merge(small, *merging, by_path=not hurried)
 
 
 def _are_large(packs: list[str]) -> bool:
