@@ -83,10 +83,10 @@ class Workspace:
         A shared log cannot be asked from here, so the caller gives its `latest`.
         """
         objects, log = self.repository.objects, self.repository.log
-        if log.is_shared and not (latest and objects.is_checked() and latest == log.head()):
-            raise NotQuick
-        with suppress(_Unusable):
-            if objects.is_checked() and (snapshot := self._snapshot(may_connect=False)):
+        # A node's copy may have been removed, and `read` then fetches it again.
+        with suppress(_Unusable, Corrupt) if log.is_shared else suppress(_Unusable):
+            is_level = not log.is_shared or latest == log.head()
+            if is_level and objects.is_checked() and (snapshot := self._snapshot(may_connect=False)):
                 objects.check()
                 return self._look(
                     Glance(snapshot, self.repository, record, caller, self._settings, self._clock()), look

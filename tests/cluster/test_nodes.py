@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -175,6 +176,28 @@ def test_a_cache_that_is_emptied_under_a_running_node_fills_again(access, store)
     assert read(access, path="a").content == "one"
     write(access, path="a", content="two", base_revision=1, reason="r")
     assert verify(store) == []
+
+
+@pytest.mark.parametrize("gone", ["*", "workspaces/*", "index/*"])
+def test_every_kind_of_request_gets_its_answer_from_a_node_that_was_just_emptied(nodes, tmp_path, gone):
+    (node,), key = nodes(1)
+    api = node.api(key)
+    api.write("plan", "ship it")
+    requests = [
+        lambda: api.text("plan") == "ship it",
+        lambda: api.text("plan", offset=0) == "ship it",
+        lambda: "plan" in api.paths(),
+        lambda: ok(api.get("/search", q="ship"))["items"],
+        lambda: api.write("other", "text", overwrite=True),
+        lambda: api.activity(),
+    ]
+    for request in requests:
+        # Twice, so that it has all at hand that it would keep.
+        assert request()
+        assert request()
+        for each in (tmp_path / "server0").glob(gone):
+            subprocess.run(["rm", "-rf", each], check=False)
+        assert request()
 
 
 def test_a_deleted_workspace_leaves_every_cache_and_its_name_can_be_used_again(api, store, tmp_path):
