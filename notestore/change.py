@@ -1,11 +1,11 @@
 """What one commit records. Git holds these as trailers, the index as rows."""
 
 import secrets
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from notestore.clocks import TOLERANCE
 from notestore.paths import Kind, kind_of, printed
+from notestore.value import value
 
 Op = Literal["add", "update", "delete", "move", "correct", "redact", "reload", "expire"]
 ActorKind = Literal["user", "apiKey", "mcp", "sync", "webhook"]
@@ -42,7 +42,7 @@ class Actor(NamedTuple):
     trigger: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Revision:
     """One state of one note or attachment, and the entry that made it."""
 
@@ -78,7 +78,7 @@ class Revision:
         return (self.file, self.origin) if self.origin else (self.file,)
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Remark:
     """An entry that makes no revision, such as a correction that is opened or resolved."""
 
@@ -105,7 +105,7 @@ class Receipt(NamedTuple):
     reply: str
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Header:
     """Who made a change, when and why."""
 
@@ -124,7 +124,7 @@ class Header:
     """For a proposal, who accepted it."""
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Change:
     header: Header
     entries: tuple[Revision | Remark, ...]

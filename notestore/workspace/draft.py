@@ -1,6 +1,6 @@
 """One change while it is being planned, under the workspace's lock."""
 
-import secrets
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -42,7 +42,7 @@ class Draft(View):
         super().__init__(
             LedgerSnapshot(ledger), repository, workspace, caller, settings, now, line.pack.objects
         )
-        self.change_id = secrets.token_hex(16)
+        self.change_id = os.urandom(16).hex()
         self._clock_behind = now if now < self.now - TOLERANCE else None
         self._ledger = ledger
         self._line = line

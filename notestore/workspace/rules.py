@@ -2,17 +2,17 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from notestore.change import Blob, Op, Revision
 from notestore.errors import Forbidden, ReadOnly
 from notestore.markdown import front_matter
 from notestore.paths import folded, is_inside, kind_of, printed
+from notestore.value import value
 from notestore.workspace.view import View
 
 
-@dataclass(frozen=True, slots=True)
+@value
 class Step:
     """A revision that is planned, and has no number yet."""
 
