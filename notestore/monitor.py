@@ -8,7 +8,7 @@ class Monitor:
         """A group of changes became durable, and the index followed that much later."""
 
     def caught_up(self, seconds: float) -> None:
-        """A writer made sure that the index was level with git, which is instant unless it was behind."""
+        """A writer opened the index or found it behind, and brought it level with git."""
 
     def job_ran(self, job: str, *, ok: bool) -> None:
         """A piece of background work ended."""

@@ -84,11 +84,14 @@ class DerivedFile:
     owner keeps `connect` apart from `create` and `remove` with a lock.
     """
 
-    def __init__(self, path: Path, version: int, statements: str, *, journal: str = "WAL") -> None:
+    def __init__(
+        self, path: Path, version: int, statements: str, *, journal: str = "WAL", page_bytes: int = 4096
+    ) -> None:
         self.path = path
         self._version = version
         self._statements = statements
         self._journal = journal
+        self._page_bytes = page_bytes
 
     def connect(self) -> Connection | None:
         """None if the file is missing, of another version, or too damaged to open."""
@@ -118,6 +121,7 @@ class DerivedFile:
         DerivedFile.remove(self)
         self.path.touch(mode=0o600)
         with closing(connect(self.path)) as connection:
+            connection.execute(f"PRAGMA page_size = {self._page_bytes}")
             connection.execute(f"PRAGMA journal_mode = {self._journal}")
             _apply(connection, self._statements, self._version)
 

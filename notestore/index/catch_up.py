@@ -44,7 +44,7 @@ def catch_up(
     with connection:
         for oid, change in repository.changes(commits):
             ledger.record(oid, change)
-        ledger.commit()
+        ledger.prepare()
     ledger.settle_if_due()
     return connection
 

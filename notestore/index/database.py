@@ -8,13 +8,16 @@ from notestore.sqlite import Connection, DerivedFile, connect
 from notestore.storage.file_locks import locked
 
 _IDLE_READERS = 4
+_JOURNAL_PAGES = 7500
+_JOURNAL_BYTES = 16 * 1024 * 1024
+"""A little more than those pages take, so that the file is used again and need not grow."""
 
 
 class IndexFile(DerivedFile):
     """Whoever creates, removes or replaces it holds the workspace's lock."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(path, schema.VERSION, schema.STATEMENTS)
+        super().__init__(path, schema.VERSION, schema.STATEMENTS, page_bytes=schema.PAGE_BYTES)
         self._idle: list[Connection] = []
         self._usable = True
 
@@ -31,8 +34,8 @@ class IndexFile(DerivedFile):
         # A power cut may lose the last transactions, which catching up repeats, but never tears one.
         connection.execute("PRAGMA synchronous = NORMAL")
         connection.execute("PRAGMA temp_store = MEMORY")
-        connection.execute("PRAGMA wal_autocheckpoint = 2000")
-        connection.execute("PRAGMA journal_size_limit = 8388608")
+        connection.execute(f"PRAGMA wal_autocheckpoint = {_JOURNAL_PAGES}")
+        connection.execute(f"PRAGMA journal_size_limit = {_JOURNAL_BYTES}")
         return _has_our_tables(connection)
 
     def is_current(self, connection: Connection) -> bool:

@@ -17,7 +17,7 @@ _SETTLED_TOGETHER = 128
 
 
 class Ledger:
-    """Between `start` and `commit`, a change is `begin`, any number of `add`, then `end` or `take_back`.
+    """Between `start` and `prepare`, a change is `begin`, any number of `add`, then `end` or `take_back`.
 
     The caller holds the workspace's lock. After a failure the ledger is in no known state.
     """
@@ -123,15 +123,15 @@ class Ledger:
         self._waiting.clear()
         return self.connection
 
-    def commit(self) -> None:
+    def prepare(self) -> None:
+        """Leave nothing to do but to commit the connection."""
         rows.write_state(self.flush(), self.state)
         # So many entries would slow every reader until they were settled.
         if self.state.entry - self._started.entry > _SETTLED_TOGETHER:
             settle(self.connection)
-        self.connection.commit()
 
     def settle_if_due(self) -> None:
-        """After `commit`, so that the callers need not wait for it."""
+        """After the commit, so that the callers need not wait for it."""
         if self.state.entry // _SETTLED_TOGETHER > self._started.entry // _SETTLED_TOGETHER:
             self.connection.execute("BEGIN IMMEDIATE")
             with self.connection:

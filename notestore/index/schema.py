@@ -1,6 +1,9 @@
 """The index's tables. All of it is derived from git, so a new version is a rebuild, never a migration."""
 
-VERSION = 9
+VERSION = 10
+
+PAGE_BYTES = 2048
+"""An edit changes a page in each of four indexes, so the journal holds more edits if pages are small."""
 
 FTS_TABLES = 3
 """How many tables FTS5 makes for `scoped`, all named `scoped_…`."""

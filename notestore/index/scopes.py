@@ -11,11 +11,14 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
+from pydantic_core import to_json
+
 from notestore.index.rows import THINNED
 from notestore.paths import folders_of
 from notestore.sqlite import Connection
 
 _OP = f"CASE WHEN thinned THEN '{THINNED}' ELSE op END"
+_FILED_AT_ONCE = 1024
 
 
 class Selection(NamedTuple):
@@ -36,7 +39,7 @@ class Selection(NamedTuple):
         (settled,) = connection.execute("SELECT settled FROM state").fetchone()
         queries = []
         if self.after < settled:
-            name = _list_name(self.scope, self.prefix or "", self.run or "")
+            name = _name(self.scope) + _name(self.prefix or "", self.run or "")
             values |= {"lists": " OR ".join(name + op for op in self.ops), "start": self.after}
             queries.append(
                 "SELECT rowid AS entry FROM scoped"
@@ -59,12 +62,13 @@ class Selection(NamedTuple):
         )
 
 
-def unsettled(database: str = "main") -> str:
-    """The query for the entries that `scoped` and `runs` still lack."""
+def unsettled(database: str = "main", after: str = "") -> str:
+    """The query for the entries that `scoped` and `runs` still lack, or for those after the SQL `after`."""
+    after = after or f"(SELECT settled FROM {database}.state)"
     return " UNION ALL ".join(
         f"SELECT e.entry AS entry, {_OP} AS op, file, {origin} AS origin, prefix, run"
         f" FROM {database}.{table} e CROSS JOIN {database}.changes ON position = change"
-        f" WHERE e.entry > (SELECT settled FROM {database}.state)"
+        f" WHERE e.entry > {after}"
         for table, origin in (("revisions", "origin"), ("remarks", "NULL"))
     )
 
@@ -75,24 +79,38 @@ def settle(connection: Connection, database: str = "main") -> None:
     connection.execute(
         f"INSERT OR IGNORE INTO {database}.runs SELECT prefix, run FROM ({newest}) WHERE run IS NOT NULL"
     )
-    connection.executemany(
-        f"INSERT INTO {database}.scoped (rowid, lists) VALUES (?, ?)",
-        ((entry, _lists(*rest)) for entry, *rest in connection.execute(f"{newest} ORDER BY entry")),
+    # Rows go out and in as JSON. One by one, each would wait for the GIL while the event loop is busy.
+    fetch = (
+        "SELECT json_group_array(json_array(entry, op, file, origin, prefix, run))"
+        f" FROM ({unsettled(database, after=':after')} ORDER BY entry LIMIT {_FILED_AT_ONCE})"
     )
+    file = f"INSERT INTO {database}.scoped (rowid, lists) SELECT key + 0, value FROM json_each(?)"
+    after, last = connection.execute(f"SELECT settled, entry FROM {database}.state").fetchone()
+    while after < last and (found := json.loads(connection.execute(fetch, {"after": after}).fetchone()[0])):
+        lists = {entry: _lists(*rest) for entry, *rest in sorted(found)}
+        connection.execute(file, (to_json(lists).decode(),))
+        after = max(lists)
     connection.execute(f"UPDATE {database}.state SET settled = entry")
 
 
 def _lists(op: str, file: str | None, origin: str | None, prefix: str, run: str | None) -> str:
-    folders = {folder for each in (file, origin) if each for folder in folders_of(each)}
-    scopes = ["", *(f"{folder}/" for folder in folders)]
-    runs = ("", run) if run else ("",)
-    return " ".join(
-        [_list_name(scope, key, each) + op for scope in scopes for key in ("", prefix) for each in runs]
-    )
+    scopes = _scope_names((file or "").rpartition("/")[0])
+    if origin:
+        scopes = scopes | _scope_names(origin.rpartition("/")[0])
+    return " ".join([scope + rest for scope in scopes for rest in _filter_names(op, prefix, run)])
 
 
-@lru_cache(4096)
-def _list_name(scope: str, prefix: str, run: str) -> str:
-    """One FTS5 token, whatever the names hold. An empty filter stands for any."""
-    named = json.dumps([scope, prefix, run]).encode()
-    return hashlib.blake2b(named, digest_size=12).hexdigest()
+@lru_cache(1024)
+def _scope_names(folder: str) -> frozenset[str]:
+    """Those of a folder, of the folders above it and of the workspace."""
+    return frozenset([_name(""), *(_name(f"{each}/") for each in folders_of(folder and f"{folder}/"))])
+
+
+@lru_cache(1024)
+def _filter_names(op: str, prefix: str, run: str | None) -> list[str]:
+    return [_name(key, each) + op for key in ("", prefix) for each in (("", run) if run else ("",))]
+
+
+def _name(*parts: str) -> str:
+    """Part of one FTS5 token, whatever the names hold. An empty filter stands for any."""
+    return hashlib.blake2b(json.dumps(parts).encode(), digest_size=10).hexdigest()

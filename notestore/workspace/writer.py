@@ -188,23 +188,12 @@ class Writer:
 
     def _write(self, group: list[_Job]) -> None:
         record = self._record()
-
-        def went_back(seen: State) -> None:
-            nonlocal record
-            log.warning("%s has lost its last changes: it was at %s", self._repository.path.name, seen.tip)
-            self._raise_floor(seen.entry, seen.time, self._clock())
-            record = self._record()
-
         self._repository.log.pull()
         self._repository.objects.check()
-        started = time.perf_counter()
-        ledger = self._ledger
-        connection = catch_up(self._index, self._repository, ledger.connection if ledger else None, went_back)
-        if ledger is None or ledger.connection is not connection:
-            ledger = self._ledger = Ledger(connection)
-        self._monitor.caught_up(time.perf_counter() - started)
-        ledger.start()
-        base = ledger.state
+        if (ledger := self._start_if_level()) is None:
+            ledger = self._catch_up()
+            record = self._record()
+        connection, base = ledger.connection, ledger.state
         assert base.tip
         self._line.start_at(base.tip)
         drafts: list[Draft] = []
@@ -223,6 +212,27 @@ class Writer:
             for draft in drafts:
                 draft.let_go()
 
+    def _start_if_level(self) -> Ledger | None:
+        if (ledger := self._ledger) and self._index.is_current(ledger.connection):
+            tip = self._repository.log.head()
+            ledger.start()
+            if ledger.state.tip == tip:
+                return ledger
+            ledger.connection.rollback()
+        return None
+
+    def _catch_up(self) -> Ledger:
+        def went_back(seen: State) -> None:
+            log.warning("%s has lost its last changes: it was at %s", self._repository.path.name, seen.tip)
+            self._raise_floor(seen.entry, seen.time, self._clock())
+
+        started = time.perf_counter()
+        kept = self._ledger.connection if self._ledger else None
+        ledger = self._ledger = Ledger(catch_up(self._index, self._repository, kept, went_back))
+        self._monitor.caught_up(time.perf_counter() - started)
+        ledger.start()
+        return ledger
+
     def _next_waiting(self) -> list[_Job]:
         while not (self._put_off or self._jobs.empty()):
             if (job := self._jobs.get()) is None:
@@ -237,14 +247,14 @@ class Writer:
     def _publish(self, tip: str, ledger: Ledger, changes: int) -> None:
         started = time.perf_counter()
         # If the rows meet damage during the flush, the group can still be planned again on a new index.
-        with self._repository.log.append(tip, self._line.take_pack(), ledger.flush):
+        with self._repository.log.append(tip, self._line.take_pack(), ledger.prepare):
             durable = time.perf_counter()
             self._commit_index(ledger)
         self._monitor.published(changes, durable - started, time.perf_counter() - durable)
 
     def _commit_index(self, ledger: Ledger) -> None:
         try:
-            ledger.commit()
+            ledger.connection.commit()
         except sqlite3.Error:
             # The changes are durable, so they are acknowledged. Whoever comes next catches up.
             log.exception("The index of %s could not be updated", self._repository.path.name)
