@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from os import PathLike
 from typing import Self
 
+from notestore.spare_files import SpareFiles
+
 FileName = str | PathLike[str]
 
 _CREATE = os.O_WRONLY | os.O_CREAT
@@ -65,9 +67,13 @@ class Unplaced:
     afterwards take little longer than one.
     """
 
-    def __init__(self, name: str, data: bytes, *, exclusive: bool = False) -> None:
+    def __init__(
+        self, name: str, data: bytes, spares: SpareFiles | None = None, *, exclusive: bool = False
+    ) -> None:
         self._name: str | None = name
-        self._descriptor = os.open(name, _CREATE | (os.O_EXCL if exclusive else os.O_TRUNC), 0o600)
+        if spares is None or (descriptor := spares.take(name)) is None:
+            descriptor = os.open(name, _CREATE | (os.O_EXCL if exclusive else os.O_TRUNC), 0o600)
+        self._descriptor = descriptor
         try:
             _write(self._descriptor, data)
             if sys.platform == "linux":

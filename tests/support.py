@@ -217,6 +217,16 @@ class Server:
         return self.stop(signal.SIGKILL)
 
 
+def spare_files(under):
+    """The inodes of the files that this process holds open in a folder, and that never had a name."""
+    found = set()
+    for link in Path("/proc/self/fd").iterdir():
+        with suppress(FileNotFoundError):
+            if (file := link.readlink()).is_relative_to(under) and file.name.startswith("#"):
+                found.add(link.stat().st_ino)
+    return found
+
+
 def holders(data, text):
     """The files of a data folder that hold a text, looking inside git's compressed objects too."""
     needle = text.encode()

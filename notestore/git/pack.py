@@ -9,11 +9,13 @@ import zlib
 from collections.abc import Callable, Iterable
 from enum import IntEnum
 from functools import lru_cache
-from itertools import accumulate, count
+from itertools import count, pairwise
 from pathlib import Path
 
 from notestore.change import Blob
 from notestore.durable import Unplaced, sync_folder
+from notestore.git.deltas import around
+from notestore.spare_files import SpareFiles
 
 FRESH = "fresh"
 """The name's start for packs that were written in haste, and that packing has yet to compress."""
@@ -31,6 +33,9 @@ _TYPE_NAMES = {ObjectType.COMMIT: b"commit", ObjectType.TREE: b"tree", ObjectTyp
 _INDEX_HEADER = ">4s257I"
 _LARGE_OFFSET = 1 << 31
 _LARGEST_PLAIN = 8192
+_LARGEST_STORED = 0xFFFF
+_REF_DELTA = 7
+_LONGEST_CHAIN = 32
 _STORED = struct.Struct("<3sHH")
 
 
@@ -59,12 +64,23 @@ def entry_header(kind: int, size: int) -> bytes:
     return bytes(header)
 
 
-def _deflated(kind: ObjectType, data: bytes) -> bytes:
+@lru_cache(maxsize=4096)
+def _plain_start(kind: int, size: int) -> bytes:
+    return entry_header(kind, size) + _STORED.pack(b"\x78\x01\x01", size, size ^ 0xFFFF)
+
+
+def _entry(kind: ObjectType, data: bytes) -> bytes:
     """Trees are mostly hashes, and small objects share a disk block anyway, so both are only wrapped."""
-    if (size := len(data)) > _LARGEST_PLAIN:
-        return zlib.compress(data, 1 if kind == ObjectType.BLOB else 0)
+    if (size := len(data)) > (_LARGEST_PLAIN if kind is ObjectType.BLOB else _LARGEST_STORED):
+        return entry_header(kind, size) + zlib.compress(data, 1 if kind is ObjectType.BLOB else 0)
     # One stored block. zlib would make the same, after setting up 256 KB of tables.
-    return _STORED.pack(b"\x78\x01\x01", size, size ^ 0xFFFF) + data + zlib.adler32(data).to_bytes(4)
+    return b"".join((_plain_start(kind, size), data, zlib.adler32(data).to_bytes(4)))
+
+
+def _delta_entry(base: bytes, delta: bytes) -> bytes:
+    """`base` is the id of another object in the same pack."""
+    start, stored = _plain_start(_REF_DELTA, len(delta)), -_STORED.size
+    return b"".join((start[:stored], base, start[stored:], delta, zlib.adler32(delta).to_bytes(4)))
 
 
 def pack_header(objects: int) -> bytes:
@@ -74,15 +90,16 @@ def pack_header(objects: int) -> bytes:
 def pack_index(objects: Iterable[Placed], checksum: bytes) -> bytes:
     """Version 2 of git's pack index."""
     oids, crcs, offsets = zip(*sorted(objects), strict=True)
-    fan_out = [0] * 256
-    for oid in oids:
-        fan_out[oid[0]] += 1
+    # For each first byte, how many ids start with at most that. A small pack has long runs of one number.
+    firsts = pairwise([0, *(oid[0] for oid in oids), 256])
+    fan_out = [below.to_bytes(4) * (end - start) for below, (start, end) in enumerate(firsts) if end > start]
     large = [offset for offset in offsets if offset >= _LARGE_OFFSET]
     places = count(_LARGE_OFFSET)
     small = [offset if offset < _LARGE_OFFSET else next(places) for offset in offsets]
     index = b"".join(
         [
-            struct.pack(_INDEX_HEADER, b"\xfftOc", 2, *accumulate(fan_out)),
+            b"\xfftOc\0\0\0\2",
+            *fan_out,
             *oids,
             struct.pack(f">{2 * len(oids)}I{len(large)}Q", *crcs, *small, *large),
             checksum,
@@ -112,6 +129,7 @@ class PackBuilder:
         self.objects: dict[str, tuple[ObjectType, bytes]] = {}
         self.size = 0
         self.adopted: list[Path] = []
+        self._likenesses: dict[str, tuple[str, bytes]] = {}
         self._encoded: tuple[str, bytes, bytes] | None = None
 
     def add(self, kind: ObjectType, data: bytes, oid: str | None = None) -> str:
@@ -121,12 +139,23 @@ class PackBuilder:
             self.size += len(data)
         return oid
 
+    def add_tree(self, data: bytes, earlier: str | None, row: bytes) -> str:
+        """If the pack has the tree `earlier`, and this one differs only by `row`, it is stored as a delta."""
+        if (oid := object_id(ObjectType.TREE, data)) not in self.objects:
+            if earlier and earlier in self.objects:
+                self._likenesses[oid] = (earlier, row)
+            self.objects[oid] = (ObjectType.TREE, data)
+            self.size += len(data)
+        return oid
+
     def adopt(self, pack: Path) -> None:
         """Also move in a finished pack and its index, both synced, from the same file system."""
         self.adopted.append(pack)
         self.size += pack.stat().st_size
 
-    def write(self, folder: str, meanwhile: Callable[[], object] | None = None) -> None:
+    def write(
+        self, folder: str, meanwhile: Callable[[], object] | None = None, spares: SpareFiles | None = None
+    ) -> None:
         """Make every object durable. The caller holds the lock, so the temporary names are its own.
 
         `meanwhile` is called while the disk is at work.
@@ -134,8 +163,8 @@ class PackBuilder:
         stem, body, index = self.encoded()
         name = f"{folder}/{stem}"
         with (
-            Unplaced(f"{folder}/tmp_pack", body) as pack_file,
-            Unplaced(f"{folder}/tmp_idx", index) as index_file,
+            Unplaced(f"{folder}/tmp_pack", body, spares) as pack_file,
+            Unplaced(f"{folder}/tmp_idx", index, spares) as index_file,
         ):
             if meanwhile:
                 meanwhile()
@@ -158,8 +187,14 @@ class PackBuilder:
         chunks = [pack_header(len(self.objects))]
         offset = len(chunks[0])
         placed = []
+        chains: dict[str, int] = {}
         for oid, (kind, data) in self.objects.items():
-            chunk = entry_header(kind, len(data)) + _deflated(kind, data)
+            base, row = self._likenesses.get(oid, ("", b""))
+            chain = chains.get(base, 0)
+            if base and chain < _LONGEST_CHAIN and (delta := around(row, self.objects[base][1], data)):
+                chunk, chains[oid] = _delta_entry(bytes.fromhex(base), delta), chain + 1
+            else:
+                chunk = _entry(kind, data)
             placed.append((bytes.fromhex(oid), zlib.crc32(chunk), offset))
             chunks.append(chunk)
             offset += len(chunk)

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable
 
-from notestore.git.pack import ObjectType, PackBuilder
+from notestore.git.pack import PackBuilder
 
 Read = Callable[[str], bytes]
 
@@ -25,6 +25,9 @@ class Tree:
         self._changed: set[bytes] = set()
         self._earlier: dict[bytes, Tree] = {}
         """The children from before a `load`. Each is compared with its row when next entered."""
+        self._written: str | None = None
+        self._newest_row = b""
+        """Most often all that has changed since the tree was `_written`."""
 
     def load(self, oid: str, read: Read) -> None:
         """Become the tree `oid`. Subtrees in memory are kept for reuse."""
@@ -68,8 +71,10 @@ class Tree:
 
     def write(self, pack: PackBuilder) -> str:
         """Add the changed trees to the pack, and return this one's id."""
-        self._settle(pack)
-        self.oid = self.oid or pack.add(ObjectType.TREE, b"".join(self._rows))
+        if self._changed:
+            self._settle(pack)
+        if self.oid is None:
+            self.oid = self._written = pack.add_tree(b"".join(self._rows), self._written, self._newest_row)
         return self.oid
 
     def rows_held(self) -> int:
@@ -82,7 +87,8 @@ class Tree:
         while self._changed:
             key = self._changed.pop()
             child = self._children[key]
-            child._settle(pack)
+            if child._changed:
+                child._settle(pack)
             if child._rows:
                 self._set(key, b"%s %s\0%s" % (_FOLDER, key[:-1], bytes.fromhex(child.write(pack))))
             else:
@@ -110,11 +116,11 @@ class Tree:
 
     def _oid_of(self, key: bytes) -> str | None:
         at = bisect_left(self._keys, key)
-        return self._rows[at][-20:].hex() if self._keys[at : at + 1] == [key] else None
+        return self._rows[at][-20:].hex() if at < len(self._keys) and self._keys[at] == key else None
 
     def _set(self, key: bytes, row: bytes | None) -> None:
         at = bisect_left(self._keys, key)
-        if self._keys[at : at + 1] != [key]:
+        if at == len(self._keys) or self._keys[at] != key:
             if row:
                 self._keys.insert(at, key)
                 self._rows.insert(at, row)
@@ -122,4 +128,4 @@ class Tree:
             self._rows[at] = row
         else:
             del self._keys[at], self._rows[at]
-        self.oid = None
+        self.oid, self._newest_row = None, row or b""

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from notestore.durable import sync_folder
+from notestore.spare_files import SpareFiles
 from notestore.storage.file_locks import locked
 from notestore.storage.ref import BRANCH, Ref
 
@@ -26,19 +27,20 @@ class NewPacks(Protocol):
     def encoded(self) -> tuple[str, bytes, bytes]:
         """The name, the bytes and the index of one pack with all the others."""
 
-    def write(self, folder: str, meanwhile: Callable[[], object]) -> None: ...
+    def write(self, folder: str, meanwhile: Callable[[], object], spares: SpareFiles | None) -> None: ...
 
 
 class Log:
     is_shared = False
     """Other machines append to it too, so the repository may be behind."""
 
-    def __init__(self, repository: Path) -> None:
+    def __init__(self, repository: Path, spares: SpareFiles | None = None) -> None:
         self.on_packs: Callable[[int], None] = lambda count: None
         """Is told how many packs have arrived in the repository."""
         self._repository = repository
         self._packs = repository / "objects" / "pack"
-        self._ref = Ref(repository)
+        self._spares = spares
+        self._ref = Ref(repository, spares)
         self._sizes: dict[str, int] = {}
 
     def head(self) -> str:
@@ -74,7 +76,7 @@ class Log:
 
         `meanwhile` is called while the disk is at work. If it raises, nothing is appended.
         """
-        with self._moved_to(tip, lambda: packs.write(str(self._packs), meanwhile)):
+        with self._moved_to(tip, lambda: packs.write(str(self._packs), meanwhile, self._spares)):
             yield
         self.on_packs(1)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from notestore.durable import Unplaced, sync_folder
 from notestore.errors import RECOVERY_HINT, Corrupt
+from notestore.spare_files import SpareFiles
 
 BRANCH = "refs/heads/main"
 
@@ -17,7 +18,8 @@ _GIT_PATIENCE_SECONDS = 0.5
 
 
 class Ref:
-    def __init__(self, repository: Path) -> None:
+    def __init__(self, repository: Path, spares: SpareFiles | None = None) -> None:
+        self._spares = spares
         self._repository = repository
         self._ref = str(repository / BRANCH)
         self.folder = str((repository / BRANCH).parent)
@@ -43,12 +45,14 @@ class Ref:
         """Write git's lock file for the ref. The commit need not be durable until `advance_to`."""
         while True:
             try:
-                return Unplaced(f"{self._ref}.lock", f"{tip}\n".encode(), exclusive=True)
+                return Unplaced(f"{self._ref}.lock", f"{tip}\n".encode(), self._spares, exclusive=True)
             except FileExistsError:
                 _remove_when_stale(Path(f"{self._ref}.lock"))
 
     def advance_to(self, claim: Unplaced) -> None:
         claim.sync()
+        if self._spares:
+            self._spares.free_later(self._ref)
         claim.place(self._ref)
         self.sync()
 

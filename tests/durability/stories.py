@@ -10,6 +10,7 @@ import os
 import random
 import sys
 import threading
+import time
 import traceback
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -28,7 +29,7 @@ from notestore.rewrite.redaction import redact
 from notestore.settings import Settings
 from notestore.storage.blob_folder import FolderDestination
 from notestore.store import Store
-from tests.support import Clock, git
+from tests.support import Clock, git, spare_files
 
 DATA = "home/data"
 SECRET = "hunter2hunter2"
@@ -133,6 +134,16 @@ def committing_a_group(story):
         spool.close()
 
 
+def committing_in_a_run(story):
+    """After a few writes, the next one's files have been made ahead."""
+    with story.workspace(texts := [str(number) for number in range(6)]) as access:
+        while len(spare_files(story.root)) < 6:
+            time.sleep(0.01)
+        story.begin({"default": {"plan": texts}})
+        with story.step({"default": {"plan": [*texts, "last"]}}):
+            write(access, path="plan", content="last", base_revision=6, reason="test")
+
+
 def retrying(story):
     """The first attempt moves the ref and does not sync it. The second is answered from its receipt."""
     with story.workspace() as access:
@@ -195,7 +206,7 @@ def backing_up(story):
 
 
 STORIES = [
-    *(creating, creating_again, deleting, committing, committing_a_group, retrying),
+    *(creating, creating_again, deleting, committing, committing_a_group, committing_in_a_run, retrying),
     *(repacking, redacting, thinning, backing_up),
 ]
 

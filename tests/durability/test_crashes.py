@@ -124,6 +124,12 @@ def test_a_power_cut_at_any_call_loses_nothing(recordings, story, root, long, re
     assert trial.tried > 2
 
 
+def test_a_write_is_also_crashed_in_files_that_were_made_ahead(recordings):
+    disk = recordings["committing_in_a_run"].disk
+    linked = [Path(call).name for call in disk.calls[disk.settled :] if call.startswith("linkat")]
+    assert linked == ["main.lock", "tmp_pack", "tmp_idx"]
+
+
 def test_the_check_fails_when_any_one_of_our_syncs_is_taken_out(recordings, root, record_property):
     origins = {origin for story in NAMES for _, origin in _our_syncs(recordings[story].disk)}
     functions = {origin: origin.partition(": ")[0] for origin in origins}

@@ -24,6 +24,8 @@ class Recording:
     def __init__(self, root):
         self.root, self.disk, self.promises = root, Disk(), []
         self._promise = self._origin = None
+        self.spares = {}
+        """Files that were made without a name. Their descriptors go on showing as #inode, and deleted."""
 
     def hear(self, said):
         if "origin" in said:
@@ -41,7 +43,9 @@ class Recording:
         if paths[0].name.endswith("-shm"):
             return
         path, last = paths[0].relative_to(self.root), paths[-1].relative_to(self.root)
-        node, folder = disk.find(path), disk.find(path.parent)
+        if call == "linkat" and path.name.startswith("#"):
+            self.spares[path] = File()
+        node, folder = self.spares.get(path) or disk.find(path), disk.find(path.parent)
         if call.startswith("open"):
             flags = arguments[2 if call == "openat" else 1]
             if node is None and "O_CREAT" in flags:
@@ -52,7 +56,7 @@ class Recording:
                 return
         elif call.startswith("mkdir"):
             folder.change(time, {path.name: Folder()})
-        elif node is None or arguments[0].endswith("(deleted)"):
+        elif node is None or (arguments[0].endswith("(deleted)") and path not in self.spares):
             return
         elif "write" in call:
             offset = int(arguments[3]) if call == "pwrite64" else len(node.now())
@@ -118,7 +122,9 @@ def _really_in(root):
 def _paths(call, arguments):
     if call.endswith(("at", "at2")):
         pairs = zip(arguments[0:4:2], arguments[1:4:2], strict=False)
-        return [_named(base) / _text(name[1:-1]) for base, name in pairs if name.startswith('"')]
+        paths = [_named(base) / _text(name[1:-1]) for base, name in pairs if name.startswith('"')]
+        # A spare file is linked by its descriptor, which is also given as the folder.
+        return [_named(arguments[0]), *paths[1:]] if paths and paths[0].match("/proc/self/fd/*") else paths
     if arguments[0].startswith('"'):
         return [Path(_text(name[1:-1])) for name in arguments if name.startswith('"')]
     return [_named(arguments[0])]
