@@ -38,16 +38,14 @@ _SEARCHES = Threads(16)
 async def run(operation: Operation[Door, Request, Reply], door: Door, request: Request) -> Outcome[Reply]:
     if not isinstance(door, Access):
         return await in_thread(operation.run, door, request)
+    if isinstance(operation, Mutation) and operation.writes(request):
+        # Waiting here, not in a thread, lets any number of writers share one sync.
+        return await written(door, operation.submit(door, request))
     if isinstance(request, Fresh) and request.fresh:
         return await SOURCES.run(operation.run, door, request)
     if isinstance(operation, QuickQuery):
         with suppress(NotQuick):
             return operation.glance(door, request)
-    if isinstance(operation, Mutation) and operation.writes(request):
-        # The requests that arrived together are all parsed before the writer starts to want the GIL.
-        await asyncio.sleep(0)
-        # Waiting here, not in a thread, lets any number of writers share one sync.
-        return await written(door, operation.submit(door, request))
     # Nor may the readers of one workspace take every thread while its index is rebuilt.
     rebuild = door.workspace.catching_up
     if rebuild and not rebuild.done() and not await _ends_within(door.store.settings.busy_seconds, rebuild):
@@ -84,8 +82,9 @@ async def written(access: Access, future: Future[T]) -> T:
             if future.cancel():
                 raise busy()
             await _ends_within(None, future)
-    finally:
+    except BaseException:
         future.cancel()
+        raise
     return future.result()
 
 

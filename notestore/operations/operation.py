@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from functools import cached_property, partial
@@ -17,6 +17,8 @@ from notestore.operations.freshness import Fresh, sync_sources
 from notestore.operations.issuing import Issuing, issue_once
 from notestore.operations.models import Repeatable
 from notestore.store import Access, Store
+from notestore.text.json_parts import json_parts
+from notestore.text.work_budget import spent
 from notestore.workspace.draft import Draft
 from notestore.workspace.view import NotQuick, View
 
@@ -26,6 +28,7 @@ Change = TypeVar("Change", bound=Repeatable)
 Reply = TypeVar("Reply")
 
 _PROBLEMS_SHOWN = 5
+_SORTING = json.JSONEncoder(sort_keys=True)
 _PROPOSABLE = frozenset({"write", "edit", "move", "delete", "deleteFolder", "batch"})
 """The mutations that a key with the role propose may send. They then change no note."""
 
@@ -33,9 +36,11 @@ _PROPOSABLE = frozenset({"write", "edit", "move", "delete", "deleteFolder", "bat
 class Outcome(NamedTuple, Generic[Reply]):
     reply: Reply
     replayed: bool = False
+    effort: int = 0
+    """What a query spent of its work budget."""
 
 
-class Operation(ABC, Generic[Door, Request, Reply]):
+class Operation(Generic[Door, Request, Reply]):
     """Call it with Python's field names to get its reply, or `run` a request that `parse` made."""
 
     def __init__(self, function: Callable[[Request, Any], Reply], name: str, role: Role) -> None:
@@ -66,7 +71,9 @@ class Operation(ABC, Generic[Door, Request, Reply]):
     def payload(self, request: Request) -> bytes:
         # Defaults are left out, so that a field added later does not change what an old request was.
         sent = request.model_dump(mode="json", exclude_defaults=True, exclude={"idempotency_key"})
-        return json.dumps([self.name, sent], sort_keys=True).encode()
+        return b"".join(
+            json_parts([self.name, sent], lambda part: _SORTING.encode(part).encode(), b" ", sort=True)
+        )
 
     def _once(
         self, request: Request, door: Door, store: Store, asker: str, credential: SecretStr
@@ -117,7 +124,8 @@ class Query(Operation[Access, Request, Reply]):
             from notestore.operations.proposals.proposing import read_own
 
             return Outcome(door.read(partial(read_own, door, self.function, request)))
-        return Outcome(door.read(partial(self.function, request)))
+        before = spent()
+        return Outcome(door.read(partial(self.function, request)), effort=spent() - before)
 
     def _sees_proposals(self, door: Access) -> bool:
         """Not in the pages, which show a note with its real history and do not propose."""

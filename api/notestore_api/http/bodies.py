@@ -39,27 +39,37 @@ class Room:
 
 
 async def read_body(request: Request, limit: int) -> bytes:
-    chunks, body = Body(request, limit), bytearray()
-    async for chunk in chunks:
-        body += chunk
-        if len(body) > _SMALL_BYTES:
-            try:
-                return await _read_large(request, body, chunks)
-            except OSError as error:
-                raise storage_failure(error) from error
+    chunks = Body(request, limit)
+    first = await anext(chunks)
+    if chunks.has_ended and len(first) <= _SMALL_BYTES:
+        return first
+    body = bytearray(first)
+    while len(body) <= _SMALL_BYTES and not chunks.has_ended:
+        body += await anext(chunks)
+    if len(body) > _SMALL_BYTES:
+        try:
+            return await _read_large(request, body, chunks)
+        except OSError as error:
+            raise storage_failure(error) from error
     return bytes(body)
 
 
-async def read_json(request: Request) -> dict[str, object]:
+async def read_checked_json(request: Request) -> bytes:
+    """The body, unparsed, if it is not JSON of too many values."""
     settings = store_of(request).settings
     body = await read_body(request, settings.max_body_bytes)
     if len(body) <= _SMALL_BYTES:
         check_json_values(body, settings)
-        return json_fields(body)
-    await in_thread(check_json_values, body, settings)
-    fields = json_fields(body)
-    # Parsing holds the GIL throughout, and so will validating. The requests that it held up go first.
-    await asyncio.sleep(_PAUSE_SECONDS)
+    else:
+        await in_thread(check_json_values, body, settings)
+    return body
+
+
+async def read_json(request: Request) -> dict[str, object]:
+    fields = json_fields(body := await read_checked_json(request))
+    if len(body) > _SMALL_BYTES:
+        # Parsing holds the GIL throughout, and so will validating. The requests that it held up go first.
+        await asyncio.sleep(_PAUSE_SECONDS)
     return fields
 
 

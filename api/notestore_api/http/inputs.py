@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Self
 from urllib.parse import parse_qsl, unquote_to_bytes
 
+from pydantic_core import from_json
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.requests import ClientDisconnect, Request
 
@@ -35,10 +36,8 @@ def path_fields(request: Request) -> dict[str, object]:
 
 def query_fields(request: Request, lists: Collection[str] = ()) -> dict[str, object]:
     """Only the fields in `lists` may be given several times."""
-    if not (query := request.scope["query_string"]):
-        return {}
     try:
-        pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+        pairs = parse_qsl(request.scope["query_string"].decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
         raise InvalidRequest("The query is not UTF-8.", hint="Percent-encode its UTF-8 bytes.") from None
     fields: dict[str, object] = {}
@@ -53,6 +52,12 @@ def query_fields(request: Request, lists: Collection[str] = ()) -> dict[str, obj
 def add_field(fields: dict[str, object], name: str, value: object) -> None:
     if fields.setdefault(name, value) != value:
         raise InvalidRequest(f"{name[:64]} is given twice, with different values.", hint="Send it once.")
+
+
+def add_fields(fields: dict[str, object], more: dict[str, object]) -> None:
+    for name in fields.keys() & more.keys():
+        add_field(fields, name, more[name])
+    fields |= more
 
 
 def idempotency_key(request: Request) -> str | None:
@@ -74,18 +79,18 @@ class Body:
         self._receive = request.receive
         self._limit = limit
         self._size = 0
-        self._ended = False
+        self.has_ended = False
 
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> bytes:
-        if self._ended:
+        if self.has_ended:
             raise StopAsyncIteration
         if (message := await self._receive())["type"] == "http.disconnect":
             raise ClientDisconnect
         piece: bytes = message.get("body", b"")
-        self._ended = not message.get("more_body")
+        self.has_ended = not message.get("more_body")
         self._size += len(piece)
         if self._size > self._limit:
             raise _too_large(self._limit)
@@ -121,10 +126,18 @@ def check_json_values(body: bytes, settings: Settings) -> None:
 
 
 def json_fields(body: bytes) -> dict[str, object]:
+    if not body:
+        return {}
+    encoding = json.detect_encoding(body)
     hint = "Send a JSON object. To write a note's bare text, send Content-Type: text/markdown."
     try:
-        fields = json.loads(body) if body else {}
-    except (ValueError, RecursionError) as error:
+        fields = from_json(body if encoding == "utf-8" else body.decode(encoding), cache_strings="keys")
+    except ValueError as error:
+        if "hex escape" in str(error):
+            message = f"The body holds half of a character, such as an emoji that was cut in two: {error}."
+            raise InvalidRequest(
+                message, hint="Send both \\u escapes of a surrogate pair, or neither."
+            ) from None
         raise InvalidRequest(f"The body is not JSON: {error}.", hint=hint) from None
     if not isinstance(fields, dict):
         raise InvalidRequest("The body is not a JSON object.", hint=hint)

@@ -13,24 +13,21 @@ from notestore.errors import Unauthorized
 from notestore.operations.oauth.consent import resource_of
 from notestore.store import Access
 from notestore.threads import in_thread
-from notestore_api.http.bodies import read_body
+from notestore_api.http.bodies import read_checked_json
 from notestore_api.http.callers import as_agent, authenticate, bearer, context_of, metered, store_of
 from notestore_api.http.errors import error_response
-from notestore_api.http.inputs import check_json_values
 from notestore_api.mcp.hosts import require_known_hosts
 from notestore_api.oauth.routes import RESOURCE_METADATA
 from notestore_api.rest.view_links import origin_of
 
 
 async def _respond(request: Request) -> Response:
-    settings = store_of(request).settings
-    require_known_hosts(request.headers, settings)
+    require_known_hosts(request.headers, store_of(request).settings)
     try:
         access = as_agent(await _admitted(request, bearer(request)))
     except Unauthorized as error:
         return _challenge(request, error)
-    body = await read_body(request, settings.max_body_bytes)
-    check_json_values(body, settings)
+    body = await read_checked_json(request)
     await in_thread(_load_sdk)
     from notestore_api.mcp.exchange import Exchange
 

@@ -13,15 +13,21 @@ from notestore.library.routes import ROUTES
 from notestore.operations.operation import Operation, OperatorAction, Outcome
 from notestore.paths import Kind
 from notestore.store import Access
+from notestore.threads import Threads
 from notestore_api.http import inputs
 from notestore_api.http.bodies import read_body, read_json
 from notestore_api.http.callers import authenticate, authenticate_operator, bearer, store_of
 from notestore_api.http.errors import OPERATION
 from notestore_api.http.headers import header
+from notestore_api.http.json_replies import JsonReply, encode_in_parts
 from notestore_api.http.negotiation import JSON, MARKDOWN, NO_SNIFF, TEXT, preferred
 from notestore_api.rest.preconditions import conditioned, imply_base
 from notestore_api.running import run
 from notestore_api.text_form import reply_text
+
+_LARGE_EFFORT = 2048
+"""A read that took less has not read over half a megabyte, so its reply is small."""
+_ENCODING = Threads(1)
 
 
 def always(request: Any) -> bool:
@@ -79,8 +85,8 @@ class Endpoint:
         return await self._run(request, access, fields)
 
     async def _run(self, request: Request, door: Any, fields: dict[str, object]) -> Response:
-        for name, value in inputs.query_fields(request, self._lists).items():
-            inputs.add_field(fields, name, value)
+        if request.scope["query_string"]:
+            inputs.add_fields(fields, inputs.query_fields(request, self._lists))
         key = inputs.idempotency_key(request) if self.method != "GET" else None
         if key is not None and "idempotency_key" in self.operation.request.model_fields:
             inputs.add_field(fields, "idempotencyKey", key)
@@ -89,35 +95,43 @@ class Endpoint:
                 imply_base(door, fields)
             return await self.handler(request, door, fields)
         if self.method != "GET":
-            for name, value in (await self._body_fields(request)).items():
-                inputs.add_field(fields, name, value)
+            is_text = self.markdown and (header(request, b"content-type") or "").lower().startswith(MARKDOWN)
+            inputs.add_fields(fields, await (_read_text(request) if is_text else read_json(request)))
         if self.tagged:
             imply_base(door, fields)
         parsed = self.operation.parse(fields)
         outcome = await run(self.operation, door, parsed)
-        return reply_response(
+        return await reply_response(
             request, self.operation, outcome, created=bool(self.creates and self.creates(parsed))
         )
 
-    async def _body_fields(self, request: Request) -> dict[str, object]:
-        settings = store_of(request).settings
-        if self.markdown and (header(request, b"content-type") or "").lower().startswith(MARKDOWN):
-            return {"content": inputs.markdown_text(await read_body(request, settings.max_note_bytes))}
-        return await read_json(request)
+
+async def _read_text(request: Request) -> dict[str, object]:
+    body = await read_body(request, store_of(request).settings.max_note_bytes)
+    return {"content": inputs.markdown_text(body)}
 
 
-def reply_response(
+async def reply_response(
     request: Request, operation: Operation[Any, Any, Any], outcome: Outcome[Any], *, created: bool = False
 ) -> Response:
-    media_type = preferred(request, JSON, TEXT)
-    body = (
-        reply_text(operation.name, outcome.reply)
-        if media_type == TEXT
-        else operation.replies.dump_json(outcome.reply)
-    )
-    headers = NO_SNIFF | {"Idempotent-Replayed": "true"} if outcome.replayed else NO_SNIFF
-    waits = operation.role == "propose" and getattr(outcome.reply, "proposal_id", None)
-    return Response(body, 202 if waits else 201 if created else 200, headers, media_type)
+    reply, is_large = outcome.reply, outcome.effort > _LARGE_EFFORT
+    waits = operation.role == "propose" and getattr(reply, "proposal_id", None)
+    status = 202 if waits else 201 if created else 200
+    response: Response
+    if preferred(request, JSON, TEXT) == TEXT:
+        text = (
+            await _ENCODING.run(reply_text, operation.name, reply)
+            if is_large
+            else reply_text(operation.name, reply)
+        )
+        response = Response(text, status, NO_SNIFF, TEXT)
+    elif is_large:
+        response = JsonReply(await _ENCODING.run(encode_in_parts, operation.replies, reply), status)
+    else:
+        response = JsonReply(operation.replies.dump_json(reply), status)
+    if outcome.replayed:
+        response.headers["Idempotent-Replayed"] = "true"
+    return response
 
 
 def is_unchanged(request: Request, etag: str) -> bool:

@@ -87,7 +87,7 @@ async def _receive_attachment(request: Request, access: Access, fields: dict[str
         outcome = await run(upload, access, parsed)
     finally:
         await in_thread(spool.close)
-    return reply_response(request, upload, outcome, created=_creates(parsed))
+    return await reply_response(request, upload, outcome, created=_creates(parsed))
 
 
 async def _fill(spool: Spool, request: Request, limit: int) -> None:

@@ -7,25 +7,15 @@ from notestore.operations.read_cache import EncodedNote, read_encoded
 from notestore.operations.reading import read
 from notestore.store import Access
 from notestore.workspace.view import NotQuick
+from notestore_api.http.json_replies import JsonReply
 from notestore_api.http.negotiation import JSON, MARKDOWN, NO_SNIFF, TEXT, preferred
 from notestore_api.rest.endpoint import is_unchanged
 from notestore_api.running import run
 from notestore_api.text_form import reply_text
 
-_HEADERS = NO_SNIFF | {"Vary": "Accept", "Cache-Control": "private, no-cache"}
-_JSON_HEADERS = Response(None, 304, _HEADERS, JSON).raw_headers
-
-
-class _JsonNote(Response):
-    """Encoding the same headers anew would be a tenth of the cost of a cached read."""
-
-    def __init__(self, note: EncodedNote, etag: str) -> None:
-        self.status_code, self.body, self.background = 200, note.json, None
-        self.raw_headers = [
-            *_JSON_HEADERS,
-            (b"etag", etag.encode()),
-            (b"content-length", b"%d" % len(note.json)),
-        ]
+_CACHE_HEADERS = {"Vary": "Accept", "Cache-Control": "private, no-cache"}
+_HEADERS = NO_SNIFF | _CACHE_HEADERS
+_CACHING = Response(None, 304, _CACHE_HEADERS).raw_headers
 
 
 async def serve_note(request: Request, access: Access, fields: dict[str, object]) -> Response:
@@ -63,5 +53,5 @@ def _tagged(
     if is_unchanged(request, etag):
         return Response(status_code=304, headers=_HEADERS | {"ETag": etag})
     if media_type == JSON:
-        return _JsonNote(note, etag)
+        return JsonReply(note.json, 200, *_CACHING, (b"etag", etag.encode()))
     return Response(body, 200, headers | {"ETag": etag}, media_type)

@@ -8,17 +8,15 @@ from notestore.sources.hooks import HookCall
 from notestore.store import Access
 from notestore.threads import SOURCES
 from notestore_api.http import inputs
-from notestore_api.http.bodies import read_body
+from notestore_api.http.bodies import read_json
 from notestore_api.http.callers import context_of, store_of
 from notestore_api.rest.endpoint import Endpoint, reply_response
 
 
 async def _sync(request: Request, access: Access, fields: dict[str, object]) -> Response:
-    body = await read_body(request, access.store.settings.max_body_bytes)
-    for name, value in inputs.json_fields(body).items():
-        inputs.add_field(fields, name, value)
+    inputs.add_fields(fields, await read_json(request))
     outcome = await SOURCES.run(sync_source.run, access, sync_source.parse(fields))
-    return reply_response(request, sync_source, outcome)
+    return await reply_response(request, sync_source, outcome)
 
 
 async def _hook(request: Request) -> Response:
@@ -28,7 +26,7 @@ async def _hook(request: Request) -> Response:
         async for piece in inputs.Body(request, store.settings.max_body_bytes):
             call.update(piece)
     outcome = await SOURCES.run(source_hook.run, call.admit(context_of(request)), NamedSource(name=name))
-    return reply_response(request, source_hook, outcome)
+    return await reply_response(request, source_hook, outcome)
 
 
 ENDPOINTS = [

@@ -3,7 +3,6 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from notestore.operations.operation import Outcome
 from notestore.operations.view_links import create_link, list_links, revoke_link
 from notestore.store import Access
 from notestore_api.http import inputs
@@ -19,12 +18,10 @@ def origin_of(request: Request) -> str:
 
 
 async def _create(request: Request, access: Access, fields: dict[str, object]) -> Response:
-    for name, value in (await read_json(request)).items():
-        inputs.add_field(fields, name, value)
-    link, replayed = await run(create_link, access, create_link.parse(fields))
-    return reply_response(
-        request, create_link, Outcome(link.served_from(origin_of(request)), replayed), created=True
-    )
+    inputs.add_fields(fields, await read_json(request))
+    outcome = await run(create_link, access, create_link.parse(fields))
+    served = outcome._replace(reply=outcome.reply.served_from(origin_of(request)))
+    return await reply_response(request, create_link, served, created=True)
 
 
 ENDPOINTS = [

@@ -80,3 +80,16 @@ def test_an_unknown_route_or_method_gets_the_envelope(api):
     response = api.post("/notes/n", {})
     refused(response, 405, "invalid_request")
     assert "PUT" in response.headers["Allow"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
+def test_json_as_windows_tools_save_it_gives_the_same_note(api, encoding):
+    body = '{"content": "café 😀 \\ud83d\\ude00",\r\n"reason": "test"}\r\n'
+    assert api.put("/notes/a", content=body.encode(encoding)).status_code == 201
+    assert api.text("a") == "café 😀 😀"
+
+
+@pytest.mark.parametrize("half", ["\\ud83d", "\\ude00", "\\ud83d and more", "\\ud83d\\ud83d"])
+def test_half_of_an_emoji_is_refused_as_that(api, half):
+    response = api.put("/notes/a", content=f'{{"content": "{half}", "reason": "test"}}')
+    assert "half of a character" in refused(response, 400, "invalid_request")["message"]

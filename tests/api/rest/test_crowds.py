@@ -53,7 +53,8 @@ def test_a_crowd_of_costly_reads_keeps_no_cheaper_one_waiting(access, operation,
             assert not any(each.done() for each in crowd)
         return await asyncio.gather(*crowd)
 
-    assert asyncio.run(meanwhile()) == [operation.run(access, operation.parse(fields))] * CROWD
+    replies = [outcome.reply for outcome in asyncio.run(meanwhile())]
+    assert replies == [operation.run(access, operation.parse(fields)).reply] * CROWD
 
 
 @pytest.mark.settings(busy_seconds=0.5)

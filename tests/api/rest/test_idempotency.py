@@ -1,8 +1,10 @@
+import json
 import shutil
 
 import pytest
 from starlette.testclient import TestClient
 
+from notestore.operations.batch import batch
 from notestore.store import Store
 from notestore_api.app import create_app
 from tests.support import Api, git, ok, refused
@@ -63,3 +65,14 @@ def test_a_reply_outlives_the_server_and_its_index_and_a_clone_cannot_read_the_k
             shutil.rmtree(data / "index")
     assert replies == [replies[0]] * 3
     assert "ticket-4711" not in git(repository, "log", "--format=%B")
+
+
+@pytest.mark.parametrize("repeats", [1, 40_000])
+def test_a_request_of_any_size_has_the_digest_that_the_storage_format_describes(repeats):
+    text = '"é😀\\\n' * repeats
+    fields = {
+        "reason": "test",
+        "operations": [{"path": name, "op": "write", "content": text} for name in "ba"],
+    }
+    request = batch.parse(fields | {"idempotencyKey": "k"})
+    assert batch.payload(request) == json.dumps(["batch", fields], sort_keys=True).encode()
