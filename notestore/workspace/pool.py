@@ -84,5 +84,7 @@ class Pool:
 
         While the closer is behind, the workspace closes with its last reference instead.
         """
+        # Otherwise its writer would wait a while for more work, and keep the files open meanwhile.
+        workspace.rest()
         if self._closing.acquire(blocking=False):
             self._closer.submit(workspace.close).add_done_callback(lambda _: self._closing.release())

@@ -1,6 +1,8 @@
 import gc
 import os
 import resource
+import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pytest
 from notestore.operations.reading import read
 from notestore.operations.writing import write
 from notestore.store import Store
+from notestore.workspace import writer
 from notestore.workspace.pool import default_size
 from tests.support import git
 
@@ -56,6 +59,26 @@ def test_a_workspace_at_rest_holds_no_pack_and_sees_what_others_wrote(store, set
         "a.md",
         "b.md",
     ]
+
+
+@pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="Needs /proc.")
+@pytest.mark.settings(open_workspaces=2)
+def test_a_workspace_that_makes_way_is_closed_even_while_another_is_slow_to_close(store, data, monkeypatch):
+    monkeypatch.setattr(writer, "_IDLE_SECONDS", 60)
+    ended = threading.Event()
+    store.access(store.create_workspace("slow").name).submit(lambda draft: ended.wait())
+    try:
+        for number in range(12):
+            write(
+                store.access(store.create_workspace(f"w{number}").name), path="a", content="", reason="test"
+            )
+        deadline = time.monotonic() + 20
+        # Two are in the pool, and two wait to be closed.
+        while (held := sum(name.endswith("-shm") for name in open_under(data / "index"))) > 4:
+            assert time.monotonic() < deadline, f"{held} are still open"
+            time.sleep(0.01)
+    finally:
+        ended.set()
 
 
 @pytest.mark.parametrize(("files", "size"), [(256, 8), (1024, 32), (4096, 438), (8192, 1024)])
