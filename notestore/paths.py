@@ -6,6 +6,7 @@ Inside the library a note is named by its *file* (`notes/a.md`), which also tell
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal
 
 from notestore.errors import InvalidPath
@@ -121,6 +122,7 @@ def _check_segment(segment: str, settings: Settings) -> None:
         )
 
 
+@lru_cache(maxsize=256)
 def portable(segment: str) -> str:
     """The nearest spelling of one name that Windows can check out."""
     return _DEVICE.sub(lambda device: f"{device[1]}_", _NOT_ON_WINDOWS.sub("-", segment)).rstrip(" .") or "-"

@@ -34,6 +34,8 @@ _INDEX_HEADER = ">4s257I"
 _LARGE_OFFSET = 1 << 31
 _LARGEST_PLAIN = 8192
 _LARGEST_STORED = 0xFFFF
+_LARGEST_WHOLE = 1024
+"""A smaller tree is written sooner than its delta is made."""
 _REF_DELTA = 7
 _LONGEST_CHAIN = 32
 _STORED = struct.Struct("<3sHH")
@@ -142,7 +144,7 @@ class PackBuilder:
     def add_tree(self, data: bytes, earlier: str | None, row: bytes) -> str:
         """If the pack has the tree `earlier`, and this one differs only by `row`, it is stored as a delta."""
         if (oid := object_id(ObjectType.TREE, data)) not in self.objects:
-            if earlier and earlier in self.objects:
+            if earlier and earlier in self.objects and len(data) > _LARGEST_WHOLE:
                 self._likenesses[oid] = (earlier, row)
             self.objects[oid] = (ObjectType.TREE, data)
             self.size += len(data)
@@ -189,15 +191,19 @@ class PackBuilder:
         placed = []
         chains: dict[str, int] = {}
         for oid, (kind, data) in self.objects.items():
-            base, row = self._likenesses.get(oid, ("", b""))
-            chain = chains.get(base, 0)
-            if base and chain < _LONGEST_CHAIN and (delta := around(row, self.objects[base][1], data)):
-                chunk, chains[oid] = _delta_entry(bytes.fromhex(base), delta), chain + 1
-            else:
-                chunk = _entry(kind, data)
+            chunk = (oid in self._likenesses and self._as_delta(oid, data, chains)) or _entry(kind, data)
             placed.append((bytes.fromhex(oid), zlib.crc32(chunk), offset))
             chunks.append(chunk)
             offset += len(chunk)
         body = b"".join(chunks)
         checksum = hashlib.sha1(body).digest()
         return f"{FRESH}-{checksum.hex()}", body + checksum, pack_index(placed, checksum)
+
+    def _as_delta(self, oid: str, data: bytes, chains: dict[str, int]) -> bytes | None:
+        """`chains` has, for each object that is a delta, how many a reader applies to get it."""
+        base, row = self._likenesses[oid]
+        length = chains.get(base, 0) + 1
+        if length > _LONGEST_CHAIN or (delta := around(row, self.objects[base][1], data)) is None:
+            return None
+        chains[oid] = length
+        return _delta_entry(bytes.fromhex(base), delta)

@@ -96,12 +96,11 @@ def _subject(change: Change) -> str:
     header, entries = change.header, change.entries
     if not entries:
         return f"workspace: {header.reason}"
-    verbs = {
-        "restore" if isinstance(entry, Revision) and entry.restored is not None else entry.op
-        for entry in entries
-    }
+    verbs, notes = set(), set()
+    for entry in entries:
+        verbs.add("restore" if isinstance(entry, Revision) and entry.restored is not None else entry.op)
+        notes.add(entry.note)
     verb = "rollback" if header.rollback else verbs.pop() if len(verbs) == 1 else "change"
-    notes = {entry.note for entry in entries}
     what = (entries[-1].file or "workspace").removesuffix(".md") if len(notes) == 1 else f"{len(notes)} files"
     return f"{verb} {what}: {header.reason}"
 

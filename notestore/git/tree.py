@@ -9,6 +9,7 @@ from notestore.git.pack import PackBuilder
 Read = Callable[[str], bytes]
 
 _ROW = re.compile(rb"([0-7]+ ([^\0]+)\0.{20})", re.DOTALL)
+_KEY = re.compile(rb"[^/]+/?")
 _FILE, _FOLDER = b"100644", b"40000"
 
 
@@ -55,19 +56,25 @@ class Tree:
 
     def find(self, name: str, read: Read) -> str | None:
         """The id of a file, or with a final slash of a folder."""
-        first, slash, rest = name.partition("/")
-        key = (first + slash).encode()
-        oid = self._oid_of(key)
-        return self._child(key, read).find(rest, read) if oid and rest else oid
+        *folders, last = _KEY.findall(name.encode())
+        tree = self
+        for key in folders:
+            if tree._row(key) is None:
+                return None
+            tree = tree._child(key, read)
+        return row[-20:].hex() if (row := tree._row(last)) else None
 
     def has_room(self, file: str, read: Read) -> bool:
         """Whether no file or folder has that name, and no file the name of one of its folders."""
-        first, _, rest = file.encode().partition(b"/")
-        if self._oid_of(first):
-            return False
-        if not self._oid_of(first + b"/"):
-            return True
-        return bool(rest) and self._child(first + b"/", read).has_room(rest.decode(), read)
+        *folders, last = file.encode().split(b"/")
+        tree = self
+        for name in folders:
+            if tree._row(name):
+                return False
+            if tree._row(key := name + b"/") is None:
+                return True
+            tree = tree._child(key, read)
+        return not (tree._row(last) or tree._row(last + b"/"))
 
     def write(self, pack: PackBuilder) -> str:
         """Add the changed trees to the pack, and return this one's id."""
@@ -108,15 +115,15 @@ class Tree:
     def _child(self, key: bytes, read: Read) -> "Tree":
         if (child := self._children.get(key)) is None:
             child = Tree()
-            if oid := self._oid_of(key):
+            if row := self._row(key):
                 child = self._earlier.pop(key, child)
-                child.load(oid, read)
+                child.load(row[-20:].hex(), read)
             self._children[key] = child
         return child
 
-    def _oid_of(self, key: bytes) -> str | None:
+    def _row(self, key: bytes) -> bytes | None:
         at = bisect_left(self._keys, key)
-        return self._rows[at][-20:].hex() if at < len(self._keys) and self._keys[at] == key else None
+        return self._rows[at] if at < len(self._keys) and self._keys[at] == key else None
 
     def _set(self, key: bytes, row: bytes | None) -> None:
         at = bisect_left(self._keys, key)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from notestore.change import Blob, Op, Revision
@@ -34,20 +35,21 @@ class Step:
     def op(self) -> Op:
         if self.blob is None:
             return "delete"
-        if self.live is None:
+        if (live := self.live) is None:
             return "add"
-        return self.replacing if self.live.file == self.file else "move"
+        return self.replacing if live.file == self.file else "move"
 
 
 def check_step(view: View, step: Step) -> None:
-    files = {step.file, step.live.file} if step.live else {step.file}
+    files = {step.file, live.file} if (live := step.live) else {step.file}
     for file in files:
         view.permit(file)
-        if step.replacing != "redact":
+        if view.workspace.synced and step.replacing != "redact":
             _check_source(view, file)
-    # A deleted note's own path counts too, or it could be carried off from there by restoring it.
-    for file in (step.file, step.previous.file) if step.previous else (step.file,):
-        _check_write_paths(view, file)
+    if view.caller.write_paths is not None:
+        # A deleted note's own path counts too, or it could be carried off from there by restoring it.
+        for file in (step.file, step.previous.file) if step.previous else (step.file,):
+            _check_write_paths(view, view.caller.write_paths, file)
     if view.caller.role != "master":
         for file in files:
             _check_path(view, file)
@@ -64,10 +66,9 @@ def may_write(view: View, file: str) -> bool:
     return True
 
 
-def _check_write_paths(view: View, file: str) -> None:
+def _check_write_paths(view: View, allowed: Sequence[str], file: str) -> None:
     """Case matters, unlike in a read-only rule: what grants a right must not reach further than it says."""
-    allowed = view.caller.write_paths
-    if allowed is None or any(path in (file, printed(file)) or is_inside(file, path) for path in allowed):
+    if any(path in (file, printed(file)) or is_inside(file, path) for path in allowed):
         return
     view.permit(file)
     raise ReadOnly(

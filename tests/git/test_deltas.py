@@ -1,6 +1,7 @@
 """Trees that one pack holds several times are stored as deltas. Git itself says whether they are right."""
 
 import random
+from itertools import product
 
 import pytest
 
@@ -8,6 +9,7 @@ from notestore.git.pack import ObjectType, PackBuilder
 from notestore.git.tree import Tree
 from tests.support import git
 
+FOLDERS = ["", "b/", "b/c/"]
 # One row ends as another does, and some are too long for one instruction.
 NAMES = ["a", "a 100644 x", "x", "é", "m" * 99, "m" * 100, "z" * 200]
 
@@ -42,12 +44,15 @@ class Packed:
 @pytest.mark.parametrize("seed", range(3))
 def test_git_reads_every_tree_as_it_was_written(tmp_path, seed):
     packed, chance = Packed(tmp_path), random.Random(seed)
+    for folder, letter in product(FOLDERS, "cdefg"):
+        packed.put(folder + letter * 250, "Only a large tree becomes a delta.")
     for _ in range(150):
         for _ in range(chance.choice([1, 1, 1, 2])):
-            if packed.files and chance.random() < 0.3:
-                packed.remove(chance.choice(sorted(packed.files)))
+            file = chance.choice(FOLDERS) + chance.choice(NAMES)
+            if file in packed.files and chance.random() < 0.5:
+                packed.remove(file)
             else:
-                packed.put(chance.choice(["", "b/", "b/c/"]) + chance.choice(NAMES), chance.choice("123"))
+                packed.put(file, chance.choice("123"))
         packed.commit()
     assert len(packed.depths()) > 50
 
