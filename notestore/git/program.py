@@ -96,4 +96,6 @@ def require_success(git: subprocess.Popen[bytes], errors: IO[bytes]) -> None:
 
 def complaint(error: subprocess.CalledProcessError) -> str:
     """Why git failed, in a line."""
+    if error.returncode < 0:
+        return f"it was stopped by the signal {-error.returncode} ({signal.strsignal(-error.returncode)})"
     return " ".join(error.stderr.decode(errors="replace").split())[:500] or f"exit status {error.returncode}"

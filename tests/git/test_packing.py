@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from notestore.git.packing import FRESH_LIMIT, repack
+from notestore.jobs.maintenance import maintain
 from notestore.operations.writing import write
 from notestore.verify.data_folder import verify
 
@@ -56,3 +57,10 @@ def test_no_pack_is_removed_if_git_leaves_objects_out(access, store, repository,
     monkeypatch.undo()
     assert kinds(repository) == ["fresh", "fresh", "pack"]
     assert verify(store) == []
+
+
+def test_maintenance_says_so_when_git_is_stopped_by_a_signal(access, store, tmp_path, monkeypatch):
+    (stopped := tmp_path / "git").write_text("#!/bin/sh\nkill $$\n")
+    stopped.chmod(0o700)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    assert "stopped by the signal 15 (Terminated" in maintain(store, access.record).error
