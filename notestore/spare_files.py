@@ -6,7 +6,7 @@ many were removed lately, and on a disk that is trimmed at once, freeing one tak
 
 import os
 import sys
-import threading
+import weakref
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -28,19 +28,24 @@ class SpareFiles:
         self._misses = 0
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="notestore-spares")
         self._stocking: Future[None] | None = None
-        self._guard = threading.Lock()
+        self._process = os.getpid()
+        self._close_all = weakref.finalize(self, _close, self._ready, self._replaced)
 
     def take(self, name: str) -> int | None:
         """Give a spare that name, and return its descriptor. With None, make the file in the usual way."""
-        with self._guard:
-            if not self._ready:
-                self._misses += 1
-                if self._misses % _MISSES == 0:
-                    self._restock()
-                return None
+        if os.getpid() != self._process:
+            # After a fork these are the parent's too, and two writes would go into one file.
+            self._close_all()
+            return None
+        try:
             descriptor = self._ready.popleft()
-            if len(self._ready) < _LOW:
+        except IndexError:
+            self._misses += 1
+            if self._misses % _MISSES == 0:
                 self._restock()
+            return None
+        if len(self._ready) < _LOW:
+            self._restock()
         try:
             # Only with a descriptor for the folder, which is ignored, does Python follow the link.
             os.link(f"/proc/self/fd/{descriptor}", name, src_dir_fd=descriptor)
@@ -57,9 +62,7 @@ class SpareFiles:
 
     def close(self) -> None:
         self._thread.shutdown()
-        with self._guard:
-            _close_all(self._ready)
-            _close_all(self._replaced)
+        self._close_all()
 
     def _restock(self) -> None:
         if self._stocking is None or self._stocking.done():
@@ -72,9 +75,11 @@ class SpareFiles:
             with suppress(OSError):
                 while len(self._ready) < _STOCK:
                     self._ready.append(os.open(self._folder, os.O_TMPFILE | os.O_WRONLY, 0o600))
-        _close_all(self._replaced)
+        _close(self._replaced)
 
 
-def _close_all(descriptors: deque[int]) -> None:
-    while descriptors:
-        os.close(descriptors.popleft())
+def _close(*queues: deque[int]) -> None:
+    for descriptors in queues:
+        with suppress(IndexError):
+            while True:
+                os.close(descriptors.popleft())
