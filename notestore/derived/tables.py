@@ -6,6 +6,7 @@ made from a history that has since been rewritten.
 
 import logging
 import sqlite3
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -27,12 +28,16 @@ from notestore.workspace.view import View
 T = TypeVar("T")
 
 _BATCH_SECONDS = 0.5
+_TURN_SECONDS = 2
 _GROUP_BYTES = 512 * 1024
 _LEAST_BYTES = 1024
 _NOTES = """
 -- The live notes, under the entry of their head.
 CREATE TABLE notes (entry INTEGER PRIMARY KEY, note TEXT NOT NULL UNIQUE, path TEXT NOT NULL);
 """
+
+_long_fill = threading.Semaphore()
+"""Filling holds the GIL. Several at once end no sooner, and a small request waits for each of them."""
 
 log = logging.getLogger(__name__)
 
@@ -168,7 +173,6 @@ def _fill_and_look(access: Access, tables: Tables, look: Callable[[Connection, V
 
 
 def _fill(file: TableFile, tables: Tables, view: View) -> None:
-    deadline = time.monotonic() + _BATCH_SECONDS
     connection = file.connect()
     if connection and not Progress.read(connection).follows(view):
         connection.close()
@@ -181,8 +185,24 @@ def _fill(file: TableFile, tables: Tables, view: View) -> None:
         connection.execute("PRAGMA temp_store = MEMORY")
         connection.execute("BEGIN IMMEDIATE")
         with connection, unmetered():
-            late = (entry for entry in tables.fill(connection, view, after) if time.monotonic() > deadline)
-            Progress.at(view, next(late, reached)).save(connection)
+            stopped = _one_batch(tables.fill(connection, view, after))
+            Progress.at(view, reached if stopped is None else stopped).save(connection)
+
+
+def _one_batch(filling: Iterator[int]) -> int | None:
+    """The entry at which it stopped, or None if it has finished. A little is done without a turn."""
+
+    def fill_for(seconds: float) -> int | None:
+        deadline = time.monotonic() + seconds
+        return next((entry for entry in filling if time.monotonic() > deadline), None)
+
+    stopped = fill_for(_BATCH_SECONDS / 10)
+    if stopped is None or not _long_fill.acquire(timeout=_TURN_SECONDS):
+        return stopped
+    try:
+        return fill_for(_BATCH_SECONDS)
+    finally:
+        _long_fill.release()
 
 
 def _look(access: Access, tables: Tables, look: Callable[[Connection, View], T], view: View) -> T:

@@ -14,7 +14,7 @@ Numbers: TypeAlias = "array[int]"
 """One for each line. An array takes a tenth of a list's memory, and a note can have millions of lines."""
 
 _UNTRACED = -1
-_PART = 50_000
+_PART = 10_000
 
 
 def numbers(values: Iterable[int] = ()) -> Numbers:

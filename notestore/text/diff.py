@@ -12,7 +12,8 @@ from notestore.text.lines import Lines, count_lines
 
 NO_NEWLINE = "\\ No newline at end of file\n"
 _CONTEXT = 3
-_PART = 1 << 17
+_PART = 1 << 13
+"""Bytes for one call. A small request waits for the GIL a dozen times, each time for several such calls."""
 _MANY_LINES = 250_000
 _ESCAPES = {code: f"\\{code:03o}" for code in (*range(32), 127)} | {ord('"'): '\\"', ord("\\"): "\\\\"}
 

@@ -1,9 +1,14 @@
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 
+from notestore.derived import tables
 from notestore.derived.tables import NoteTables, bring_level, peek, with_tables
 from notestore.errors import Corrupt, NotestoreError
+from notestore.operations.writing import write
 
 
 def sizes(statement="INSERT INTO sizes VALUES (?, ?)", calls=None):
@@ -65,3 +70,27 @@ def test_a_write_can_read_the_tables_as_far_as_they_have_come(api, access, data)
     connection.execute("UPDATE progress SET oid = 'of another history'")
     connection.close()
     assert access.write(lambda draft: peek(draft, tables, rows)) == (None, 0)
+
+
+def test_a_workspace_is_filled_while_a_long_fill_of_another_is_stuck(store, access, monkeypatch):
+    monkeypatch.setattr(tables, "_BATCH_SECONDS", 0)
+    monkeypatch.setattr(tables, "_TURN_SECONDS", 0.01)
+    other = store.access(store.create_workspace("other").name)
+    for door, name in product((access, other), "abc"):
+        write(door, path=name, content="x" * 600_000, reason="test")
+    stuck, freed = threading.Event(), threading.Event()
+
+    class Calls(list):
+        def append(self, path):
+            if path == "b":
+                stuck.set()
+                freed.wait()
+
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(with_tables, other, sizes(calls=Calls()), rows)
+        try:
+            assert stuck.wait(30)
+            assert with_tables(access, sizes(), rows) == [(name, 600_000) for name in "abc"]
+        finally:
+            freed.set()
+        assert len(slow.result()) == 3
