@@ -102,10 +102,10 @@ def _begin_stays(connection: Connection, revisions: list[Revision]) -> None:
             for each in revisions
         ],
     )
-    if leaving := [(each.entry, each.note, each.entry) for each in revisions if each.seq > 1]:
-        connection.executemany(
-            "UPDATE stays SET until = ? WHERE note = ? AND until IS NULL AND since < ?", leaving
-        )
+    connection.executemany(
+        "UPDATE stays SET until = ? WHERE note = ? AND until IS NULL AND since < ?",
+        [(each.entry, each.note, each.entry) for each in revisions],
+    )
 
 
 def _add_remark(connection: Connection, position: int, remark: Remark) -> None:
