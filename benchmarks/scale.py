@@ -94,7 +94,7 @@ def endurance(work: Path, installed: Path, report: Report) -> None:
     with servers.notestore(work / "data") as server:
         timing = report.timing("one writer", drive(server.port, islice(notes.writes(), 200_000)))
     with Store(Settings(data=work / "data")) as store:
-        while index_batch(store.access("notes")) is None:
+        while not index_batch(store.access("notes")):
             pass
     report.at_most("p99 over the median", timing.p99 / timing.median, 10)
     subprocess.run(

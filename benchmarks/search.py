@@ -80,7 +80,7 @@ def filled(store: Store, name: str, notes: Iterable[tuple[str, str]], language: 
 
 def index(access: Access) -> None:
     started = time.process_time()
-    while index_batch(access) is None:
+    while not index_batch(access):
         pass
     seconds = time.process_time() - started
     heads = access.read(lambda view: list(view.index.listing("note")))

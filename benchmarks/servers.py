@@ -169,7 +169,7 @@ class Notes:
         for future in pending:
             future.result()
         repack(access.workspace.repository.path)
-        while index_batch(access) is None:
+        while not index_batch(access):
             pass
 
     def request(self, method: str, route: str, body: object = None) -> bytes:

@@ -20,6 +20,7 @@ from notestore.change import Revision
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.derived.files import Progress, TableFile, file_path
 from notestore.errors import Busy, Corrupt, storage_failure
+from notestore.index.snapshot import NEWEST
 from notestore.sqlite import Connection, is_damage
 from notestore.store import Access
 from notestore.text.work_budget import unmetered
@@ -67,8 +68,8 @@ class Tables(ABC):
         return self.statements
 
     @abstractmethod
-    def fill(self, connection: Connection, view: View, after: int) -> Iterator[int]:
-        """Take in what followed an entry. Yield the entry reached wherever the work may stop."""
+    def fill(self, connection: Connection, view: View, after: int, until: int) -> Iterator[int]:
+        """Take in what followed one entry, up to another. Yield the entry reached wherever it may stop."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,8 +82,8 @@ class NoteTables(Tables):
     def all_statements(self) -> str:
         return _NOTES + self.statements
 
-    def fill(self, connection: Connection, view: View, after: int) -> Iterator[int]:
-        for heads in _groups(view.index.heads_after(after)):
+    def fill(self, connection: Connection, view: View, after: int, until: int) -> Iterator[int]:
+        for heads in _groups(view.index.heads_after(after, until)):
             find = "SELECT entry FROM notes WHERE note = ?"
             # FTS5 writes out all that it has gathered whenever a rowid goes back, so the old go first.
             for (entry,) in sorted(row for head in heads for row in connection.execute(find, (head.note,))):
@@ -110,12 +111,10 @@ def bring_level(access: Access, tables: Tables) -> None:
     _fill_until(access, tables, lambda connection, view: None, float("inf"))
 
 
-def fill_batch(access: Access, tables: Tables) -> str | None:
-    """Do about half a second of filling. Once nothing is left, return the commit reached."""
+def fill_batch(access: Access, tables: Tables, until: int = NEWEST) -> bool:
+    """Do about half a second of filling, and tell whether nothing is left up to an entry."""
     try:
-        return _fill_and_look(access, tables, lambda connection, view: view.index.state.tip)
-    except _Behind:
-        return None
+        return _filling(access, tables, partial(_fill, access, tables, until))
     except Damaged as error:
         raise _corrupt(access, tables, error) from error
 
@@ -160,33 +159,41 @@ def _fill_until(access: Access, tables: Tables, look: Callable[[Connection, View
 
 def _fill_and_look(access: Access, tables: Tables, look: Callable[[Connection, View], T]) -> T:
     def fill_and_look(view: View) -> T:
-        _fill(tables.file(access.store.data, view.workspace), tables, view)
+        if not _fill(access, tables, NEWEST, view):
+            raise _Behind
         return _look(access, tables, look, view)
 
+    return _filling(access, tables, fill_and_look)
+
+
+def _filling(access: Access, tables: Tables, fill: Callable[[View], T]) -> T:
     with _locked(access, tables) as file:
         try:
-            return access.read(fill_and_look)
+            return access.read(fill)
         except Damaged:
             log.warning("%s is damaged, and will be rebuilt", file.path.name)
             file.remove()
             raise
 
 
-def _fill(file: TableFile, tables: Tables, view: View) -> None:
+def _fill(access: Access, tables: Tables, until: int, view: View) -> bool:
+    """Do one batch, and tell whether that has reached `until`, or the view's last entry."""
+    file = tables.file(access.store.data, view.workspace)
     connection = file.connect()
     if connection and not Progress.read(connection).follows(view):
         connection.close()
         connection = None
     with own_damage(view), closing(connection or file.renew()) as connection:
-        after, reached = Progress.read(connection).entry, view.index.state.entry
-        if after == reached:
-            return
+        after, until = Progress.read(connection).entry, min(until, view.index.state.entry)
+        if after >= until:
+            return True
         connection.execute("PRAGMA cache_size = -32768")
         connection.execute("PRAGMA temp_store = MEMORY")
         connection.execute("BEGIN IMMEDIATE")
         with connection, unmetered():
-            stopped = _one_batch(tables.fill(connection, view, after))
-            Progress.at(view, reached if stopped is None else stopped).save(connection)
+            stopped = _one_batch(tables.fill(connection, view, after, until))
+            Progress.at(view, until if stopped is None else stopped).save(connection)
+        return stopped in (None, until)
 
 
 def _one_batch(filling: Iterator[int]) -> int | None:

@@ -235,11 +235,11 @@ class Snapshot:
             for (entry,) in self._stream(f"{query} ORDER BY entry {'DESC' if newest_first else ''}", values):
                 yield entry
 
-    def heads_after(self, entry: int) -> Iterator[Revision]:
-        """The heads that were made after an entry, oldest first."""
+    def heads_after(self, entry: int, until: int = NEWEST) -> Iterator[Revision]:
+        """The heads that were made after one entry and up to another, oldest first."""
         later = "SELECT 1 FROM revisions WHERE note = r.note AND entry > r.entry"
-        query = f"{_REVISION} FROM revisions r WHERE entry > ? AND NOT EXISTS ({later}) ORDER BY entry"
-        return map(_revision, self._stream(query, (entry,)))
+        query = f"{_REVISION} FROM revisions r WHERE entry > ? AND entry <= ? AND NOT EXISTS ({later})"
+        return map(_revision, self._stream(f"{query} ORDER BY entry", (entry, until)))
 
     def notes_revised_after(self, entry: int) -> list[str]:
         query = "SELECT DISTINCT note FROM revisions NOT INDEXED WHERE entry > ?"

@@ -240,7 +240,7 @@ def catch_up(access: Access, *, wait: bool = True) -> bool:
         return True
     if wait:
         return with_tables(access, LINKS, lambda connection, view: True)
-    return fill_batch(access, LINKS) is not None
+    return fill_batch(access, LINKS)
 
 
 def lacks_much(view: View) -> bool:

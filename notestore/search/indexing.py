@@ -18,6 +18,8 @@ from notestore.control.workspaces import WorkspaceRecord
 from notestore.derived import tables
 from notestore.derived.files import file_path
 from notestore.errors import NotestoreError
+from notestore.index.rows import State
+from notestore.index.snapshot import NEWEST
 from notestore.links.tables import LINKS
 from notestore.search.meaning.vectors import drop_gone, embed_batch
 from notestore.search.removed import REMOVED
@@ -46,17 +48,15 @@ _NICENESS = 10
 _QUIET_ROUNDS = 2
 _OPEN_IN_THE_PROCESS = 8
 
+_Batch = Callable[[Access, int], bool]
+"""Does some work, and tells whether nothing is left up to an entry."""
+
 log = logging.getLogger(__name__)
 
 
-def index_batch(access: Access) -> str | None:
-    """Do about half a second of indexing. Once nothing is left, return the commit that all have reached."""
-    tips = []
-    for each in TABLES:
-        if (tip := tables.fill_batch(access, each)) is None:
-            return None
-        tips.append(tip)
-    return tips[0]
+def index_batch(access: Access, until: int = NEWEST) -> bool:
+    """Do about half a second of indexing, and tell whether nothing is left up to an entry."""
+    return all(tables.fill_batch(access, each, until) for each in TABLES)
 
 
 def erase(store: Store, record: WorkspaceRecord) -> None:
@@ -75,22 +75,18 @@ def keep_indexed(store: Store, stop: threading.Event) -> None:
                 process_from = time.monotonic() + _FIRST_RETRY_SECONDS
             for watch in behind:
                 watch.filed = None
-        _work(due, stop, _index)
+        _work(due, stop, index_batch)
 
 
 def keep_embedded(store: Store, stop: threading.Event) -> None:
     """A loop of its own, since it may take hours to catch up."""
     if store.settings.embedding_model:
         for _, due in _rounds(store, stop, "vectors"):
-            _work(due, stop, embed_batch)
+            _work(due, stop, lambda access, until: embed_batch(access))
     stop.wait()
 
 
-def _index(access: Access) -> bool:
-    return index_batch(access) is not None
-
-
-def _work(due: "list[_Watch]", stop: threading.Event, batch: Callable[[Access], bool]) -> None:
+def _work(due: "list[_Watch]", stop: threading.Event, batch: _Batch) -> None:
     for watch in due:
         if not stop.is_set():
             watch.work(batch)
@@ -127,6 +123,8 @@ class _Watch:
         self._file = file_path(access.store.data, access.record.name, name)
         self._indexed: str | None = None
         self._seen: str | None = None
+        self._goal = State(None, 0, 0, 0)
+        """Where the log was when the work under way began."""
         self._behind_since: float | None = None
         self._not_before = 0.0
         self._retry_seconds = _FIRST_RETRY_SECONDS
@@ -164,11 +162,17 @@ class _Watch:
             return self._access.read(measure)
         return 0
 
-    def work(self, batch: Callable[[Access], bool]) -> None:
-        """One workspace's trouble does not stop the others."""
-        self.is_unfinished, self.filed = False, None
+    def work(self, batch: _Batch) -> None:
+        """One workspace's trouble does not stop the others.
+
+        What is written meanwhile waits for the next time. Otherwise a long burst would keep a core busy
+        with texts that are about to be replaced, and all tables but the first would never be reached.
+        """
+        goes_on, self.is_unfinished, self.filed = self.is_unfinished, False, None
         try:
-            self.is_unfinished = not batch(self._access)
+            if not goes_on:
+                self._goal = self._access.read(lambda view: view.index.state)
+            self.is_unfinished = not batch(self._access, self._goal.entry)
         except (NotestoreError, OSError, sqlite3.Error) as error:
             log.warning("%s could not be indexed for search: %s", self._access.record.name, error)
             # An error that a rebuild does not cure must not keep a core busy with rebuilding.
@@ -176,7 +180,7 @@ class _Watch:
             self._retry_seconds *= 2
             return
         if not self.is_unfinished:
-            self._indexed, self._behind_since = self._seen, None
+            self._indexed, self._behind_since = self._goal.tip, None
             self._retry_seconds = _FIRST_RETRY_SECONDS
 
 
@@ -222,4 +226,4 @@ def main() -> None:
             )
             if quiet == _QUIET_ROUNDS:
                 return
-            _work(due, stop, _index)
+            _work(due, stop, index_batch)

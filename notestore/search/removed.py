@@ -59,10 +59,10 @@ class Removal(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class _RemovedTables(Tables):
-    def fill(self, connection: Connection, view: View, after: int) -> Iterator[int]:
+    def fill(self, connection: Connection, view: View, after: int, until: int) -> Iterator[int]:
         # Most edits follow an edit of the same note, whose text has just been read.
         read = lru_cache(8)(partial(_bare_lines, view))
-        for entry in view.index.entry_ids("", _OPS, after=after, newest_first=False):
+        for entry in view.index.entry_ids("", _OPS, after=after, before=until + 1, newest_first=False):
             revision = view.index.entry(entry)
             if isinstance(revision, Revision) and (last := _before(view, revision)):
                 old, new = read(last), read(revision)
