@@ -105,9 +105,7 @@ def _cold(work: Path, report: Report, corpus: Path, where: dict[str, str]) -> No
     report.note("the corpus gives the same replies on one machine, on the cluster, and back on one machine")
     with servers.notestore(work / "cold", env=_env(where)) as node:
         drive(node.port, [request("GET", "/healthz")])
-        read = request(
-            "GET", "/api/v0/workspaces/default/notes/README", None, {"Authorization": f"Bearer {key}"}
-        )
+        read = request("GET", "/api/v0/workspaces/default/notes/README", key=key)
         report.at_most(
             "seconds for a new node's first read of the corpus", drive(node.port, [read]).median, 3
         )
@@ -117,10 +115,7 @@ def _many(work: Path, report: Report, where: dict[str, str]) -> None:
     with Store(Settings(data=work / "maker", **where)) as store:
         keys = [create_workspace(store, workspace=f"w{number}").key for number in range(WORKSPACES)]
     body = {"content": servers.text(1), "reason": "benchmark"}
-    visits = chain.from_iterable(
-        [request("PUT", "/api/v0/workspaces/-/notes/a", body, {"Authorization": f"Bearer {key}"})]
-        for key in keys
-    )
+    visits = chain.from_iterable([request("PUT", "/api/v0/workspaces/-/notes/a", body, key)] for key in keys)
     peaks = [0, 0, 0]
     with servers.notestore(work / "busy", env=_env(where | {"cache_bytes": CACHE_BYTES})) as node:
         started = time.perf_counter()

@@ -1,7 +1,6 @@
 """A small HTTP/1.1 client that costs far less than the servers that it measures."""
 
 import asyncio
-import json
 import statistics
 import time
 from collections.abc import Iterable, Iterator
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 
 import httptools
 import uvloop
+from pydantic_core import to_json
 
 
 @dataclass
@@ -38,13 +38,16 @@ class Timing:
         return times + (f"  {self.cpu / len(self.seconds) * 1e6:6,.0f} us of CPU each" if self.cpu else "")
 
 
-def request(method: str, path: str, body: object = None, headers: dict[str, str] | None = None) -> bytes:
-    content = b"" if body is None else json.dumps(body).encode()
-    fields = {"Host": "127.0.0.1", "User-Agent": "benchmark"} | (headers or {})
-    if content:
-        fields |= {"Content-Type": "application/json", "Content-Length": str(len(content))}
-    lines = [f"{method} {path} HTTP/1.1", *(f"{name}: {value}" for name, value in fields.items()), "", ""]
-    return "\r\n".join(lines).encode() + content
+def request(method: str, path: str, body: object = None, key: str | None = None) -> bytes:
+    head = f"{method} {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nUser-Agent: benchmark\r\n"
+    if key:
+        head += f"Authorization: Bearer {key}\r\n"
+    if body is None:
+        return f"{head}\r\n".encode()
+    content = to_json(body)
+    return (
+        f"{head}Content-Type: application/json\r\nContent-Length: {len(content)}\r\n\r\n".encode() + content
+    )
 
 
 class _Client(asyncio.Protocol):

@@ -184,7 +184,6 @@ def with_meaning(data: Path, model: str, real: Notes, passages: int) -> None:
 def as_a_server(access: Access, model: str, queries: list[dict[str, Any]]) -> None:
     """Have a server embed the passages, then answer 16 clients, and print its peak memory."""
     key = create_key(access, label="benchmark", role="read").key
-    headers = {"Authorization": f"Bearer {key}"}
     paths = [f"/api/v0/workspaces/{access.record.name}/search?{urlencode(each)}" for each in queries]
     with servers.notestore(
         access.store.data, env=os.environ | {"NOTESTORE_EMBEDDING_MODEL": model}
@@ -192,7 +191,7 @@ def as_a_server(access: Access, model: str, queries: list[dict[str, Any]]) -> No
         with notestore.connect(f"http://127.0.0.1:{server.port}", key) as notes:
             while notes.search(**queries[0]).meaning_pending:
                 time.sleep(5)
-        drive(server.port, [request("GET", path, headers=headers) for path in paths * 2], clients=16)
+        drive(server.port, [request("GET", path, key=key) for path in paths * 2], clients=16)
         if (status := Path(f"/proc/{server.process.pid}/status")).exists():
             peak = int(re.findall(r"VmHWM:\s*(\d+)", status.read_text())[0])
             print(f"peak memory of a server that embedded them and answered 16 clients: {peak / 1000:.0f} MB")

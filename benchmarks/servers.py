@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import count, cycle
 from pathlib import Path
 from typing import Self
@@ -156,7 +157,8 @@ class Notes:
         self.name = name
         self.key = create_workspace(store, workspace=name).key
         self.revisions = dict.fromkeys(paths, 0)
-        self._text = text
+        # The client shares the machine with the server, so it does as little as it can.
+        self._text, self._quoted = lru_cache(4096)(text), lru_cache(4096)(quote)
         self._paths = list(enumerate(self.revisions))
         random.Random(0).shuffle(self._paths)
         self._turn = count()
@@ -173,15 +175,13 @@ class Notes:
             pass
 
     def request(self, method: str, route: str, body: object = None) -> bytes:
-        return request(
-            method, f"/api/v0/workspaces/{self.name}{route}", body, {"Authorization": f"Bearer {self.key}"}
-        )
+        return request(method, f"/api/v0/workspaces/{self.name}{route}", body, self.key)
 
     def writes(self) -> Iterator[bytes]:
         """Each replaces the next note in turn, so that no two at once are to the same one."""
         while True:
             path, body = self._next_write()
-            yield self.request("PUT", f"/notes/{quote(path)}", body)
+            yield self.request("PUT", f"/notes/{self._quoted(path)}", body)
 
     def creations(self, path: Callable[[int], str] = spread) -> Iterator[bytes]:
         for number in count(len(self._paths)):

@@ -17,6 +17,8 @@ Kind = Literal["note", "attachment"]
 
 MARKDOWN = re.compile(r"\.(md|markdown|mdown|mkd)\Z", re.IGNORECASE | re.ASCII)
 
+_PLAIN = re.compile(r"\w[\w .-]*+(?:/\w[\w .-]*+)*+", re.ASCII)
+"""Most names. None of the checks below can refuse or change one of these."""
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\\]")
 # HFS+ skips these when it compares names, so they can hide a leading dot.
 _HIDDEN_DOT = re.compile(r"[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]*\.")
@@ -85,6 +87,9 @@ def parse_folder(path: str, settings: Settings) -> str:
 
 def parse_name(name: str, settings: Settings) -> str:
     """Normalise the full name of a file or folder, and refuse what no workspace may hold."""
+    is_short = len(name) <= settings.max_name_bytes and len(name) <= settings.max_path_bytes
+    if is_short and name.count("/") < settings.max_depth and _PLAIN.fullmatch(name):
+        return name
     # Normalising shrinks a name to a third at most, and is slow on a long run of accents.
     if len(name) > 4 * settings.max_path_bytes:
         raise _too_long(settings)

@@ -26,7 +26,7 @@ from notestore_api.memory import tune_allocator
 from notestore_api.metrics import Counted, Metrics, serve_metrics
 from notestore_api.oauth import routes as oauth
 from notestore_api.rest.openapi import openapi
-from notestore_api.rest.routes import rest_routes
+from notestore_api.rest.routes import NotesFirst, rest_routes
 from notestore_api.web import routes as web
 
 
@@ -62,6 +62,7 @@ def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
         exception_handlers=HANDLERS,
         lifespan=_lifespan,
     )
+    app.add_middleware(NotesFirst)
     if origins := [
         each.strip().rstrip("/") for each in store.settings.cors_origins.split(",") if each.strip()
     ]:

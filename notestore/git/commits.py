@@ -1,6 +1,7 @@
 """Commit objects: writing ours, and reading the first-parent line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from notestore.change import Change
@@ -15,13 +16,17 @@ class Commit(NamedTuple):
 
 def commit_body(change: Change) -> bytes:
     """All of the commit that does not depend on its place in the history."""
-    header = change.header
-    name = header.actor.label.replace("<", "").replace(">", "").strip() or "unnamed"
-    when = f"{header.time // 1000} +0000"
-    return f"author {name} <> {when}\ncommitter notestore <> {when}\n\n{format_message(change)}".encode()
+    signatures = _signatures(change.header.actor.label, change.header.time // 1000)
+    return f"{signatures}\n{format_message(change)}".encode()
 
 
-def format_commit(tree: str, parents: Sequence[str], body: bytes) -> bytes:
+@lru_cache(maxsize=64)
+def _signatures(label: str, second: int) -> str:
+    name = label.replace("<", "").replace(">", "").strip() or "unnamed"
+    return f"author {name} <> {second} +0000\ncommitter notestore <> {second} +0000\n"
+
+
+def format_commit(tree: str, parents: Iterable[str], body: bytes) -> bytes:
     return "\nparent ".join([f"tree {tree}", *parents]).encode() + b"\n" + body
 
 

@@ -30,8 +30,7 @@ def apply_change(
     tree: Tree, change: Change, before: Mapping[str, Revision | None], pack: PackBuilder, read: Read
 ) -> None:
     """`before` has, for each note that the change revises, the revision that the tree holds now."""
-    revisions = [entry for entry in change.entries if isinstance(entry, Revision)]
-    heads = {revision.note: revision for revision in revisions}
+    heads = {entry.note: entry for entry in change.entries if isinstance(entry, Revision)}
     if tree.find(_INTERIM, read):
         tree.remove(_INTERIM, read)
     # Every note leaves before any arrives, since two may be trading places.
@@ -42,19 +41,18 @@ def apply_change(
             tree.remove(tombstone_file(note), read)
         elif old.file != head.file or not head.blob:
             tree.remove(old.file, read)
-    for revision in revisions:
-        if revision.blob:
+    for entry in change.entries:
+        if isinstance(entry, Remark):
+            if entry.correction and entry.blob:
+                tree.put(correction_file(entry.correction), entry.blob.oid, read)
+            elif entry.correction:
+                tree.remove(correction_file(entry.correction), read)
+        elif entry.blob:
             # A text that this same change replaces again would be in no tree, and git would drop it.
-            file = revision.file if revision is heads[revision.note] else f"{_INTERIM}{revision.entry}"
-            tree.put(file, revision.blob.oid, read)
-        elif revision is heads[revision.note] and not revision.thinned:
-            tree.put(tombstone_file(revision.note), pack.add(ObjectType.BLOB, _marker(revision)), read)
-    for remark in change.entries:
-        if isinstance(remark, Remark) and remark.correction:
-            if remark.blob:
-                tree.put(correction_file(remark.correction), remark.blob.oid, read)
-            else:
-                tree.remove(correction_file(remark.correction), read)
+            file = entry.file if entry is heads[entry.note] else f"{_INTERIM}{entry.entry}"
+            tree.put(file, entry.blob.oid, read)
+        elif entry is heads[entry.note] and not entry.thinned:
+            tree.put(tombstone_file(entry.note), pack.add(ObjectType.BLOB, _marker(entry)), read)
 
 
 def _marker(tombstone: Revision) -> bytes:

@@ -126,7 +126,7 @@ class Line:
     def add(self, change: Change, before: Mapping[str, Revision | None], body: bytes = b"") -> str:
         """The change's blobs are in `pack` or in the repository. `body` is its `commit_body`, if at hand."""
         layout.apply_change(self._tree, change, before, self.pack, self._read)
-        parents = [parent for parent in (self.tip, change.pushed) if parent]
+        parents = filter(None, (self.tip, change.pushed))
         commit = format_commit(self._tree.write(self.pack), parents, body or commit_body(change))
         self.tip = self.pack.add(ObjectType.COMMIT, commit)
         return self.tip

@@ -31,27 +31,32 @@ CONTEXT = "Context"
 
 def format_message(change: Change) -> str:
     header, actor = change.header, change.header.actor
-    trailers = [
-        (LABEL, actor.label),
-        (KEY_PREFIX, actor.prefix),
-        (REASON, header.reason),
-        (ACTOR, actor.kind),
-        (VIA, actor.via),
-        (TRIGGER, actor.trigger),
-        (APPROVED_BY, header.approved_by and _format_approver(header.approved_by)),
-        (CHANGE, header.id),
-        (TIME, format_time(header.time)),
-        (CLOCK, None if change.clock is None else format_time(change.clock)),
-        (RUN, header.run),
-        (ROLLBACK, header.rollback),
-        (SOURCE, header.source),
-        (PUSHED, change.pushed),
-        (RETIRED, " ".join(change.retired)),
-        *map(_format_entry, change.entries),
-        (IDEMPOTENCY, " ".join(change.receipt) if change.receipt else None),
-        (CONTEXT, header.context),
-    ]
-    lines = [_subject(change), "", *[f"{name}: {value}" for name, value in trailers if value]]
+    lines = [_subject(change), "", f"{LABEL}: {actor.label}", f"{KEY_PREFIX}: {actor.prefix}"]
+    lines += f"{REASON}: {header.reason}", f"{ACTOR}: {actor.kind}"
+    if actor.via:
+        lines.append(f"{VIA}: {actor.via}")
+    if actor.trigger:
+        lines.append(f"{TRIGGER}: {actor.trigger}")
+    if header.approved_by:
+        lines.append(f"{APPROVED_BY}: {_format_approver(header.approved_by)}")
+    lines += f"{CHANGE}: {header.id}", f"{TIME}: {format_time(header.time)}"
+    if change.clock is not None:
+        lines.append(f"{CLOCK}: {format_time(change.clock)}")
+    if header.run:
+        lines.append(f"{RUN}: {header.run}")
+    if header.rollback:
+        lines.append(f"{ROLLBACK}: {header.rollback}")
+    if header.source:
+        lines.append(f"{SOURCE}: {header.source}")
+    if change.pushed:
+        lines.append(f"{PUSHED}: {change.pushed}")
+    if change.retired:
+        lines.append(f"{RETIRED}: {' '.join(change.retired)}")
+    lines += map(_format_entry, change.entries)
+    if change.receipt:
+        lines.append(f"{IDEMPOTENCY}: {' '.join(change.receipt)}")
+    if header.context:
+        lines.append(f"{CONTEXT}: {header.context}")
     message = "\n".join(lines) + "\n"
     if message.count("\n") != len(lines) or "\0" in message:
         raise ValueError("a value would break out of its trailer")
@@ -96,13 +101,16 @@ def _subject(change: Change) -> str:
     header, entries = change.header, change.entries
     if not entries:
         return f"workspace: {header.reason}"
-    verbs, notes = set(), set()
-    for entry in entries:
-        verbs.add("restore" if isinstance(entry, Revision) and entry.restored is not None else entry.op)
-        notes.add(entry.note)
-    verb = "rollback" if header.rollback else verbs.pop() if len(verbs) == 1 else "change"
-    what = (entries[-1].file or "workspace").removesuffix(".md") if len(notes) == 1 else f"{len(notes)} files"
-    return f"{verb} {what}: {header.reason}"
+    last = entries[-1]
+    verb, what = _verb(last), (last.file or "workspace").removesuffix(".md")
+    if len(entries) > 1:
+        verb = verb if len(set(map(_verb, entries))) == 1 else "change"
+        what = what if (notes := len({entry.note for entry in entries})) == 1 else f"{notes} files"
+    return f"{'rollback' if header.rollback else verb} {what}: {header.reason}"
+
+
+def _verb(entry: Revision | Remark) -> str:
+    return "restore" if isinstance(entry, Revision) and entry.restored is not None else entry.op
 
 
 def _format_approver(actor: Actor) -> str:
@@ -113,7 +121,7 @@ def _parse_approver(record: dict[str, Any]) -> Actor:
     return Actor(record["kind"], record["label"], record["prefix"], record.get("via"))
 
 
-def _format_entry(entry: Revision | Remark) -> tuple[str, str]:
+def _format_entry(entry: Revision | Remark) -> str:
     record: dict[str, object] = {
         "entry": entry.entry,
         "op": entry.op,
@@ -122,19 +130,16 @@ def _format_entry(entry: Revision | Remark) -> tuple[str, str]:
         "file": entry.file,
     }
     if entry.blob:
-        record |= {"blob": entry.blob.oid, "size": entry.blob.size}
+        record["blob"], record["size"] = entry.blob
     if isinstance(entry, Remark):
-        name = REMARK
         record["correction"] = entry.correction
-    else:
-        name = REVISION
-        record |= {
-            "from": entry.origin,
-            "restored": entry.restored,
-            "undoes": entry.undoes or None,
-        }
-    record["thinned"] = entry.thinned or None
-    return name, to_json({key: value for key, value in record.items() if value is not None}).decode()
+    elif entry.origin or entry.restored is not None or entry.undoes:
+        record |= {"from": entry.origin, "restored": entry.restored, "undoes": entry.undoes or None}
+    if entry.thinned:
+        record["thinned"] = True
+    if None in record.values():
+        record = {key: value for key, value in record.items() if value is not None}
+    return f"{REMARK if isinstance(entry, Remark) else REVISION}: {to_json(record).decode()}"
 
 
 def _parse_blob(record: dict[str, Any]) -> Blob | None:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import lru_cache
 
 from notestore.git.pack import PackBuilder
 
@@ -56,12 +57,12 @@ class Tree:
 
     def find(self, name: str, read: Read) -> str | None:
         """The id of a file, or with a final slash of a folder."""
-        *folders, last = _KEY.findall(name.encode())
+        folders, last = _keys_of(name)
         tree = self
         for key in folders:
-            if tree._row(key) is None:
+            if key not in tree._children and tree._row(key) is None:
                 return None
-            tree = tree._child(key, read)
+            tree = tree._children.get(key) or tree._child(key, read)
         return row[-20:].hex() if (row := tree._row(last)) else None
 
     def has_room(self, file: str, read: Read) -> bool:
@@ -106,7 +107,7 @@ class Tree:
         tree = self
         for folder in folders:
             key = folder + b"/"
-            child = tree._child(key, read)
+            child = tree._children.get(key) or tree._child(key, read)
             tree._changed.add(key)
             tree.oid = None
             tree = child
@@ -136,3 +137,9 @@ class Tree:
         else:
             del self._keys[at], self._rows[at]
         self.oid, self._newest_row = None, row or b""
+
+
+@lru_cache(maxsize=16)
+def _keys_of(name: str) -> tuple[list[bytes], bytes]:
+    *folders, last = _KEY.findall(name.encode())
+    return folders, last

@@ -75,8 +75,9 @@ class Placed(Model):
 
     @classmethod
     def of(cls, revision: Revision, **more: object) -> Self:
-        head = {"path": revision.path, "id": revision.note, "revision": revision.seq}
-        return cls.model_validate(head | {"tombstone": revision.tombstone} | more)
+        return cls(
+            path=revision.path, id=revision.note, revision=revision.seq, tombstone=revision.tombstone, **more
+        )
 
 
 class Proposable(Model):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic_core import to_json
@@ -18,7 +19,7 @@ from notestore.git.repository import Line, Repository
 from notestore.hints import Advice
 from notestore.index.ledger import Ledger, LedgerSnapshot
 from notestore.settings import Settings
-from notestore.workspace.caller import Caller
+from notestore.workspace.caller import Caller, Context
 from notestore.workspace.capacity import is_exempt, require_active, require_space, storage_cap
 from notestore.workspace.names import require_room
 from notestore.workspace.rules import Step, check_step
@@ -76,7 +77,7 @@ class Draft(View):
             actor=proposer or self.caller.actor,
             reason=checked_line(reason, "reason", self.settings.max_reason_chars),
             run=None if run is None else checked_line(run, "run", self.settings.max_tag_chars),
-            context=context and seal(self.workspace.secret, to_json(context)),
+            context=context and seal(self.workspace.secret, _encoded(context)),
             rollback=rollback,
             source=source,
             approved_by=proposer and self.caller.actor,
@@ -108,12 +109,12 @@ class Draft(View):
             require_space(self._repository, cap, self._line.pack.size + adding, proposed)
 
     def revise(self, step: Step) -> Revision:
-        if step.op == "move":
+        if (op := step.op) == "move":
             # The note may be moving into the room that it leaves.
             return self.revise_all([step])[0]
-        revision = self._numbered(step)
+        revision = self._numbered(step, op)
         # The tree in memory spares the index's queries, but does not show this change's earlier steps.
-        if revision.op == "add" and (self._entries or not self._line.has_room(revision.file)):
+        if op == "add" and (self._entries or not self._line.has_room(revision.file)):
             require_room(self, revision)
         return self._take(step, revision)
 
@@ -121,7 +122,7 @@ class Draft(View):
         """Take steps, one for each note, as if at once: a note may arrive where another leaves."""
         # Tombstones first, so that the numbers at a path rise in the order of what stood there.
         ordered = sorted(steps, key=lambda step: step.blob is not None)
-        revisions = [self._take(step, self._numbered(step)) for step in ordered]
+        revisions = [self._take(step, self._numbered(step, step.op)) for step in ordered]
         for revision in revisions:
             if revision.op in ("add", "move"):
                 require_room(self, revision)
@@ -187,13 +188,13 @@ class Draft(View):
     def is_empty(self) -> bool:
         return not self._entries and not self._merged
 
-    def _numbered(self, step: Step) -> Revision:
+    def _numbered(self, step: Step, op: Op) -> Revision:
         check_step(self, step)
         # No revision number is above its entry id, so the floor is also above all that a lost machine gave.
         previous, floor = step.previous, self.workspace.entry_floor
         return Revision(
             entry=self._next_entry(),
-            op=step.op,
+            op=op,
             note=previous.note if previous else self.chosen_ids.pop(step.file, "") or new_id("nt"),
             seq=max(previous.seq if previous else 0, self.index.highest_seq(step.file), floor) + 1,
             file=step.file,
@@ -221,6 +222,11 @@ class Draft(View):
             raise _too_long("idempotencyKey", self.settings.max_tag_chars)
         secret, owned = self.workspace.secret, f"{self.caller.actor.prefix}\0{key}".encode()
         return Receipt(digest(secret, "key", owned), digest(secret, "payload", owned + b"\0" + payload), "")
+
+
+@lru_cache(maxsize=256)
+def _encoded(context: Context) -> bytes:
+    return to_json(context)
 
 
 def checked_line(text: str, field: str, limit: int) -> str:

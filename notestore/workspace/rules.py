@@ -29,7 +29,7 @@ class Step:
 
     @property
     def live(self) -> Revision | None:
-        return self.previous if self.previous and not self.previous.tombstone else None
+        return self.previous if self.previous and self.previous.op != "delete" else None
 
     @property
     def op(self) -> Op:
@@ -41,7 +41,7 @@ class Step:
 
 
 def check_step(view: View, step: Step) -> None:
-    files = {step.file, live.file} if (live := step.live) else {step.file}
+    files = (step.file, live.file) if (live := step.live) and live.file != step.file else (step.file,)
     for file in files:
         view.permit(file)
         if view.workspace.synced and step.replacing != "redact":

@@ -81,7 +81,7 @@ class View:
         return entry if self.sees(entry.origin) else replace(entry, op="add", origin=None)
 
     def permit(self, file: str) -> str:
-        if not self.sees(file):
+        if self.caller.folder and not self.sees(file):
             raise Forbidden(
                 f"This key is limited to the folder {self.caller.folder}.",
                 hint=f"Use a path that starts with {self.caller.folder}/.",

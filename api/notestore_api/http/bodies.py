@@ -40,18 +40,15 @@ class Room:
 
 async def read_body(request: Request, limit: int) -> bytes:
     chunks = Body(request, limit)
-    first = await anext(chunks)
-    if chunks.has_ended and len(first) <= _SMALL_BYTES:
-        return first
-    body = bytearray(first)
-    while len(body) <= _SMALL_BYTES and not chunks.has_ended:
+    body = bytearray()
+    while len(body) <= _SMALL_BYTES:
+        if chunks.has_ended:
+            return bytes(body)
         body += await anext(chunks)
-    if len(body) > _SMALL_BYTES:
-        try:
-            return await _read_large(request, body, chunks)
-        except OSError as error:
-            raise storage_failure(error) from error
-    return bytes(body)
+    try:
+        return await _read_large(request, body, chunks)
+    except OSError as error:
+        raise storage_failure(error) from error
 
 
 async def read_checked_json(request: Request) -> bytes:

@@ -109,6 +109,6 @@ async def handle(request: Request, error: Exception) -> Response:
     return error_response(request, error)
 
 
-HANDLERS = dict.fromkeys(
-    (NotestoreError, HTTPException, ClientDisconnect, OSError, sqlite3.Error, Exception), handle
-)
+EXPECTED = (NotestoreError, HTTPException, ClientDisconnect, OSError, sqlite3.Error)
+"""Any other is answered too, and then logged with its traceback."""
+HANDLERS = dict.fromkeys((*EXPECTED, Exception), handle)
