@@ -20,12 +20,7 @@ async def authenticate_from_loop(
     `arrived` is when the request did, by `time.monotonic`. A look that began later serves it too.
     """
     if (cluster := store.cluster) is None:
-        looked, memo = store.last_memo
-        if looked <= arrived:
-            store.last_memo = _, memo = time.monotonic(), store.control.memo()
-        access = store.authenticate(secret, name, context, memo)
-        access.arrived = arrived
-        return access
+        return authenticate_locally(store, secret, name, context, arrived)
     if known := cluster.control.memo_at().get(secret):
         record = known.record
         version, latest = await cluster.heads().current(record.id)
@@ -35,3 +30,15 @@ async def authenticate_from_loop(
             access.latest = latest
             return access
     return await in_thread(store.authenticate, secret, name, context)
+
+
+def authenticate_locally(
+    store: Store, secret: str, name: str | None, context: Context | None, arrived: float
+) -> Access:
+    """The same for a store on one machine, where there is nothing to await."""
+    looked, memo = store.last_memo
+    if looked <= arrived:
+        store.last_memo = _, memo = time.monotonic(), store.control.memo()
+    access = store.authenticate(secret, name, context, memo)
+    access.arrived = arrived
+    return access

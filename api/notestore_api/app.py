@@ -21,12 +21,14 @@ from notestore_api.http.bodies import Room
 from notestore_api.http.callers import store_of
 from notestore_api.http.cors import ApiCors
 from notestore_api.http.errors import HANDLERS
+from notestore_api.http.protocol import SHORTCUT
 from notestore_api.mcp import routes as mcp
 from notestore_api.memory import tune_allocator
 from notestore_api.metrics import Counted, Metrics, serve_metrics
 from notestore_api.oauth import routes as oauth
 from notestore_api.rest.openapi import openapi
-from notestore_api.rest.routes import NotesFirst, rest_routes
+from notestore_api.rest.plain import PlainRequests
+from notestore_api.rest.routes import rest_routes
 from notestore_api.web import routes as web
 
 
@@ -62,7 +64,6 @@ def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
         exception_handlers=HANDLERS,
         lifespan=_lifespan,
     )
-    app.add_middleware(NotesFirst)
     if origins := [
         each.strip().rstrip("/") for each in store.settings.cors_origins.split(",") if each.strip()
     ]:
@@ -77,9 +78,9 @@ def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
 
 
 @asynccontextmanager
-async def _lifespan(app: Starlette) -> AsyncIterator[None]:
-    with app.state.store, running(app.state.store, app.state.loops):
-        yield
+async def _lifespan(app: Starlette) -> AsyncIterator[dict[str, object]]:
+    with app.state.store as store, running(store, app.state.loops):
+        yield {} if store.cluster or store.rate_limit else {SHORTCUT: PlainRequests(store).take}
 
 
 async def _health(request: Request) -> Response:

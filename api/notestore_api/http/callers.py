@@ -27,14 +27,21 @@ def store_of(request: Request) -> Store:
 
 
 def bearer(request: Request) -> str:
-    scheme, _, secret = (header(request, b"authorization") or "").partition(" ")
+    return secret_in(header(request, b"authorization") or "")
+
+
+def secret_in(authorization: str) -> str:
+    scheme, _, secret = authorization.partition(" ")
     return secret.strip() if scheme.lower() == "bearer" else ""
 
 
 def context_of(request: Request) -> Context:
     """The server has already put a trusted proxy's forwarded address in place of the proxy's own."""
-    client = request.scope.get("client")
-    return _context(client and client[0][:64], (header(request, b"user-agent") or "")[:_USER_AGENT_CHARS])
+    return context_from(request.scope.get("client"), header(request, b"user-agent") or "")
+
+
+def context_from(client: tuple[str, int] | None, agent: str) -> Context:
+    return _context(client and client[0][:64], agent[:_USER_AGENT_CHARS])
 
 
 @lru_cache(maxsize=256)

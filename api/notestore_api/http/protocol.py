@@ -1,28 +1,60 @@
-"""uvicorn's HTTP, made to note when a request arrives, and to send a small reply in one piece.
+"""uvicorn's HTTP, with less work for a small request.
 
-uvicorn writes a reply's head and body apart, which costs a second packet and wakes the client twice.
+It notes when a request arrives, and offers it to the application's shortcut before a task is made for it.
+It also sends a small reply in one piece, where uvicorn would write head and body apart, which costs a second
+packet and wakes the client twice.
 """
 
 import asyncio
 import time
+from functools import partial
 from typing import Any, cast
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from starlette.responses import Response
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol, RequestResponseCycle
 
 from notestore_api.http.callers import ARRIVED
+from notestore_api.http.json_replies import JsonReply
+
+SHORTCUT = "notestore.shortcut"
+"""Where in its lifespan's state an application may leave a function like `PlainRequests.take`."""
 
 _MOST_HELD = 4096
 
 
 class Protocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(cast(asyncio.Transport, _JoiningTransport(transport, self.loop)))
+        self._joining = _JoiningTransport(transport, self.loop)
+        self._shortcut = self.app_state.get(SHORTCUT)
+        super().connection_made(cast(asyncio.Transport, self._joining))
 
-    def on_headers_complete(self) -> None:
-        # A request that waits behind another must also see what that one writes.
-        if self.cycle is None or self.cycle.response_complete:
-            cast("dict[str, object]", self.scope)[ARRIVED] = time.monotonic()
-        super().on_headers_complete()
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        # A request that waits behind another gets here once that is answered, and so sees what it wrote.
+        cast("dict[str, object]", cycle.scope)[ARRIVED] = time.monotonic()
+        if self._shortcut:
+            # By then the body has been read, and so have the requests that can share a look at the keys.
+            self.loop.call_soon(self._offer, cycle, app)
+        else:
+            super()._start_asgi_task(cycle, app)
+
+    def _offer(self, cycle: RequestResponseCycle, app: Any) -> None:
+        assert self._shortcut
+        if cycle.more_body or not self._shortcut(
+            cycle.scope, bytes(cycle.body), partial(self._answer, cycle)
+        ):
+            super()._start_asgi_task(cycle, app)
+
+    def _answer(self, cycle: RequestResponseCycle, response: Response) -> None:
+        """uvicorn checks each header, and deals with a client that is slow, gone or about to go."""
+        is_ours = isinstance(response, JsonReply)
+        if not is_ours or not cycle.keep_alive or self.flow.write_paused or self.transport.is_closing():
+            return super()._start_asgi_task(cycle, cast(Any, response))
+        head = b"\r\n".join(map(b": ".join, cycle.default_headers + response.raw_headers))
+        self._joining.write_now(
+            b"".join((STATUS_LINE[response.status_code], head, b"\r\n\r\n", response.body))
+        )
+        cycle.response_started = cycle.response_complete = True
+        return self.on_response_complete()
 
 
 class _JoiningTransport:
@@ -39,11 +71,14 @@ class _JoiningTransport:
 
     def write(self, data: bytes) -> None:
         if self._held or len(data) > _MOST_HELD:
-            held, self._held = self._held, b""
-            self._transport.writelines((held, data))
+            self.write_now(data)
         else:
             self._held = bytes(data)
             self._loop.call_soon(self._flush)
+
+    def write_now(self, data: bytes) -> None:
+        held, self._held = self._held, b""
+        self._transport.writelines((held, data))
 
     def close(self) -> None:
         self._flush()
@@ -51,4 +86,4 @@ class _JoiningTransport:
 
     def _flush(self) -> None:
         if self._held and not self.is_closing():
-            self.write(b"")
+            self.write_now(b"")

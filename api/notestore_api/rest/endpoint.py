@@ -25,6 +25,8 @@ from notestore_api.rest.preconditions import conditioned, imply_base
 from notestore_api.running import run
 from notestore_api.text_form import reply_text
 
+REPLAYED = (b"idempotent-replayed", b"true")
+
 _LARGE_EFFORT = 2048
 """A read that took less has not read over half a megabyte, so its reply is small."""
 _ENCODING = Threads(1)
@@ -130,7 +132,7 @@ async def reply_response(
     else:
         response = JsonReply(operation.replies.dump_json(reply), status)
     if outcome.replayed:
-        response.headers["Idempotent-Replayed"] = "true"
+        response.raw_headers.append(REPLAYED)
     return response
 
 

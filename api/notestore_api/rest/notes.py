@@ -42,16 +42,22 @@ async def serve_note(request: Request, access: Access, fields: dict[str, object]
     return _tagged(request, encoded, body, media_type, headers)
 
 
+def json_reply(note: EncodedNote) -> Response:
+    return JsonReply(note.json, 200, *_CACHING, (b"etag", _etag(note, JSON).encode()))
+
+
 def _tagged(
     request: Request, note: EncodedNote, body: str | bytes, media_type: str, headers: dict[str, str]
 ) -> Response:
-    """The tag covers the whole reply, so it also changes with a correction or a redaction."""
-    # The text form differs in its first line every time.
-    etag = (
-        f'{"W/" if media_type == TEXT else ""}"{note.revision}-{note.digest}-{media_type.partition("/")[2]}"'
-    )
-    if is_unchanged(request, etag):
+    if is_unchanged(request, etag := _etag(note, media_type)):
         return Response(status_code=304, headers=_HEADERS | {"ETag": etag})
     if media_type == JSON:
-        return JsonReply(note.json, 200, *_CACHING, (b"etag", etag.encode()))
+        return json_reply(note)
     return Response(body, 200, headers | {"ETag": etag}, media_type)
+
+
+def _etag(note: EncodedNote, media_type: str) -> str:
+    """It covers the whole reply, so it also changes with a correction or a redaction."""
+    # The text form differs in its first line every time.
+    weak = "W/" if media_type == TEXT else ""
+    return f'{weak}"{note.revision}-{note.digest}-{media_type.partition("/")[2]}"'

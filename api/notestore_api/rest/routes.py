@@ -3,10 +3,10 @@
 from collections import defaultdict
 
 from starlette.requests import Request
-from starlette.routing import Route, compile_path
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
-from notestore.library.routes import ROUTES, WORKSPACE
+from notestore.library.routes import WORKSPACE
 from notestore.operations import (
     activity,
     audit,
@@ -33,7 +33,6 @@ from notestore.operations.proposals import deciding, showing
 from notestore.operations.rollback.plan import rollback
 from notestore.rewrite.redaction import redact
 from notestore.webhooks import receivers
-from notestore_api.http.errors import EXPECTED, error_response
 from notestore_api.rest import export, files, sources, view_links
 from notestore_api.rest.endpoint import Endpoint, always
 from notestore_api.rest.events import stream_events
@@ -126,30 +125,3 @@ class _ByMethod:
         endpoint = self._endpoints["GET" if scope["method"] == "HEAD" else scope["method"]]
         response = await endpoint.respond(Request(scope, receive, send))
         await response(scope, receive, send)
-
-
-class NotesFirst:
-    """Middleware that calls the endpoints of a single note itself.
-
-    Starlette's router and exception layer, which would end at the same place, cost a seventh of a read.
-    """
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-        path = ROUTES[reading.read.name].path
-        self._match = compile_path(path)[0].match
-        self._endpoints = {each.method: each for each in ENDPOINTS if each.path == path}
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not (
-            (endpoint := self._endpoints.get(scope.get("method", "")))
-            and (found := self._match(scope["path"]))
-        ):
-            return await self._app(scope, receive, send)
-        scope["path_params"] = found.groupdict()
-        request = Request(scope, receive, send)
-        try:
-            response = await endpoint.respond(request)
-        except EXPECTED as error:
-            response = error_response(request, error)
-        return await response(scope, receive, send)
