@@ -6,6 +6,7 @@ from itertools import count
 
 import pytest
 
+from notestore.git.packing import packing_lock
 from notestore.operations.workspaces import create_workspace
 from notestore.settings import Settings
 from notestore.store import Store
@@ -61,11 +62,13 @@ def nothing_written(repository, shared_store):
 
     @contextmanager
     def check():
-        before = sorted(repository.rglob("*")), git(repository, "rev-parse", "main")
-        # The server keeps one for as long as it runs.
-        scratch = set(shared_store.data.glob("scratch/*"))
-        yield
-        assert (sorted(repository.rglob("*")), git(repository, "rev-parse", "main")) == before
+        # The server's maintenance may be about to pack the new workspace.
+        with packing_lock(repository):
+            before = sorted(repository.rglob("*")), git(repository, "rev-parse", "main")
+            # The server keeps one for as long as it runs.
+            scratch = set(shared_store.data.glob("scratch/*"))
+            yield
+            assert (sorted(repository.rglob("*")), git(repository, "rev-parse", "main")) == before
         assert set(shared_store.data.glob("scratch/*")) <= scratch
         fsck(repository)
 
