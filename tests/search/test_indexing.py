@@ -5,6 +5,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -13,7 +14,7 @@ from notestore.errors import NotFound
 from notestore.operations.search import search
 from notestore.operations.workspaces import create_workspace
 from notestore.operations.writing import write
-from notestore.search.indexing import erase, index_batch, keep_indexed
+from notestore.search.indexing import TABLES, erase, index_batch, keep_indexed
 from notestore.search.tables import SEARCH
 from tests.support import git, ok
 
@@ -179,6 +180,21 @@ def test_the_background_loop_indexes_every_sound_workspace_without_being_asked(s
     finally:
         stop.set()
         loop.join()
+
+
+def test_a_pass_ends_at_its_entry_and_leaves_a_note_that_was_edited_since(access, data):
+    put(access, "calm", "apple")
+    put(access, "busy", "banana")
+    put(access, "busy", "cherry", 1)
+    put(access, "busy", "damson", 2)
+    while not index_batch(access, until=3):
+        pass
+    assert [access.read(partial(peek, tables=each, look=bool))[1] for each in TABLES] == [3, 3, 3]
+    held = [word for word in (b"apple", b"banana", b"cherry", b"damson") if on_disk(data, word)]
+    # The second is what the third entry took out.
+    assert held == [b"apple", b"banana"]
+    assert (found(access, "damson"), found(access, "cherry")) == ({"busy": 3}, {})
+    assert [item.path for item in search(access, q="cherry", removed=True).items] == ["busy"]
 
 
 def test_two_processes_each_find_what_the_other_just_wrote_while_the_file_is_erased(
