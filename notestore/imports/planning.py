@@ -77,7 +77,7 @@ class Tally:
 
 def departure(index: Snapshot, file: str) -> Revision | None:
     """The delete or move by which the last note left a file that is now free."""
-    if not (seq := index.highest_seq(file)) or (last := index.revision_at(file, seq)) is None:
+    if (last := index.last_at(file)) is None:
         return None
     if last.tombstone:
         return last

@@ -1,9 +1,9 @@
 """The index's tables. All of it is derived from git, so a new version is a rebuild, never a migration."""
 
-VERSION = 10
+VERSION = 11
 
 PAGE_BYTES = 2048
-"""An edit changes a page in each of four indexes, so the journal holds more edits if pages are small."""
+"""An edit changes a page in each of three indexes, so the journal holds more edits if pages are small."""
 
 FTS_TABLES = 3
 """How many tables FTS5 makes for `scoped`, all named `scoped_…`."""
@@ -38,7 +38,6 @@ CREATE TABLE revisions (
 );
 CREATE INDEX revisions_by_note ON revisions (note);
 CREATE INDEX revisions_by_seq ON revisions (note, seq);
-CREATE INDEX revisions_by_file ON revisions (file, seq);
 CREATE INDEX revisions_thinned ON revisions (note) WHERE thinned;
 
 CREATE TABLE remarks (

@@ -23,6 +23,22 @@ _AS_OF = "r.entry = (SELECT max(entry) FROM revisions WHERE note = s.note AND en
 _HAS_ID = "substr({0}id, 1, 8) = substr(:id, 1, 8) AND {0}id = :id"
 """Spelled so for the index changes_by_id."""
 _STAYING = "s.since <= :entry AND (s.until IS NULL OR s.until > :entry)"
+# A file's revisions are found through its stays. An index of their own would cost every edit a page.
+_NUMBERED_AT = f"""
+{_REVISION} FROM stays s INDEXED BY stays_ever CROSS JOIN revisions r INDEXED BY revisions_by_seq
+WHERE s.kind = :kind AND s.deleted IN (0, 1) AND s.path = :path
+    AND r.note = s.note AND r.seq = :seq AND r.file = :file
+LIMIT 1"""
+_LAST_STAY = """
+SELECT max(since) FROM stays INDEXED BY stays_ever
+WHERE kind = :kind AND deleted = {} AND path = :path AND since <= :entry"""
+_LAST_AT = f"""
+{_REVISION} FROM stays s CROSS JOIN revisions r
+WHERE s.since IN (({_LAST_STAY.format(0)}), ({_LAST_STAY.format(1)})) AND r.entry = (
+    SELECT max(entry) FROM revisions
+    WHERE note = s.note AND entry <= min(:entry, coalesce(s.until - 1, :entry))
+)
+ORDER BY r.entry DESC LIMIT 1"""
 
 
 class Committed(NamedTuple):
@@ -80,11 +96,14 @@ class Snapshot:
 
     def revision_at(self, file: str, seq: int) -> Revision | None:
         """The revision that had this number at this file. There is never more than one."""
-        return self._one("WHERE file = ? AND seq = ?", file, seq)
+        return self._of_file(_NUMBERED_AT, file, seq=seq)
+
+    def last_at(self, file: str, entry: int = NEWEST) -> Revision | None:
+        """The last revision that was made at a file, by any note. Its number is the highest there."""
+        return self._of_file(_LAST_AT, file, entry=entry)
 
     def highest_seq(self, file: str) -> int:
-        query = "SELECT max(seq) FROM revisions WHERE file = ?"
-        return int(self._tables(about=file).execute(query, (file,)).fetchone()[0] or 0)
+        return last.seq if (last := self.last_at(file)) else 0
 
     def is_thinned(self, note: str) -> bool:
         return bool(self._value("SELECT 1 FROM revisions WHERE note = ? AND thinned", note))
@@ -93,13 +112,12 @@ class Snapshot:
         """The note that is there as of an entry, else the last one deleted there."""
         stays, staying = self._stays(entry)
         for deleted in (0, 1):
-            found = self._tables(about=file).execute(
+            query = (
                 f"{_REVISION} FROM {stays} CROSS JOIN revisions r WHERE s.kind = :kind AND s.path = :path"
-                f" AND s.deleted = {deleted} AND {staying} AND {_AS_OF} ORDER BY s.since DESC LIMIT 1",
-                {"kind": kind_of(file), "path": printed(file), "entry": entry},
+                f" AND s.deleted = {deleted} AND {staying} AND {_AS_OF} ORDER BY s.since DESC LIMIT 1"
             )
-            if row := found.fetchone():
-                return _revision(row)
+            if found := self._of_file(query, file, entry=entry):
+                return found
         return None
 
     def listing(
@@ -297,6 +315,11 @@ class Snapshot:
             self._cursors = WeakSet()
         self._cursors.add(cursor := self._tables(about).execute(query, values))
         return cursor
+
+    def _of_file(self, query: str, file: str, **values: object) -> Revision | None:
+        values |= {"kind": kind_of(file), "path": printed(file), "file": file}
+        row = self._tables(about=file).execute(query, values).fetchone()
+        return _revision(row) if row else None
 
     def _one(self, condition: str, *values: object) -> Revision | None:
         row = self.connection.execute(f"{_REVISION} FROM revisions r {condition} LIMIT 1", values).fetchone()

@@ -8,7 +8,7 @@ _MAX_FOLDER_MOVES = 100
 
 def moved_file(view: View, file: str) -> Revision | None:
     """The head of the last note or attachment that had this file, if that is now elsewhere."""
-    last = view.index.revision_at(file, view.index.highest_seq(file))
+    last = view.index.last_at(file)
     head = last and view.index.head(last.note)
     return head if head and head.file != file and view.sees(head.file) else None
 

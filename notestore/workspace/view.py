@@ -136,7 +136,7 @@ class View:
 
     def whereabouts(self, file: str, entry: int = NEWEST) -> str | None:
         """For a file that is free: where its last note had gone as of an entry, as a hint."""
-        last = self.index.revision_at(file, self.index.highest_seq(file))
+        last = self.index.last_at(file)
         head = last and last.entry <= entry and self.index.head(last.note, entry)
         if not head or not self.sees(head.file):
             return None

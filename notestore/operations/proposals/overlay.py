@@ -75,9 +75,8 @@ class Overlay:
 
     def first_number(self, file: str) -> int:
         """What a new note has in place of a head's number: above all that really stood at its path."""
-        query = "SELECT max(seq) FROM revisions WHERE file = ? AND entry <= ?"
-        (highest,) = self._view.index.connection.execute(query, (file, self._newest)).fetchone()
-        return max(int(highest or 0), self._view.workspace.entry_floor) + 1
+        last = self._view.index.last_at(file, self._newest)
+        return max(last.seq if last else 0, self._view.workspace.entry_floor) + 1
 
     def _blocked(self, supposed: list[Revision]) -> set[str]:
         leaving = {each.note for each in supposed}
