@@ -38,8 +38,9 @@ def merged_with_head(view: View, head: Revision, seq: int, text: str) -> str:
         versions = _Texts(view, since[::-1])
         hunks = [_hunk(view, each, versions) for each in result.conflicts[:_HUNKS_SHOWN]]
     first = hunks[0]
+    what = "the same words" if result.conflicts[0].has_choice else "the same part"
     message = (
-        f"{first['label']} changed the same words of {head.path} at {first['at']} ({first['reason']}),"
+        f"{first['label']} changed {what} of {head.path} at {first['at']} ({first['reason']}),"
         " so nothing was written."
     )
     raise conflict(view, head, message, "overlap", hunks=hunks, conflicts=len(result.conflicts))

@@ -10,6 +10,7 @@ from notestore.text.merge import MergeConflict, Merged, folding, merge
 from notestore.text.undo import undo_edits
 from notestore.text.work_budget import spent
 from tests.text.histories import History
+from tests.text.regroupings import Regrouping
 
 
 def note(row):
@@ -24,6 +25,36 @@ TABLE = "| item | count |/|---|---|"
 
 # Each has the base, our side, their side and the result.
 MERGES = {
+    "a heading was added, and a paragraph below it split": (
+        "# Steps//Read this first.//Stop the server./Delete the old disk.",
+        "# Steps//Read this first.//## Move//Stop the server./Delete the old disk.",
+        "# Steps//Read this first.//Stop the server.//Delete the old disk.",
+        "# Steps//Read this first.//## Move//Stop the server.//Delete the old disk.",
+    ),
+    "a heading was removed, and another added above it": (
+        "# S//- stop/- copy/- check//## Later//- wipe",
+        "# S//- stop/- copy/- check/- wipe",
+        "# S//- stop//## Then//- copy/- check//## Later//- wipe",
+        "# S//- stop//## Then//- copy/- check/- wipe",
+    ),
+    "two paragraphs were joined, and the first split": (
+        "Stop the server./Copy the data.//Delete the old disk.",
+        "Stop the server./Copy the data./Delete the old disk.",
+        "Stop the server.//Copy the data.//Delete the old disk.",
+        "Stop the server.//Copy the data./Delete the old disk.",
+    ),
+    "two lines in a row became headings": (
+        "Intro/Costs//Dates/Soon",
+        "Intro/Costs//## Dates/Soon",
+        "Intro/## Costs//Dates/Soon",
+        "Intro/## Costs//## Dates/Soon",
+    ),
+    "two lines were joined at words that the paragraph has twice, and a line put between them": (
+        "It shows how much there is, and how/much of it is free.",
+        "It shows how much there is, and how much of it is free.",
+        "It shows how much there is, and how/very/much of it is free.",
+        "It shows how much there is, and how very much of it is free.",
+    ),
     "a list was sorted, and an item removed": (
         "- Ann/- Bob/- Eve/- Mia",
         "- Mia/- Eve/- Bob/- Ann",
@@ -354,6 +385,28 @@ def test_applying_lone_edits_first_undoes_no_history_wrongly(monkeypatch, long):
         history = History(seed)
         undone = undo_edits(history.versions, history.chosen)
         assert history.verdict(undone.text, undone.conflicts) != "wrong", f"History({seed})"
+
+
+def test_lines_keep_their_order_where_the_doubt_is_which_new_heading_another_is_under():
+    base = "Pack boots.//Book the ferry."
+    merged = merge(*map(note, (base, f"# Trip//{base}", "Pack boots.//## Travel//Book the ferry.")))
+    assert merged.text == note("# Trip//Pack boots.//## Travel//Book the ferry.")
+    assert [(each.theirs, each.has_choice) for each in merged.conflicts] == [("## Travel\n", False)]
+
+
+HARD_REGROUPINGS = [1_099, 2_637, 4_035, 7_924, 8_009, 11_529]
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_regrouping_lines_gives_the_right_text_or_a_conflict(moves, long):
+    seeds, clean = range(25_000 if long else 1_000), 0
+    for seed in [*seeds, *HARD_REGROUPINGS]:
+        edits = Regrouping(seed, moves=moves)
+        base, ours, theirs, both = (edits.text(*sides) for sides in ((), (0,), (1,), (0, 1)))
+        for merged, right in ((merge(base, ours, theirs), both), (merge(ours, base, both), theirs)):
+            assert merged.conflicts or merged.text == right, f"Regrouping({seed}, {moves=})"
+            clean += not merged.conflicts
+    assert clean > 0.85 * 2 * len(seeds)
 
 
 def test_folding_shared_passages_changes_no_result(monkeypatch):

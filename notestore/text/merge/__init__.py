@@ -9,8 +9,9 @@
    is which line of the base, wherever it now stands.
 4. Three things are merged apart: what a line says (`words`), whether it stays and under what (`tree`),
    and the order (`layout`). What cannot be decided is a dispute (`items`).
-5. `doubts` looks for edits that do not go together, and `checks` tests the result as a whole.
-6. `conflicts` describes the disputes.
+5. `passages` keeps lines that nobody moved in their order, also where both sides changed their parents.
+6. `doubts` looks for edits that do not go together, and `checks` tests the result as a whole.
+7. `conflicts` describes the disputes.
 """
 
 from collections.abc import Callable, Sequence
@@ -28,6 +29,7 @@ from notestore.text.merge.lone_edits import apply_lone_edits
 from notestore.text.merge.long_lines import LongLines
 from notestore.text.merge.matching import Matching
 from notestore.text.merge.paragraphs import match_lines
+from notestore.text.merge.passages import Passages
 from notestore.text.merge.sequences import pick
 from notestore.text.merge.tree import Tree
 from notestore.text.work_budget import spend, spend_on_bytes
@@ -101,10 +103,15 @@ def _merge(
     tree = Tree(*matchings, disputes)
     if not tree.has_cycle():
         lines = layout.arrange(tree)
-        pieces = layout.join(lines, tree.outlines)
         find_doubts(tree, lines)
+        passages = Passages(tree, lines)
+        if mended := passages.torn and passages.mended():
+            lines = mended
+        elif passages.torn:
+            disputes.doubt_place(*passages.torn)
+        pieces = layout.join(lines, tree.outlines, passages.spacing())
         if not disputes.found:
-            checks.doubt_structure(tree, lines, pieces)
+            checks.doubt_structure(tree, lines, pieces, regrouped=bool(mended))
         if disputes.found or checks.words_add_up(tree, lines):
             return "\n".join([*pieces, ""]), tree, lines[-1] if lines else None
     disputes.found.clear()

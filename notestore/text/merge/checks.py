@@ -3,7 +3,7 @@
 from collections import Counter
 
 from notestore.text.merge.folding import Folded
-from notestore.text.merge.items import Item
+from notestore.text.merge.items import BASE, Item
 from notestore.text.merge.outline import Kind, Node, Outline
 from notestore.text.merge.tree import Tree
 from notestore.text.merge.words import WORD
@@ -24,8 +24,11 @@ def words_add_up(tree: Tree, lines: list[Item]) -> bool:
     return not any(count for word, count in words.items() if word not in ("---", "..."))
 
 
-def doubt_structure(tree: Tree, lines: list[Item], pieces: list[str]) -> None:
-    """Read the result anew: each line must be under the heading, and in the fence, that was meant."""
+def doubt_structure(tree: Tree, lines: list[Item], pieces: list[str], *, regrouped: bool) -> None:
+    """Read the result anew: each line must be under the heading, and in the fence, that was meant.
+
+    Once lines are `regrouped`, the text says which heading an old line has. A new one must have its writer's.
+    """
     folded = {item.text for item in lines if item.kind is Kind.FOLDED}
     outline = Outline([Folded(piece) if piece in folded else piece for piece in pieces])
     read = {node.line: node for node in outline.lines}
@@ -40,6 +43,8 @@ def doubt_structure(tree: Tree, lines: list[Item], pieces: list[str]) -> None:
         holder = item.parent
         while holder.kind not in (Kind.HEADING, Kind.ROOT, *_VERBATIM):
             holder = holder.parent
+        if regrouped and node and item.nodes[BASE] and not {holder.kind, node.parent.kind} & {*_VERBATIM}:
+            continue
         if item.kind is not Kind.FOLDED and (node is None or _holder(node).line != starts.get(holder)):
             tree.disputes.doubt_place(item)
             return

@@ -21,7 +21,8 @@ def find_doubts(tree: Tree, lines: list[Item]) -> None:
     _repeated_keys(tree, lines)
     _equal_lines_removed(tree)
     _among_shifted_lines(tree)
-    _surviving_text(tree)
+    _fenced_lines(tree, lines)
+    _surviving_text(tree, lines)
 
 
 def _placed_lines(tree: Tree) -> None:
@@ -32,7 +33,9 @@ def _placed_lines(tree: Tree) -> None:
             section = tree.of[node.section]
             strayed = section.text and section is not item.section() and not _went_along(tree, item, other)
             if section.nodes[BASE] in tree.guessed[other]:
-                tree.disputes.doubt_place(item, section)
+                after = section.node(other).after
+                rival = [tree.of[after]] if after and after.kind is Kind.HEADING else []
+                tree.disputes.doubt_place(item, section, *rival)
             elif strayed or _is_cut_off(tree, node, other):
                 tree.disputes.doubt_place(item)
 
@@ -191,14 +194,28 @@ def _among_shifted_lines(tree: Tree) -> None:
                 tree.disputes.doubt_place(tree.of[own.after])
 
 
-def _surviving_text(tree: Tree) -> None:
-    """Text that both sides seem to have removed may live on in one of them, moved and reworded."""
+def _fenced_lines(tree: Tree, lines: list[Item]) -> None:
+    """One side put a line into a fence or took it out of one, and the other edited it."""
+    for item in lines:
+        base, ours, theirs = item.nodes
+        if base and ours and theirs and ours.text != theirs.text:
+            for fencing, editing in ((ours, theirs), (theirs, ours)):
+                was, is_now = (node.parent.kind is Kind.FENCE for node in (base, fencing))
+                if was != is_now and editing.text != base.text:
+                    tree.disputes.doubt_place(item)
+
+
+def _surviving_text(tree: Tree, lines: list[Item]) -> None:
+    """Text that both sides seem to have removed may live on in either, moved and reworded."""
     removed = [(item, terms(old) - terms(new)) for item, old, new in tree.shared if old]
     if not removed:
         return
     gained = {side: _gained(tree, side) for side in SIDES}
+    present = set(lines)
+    both = gained[OURS].keys() & gained[THEIRS].keys()
+    once = {term for term in both if len({each[term] for each in gained.values()} & present) < 2}
     for side in (OURS, THEIRS):
-        own = gained[side].keys() - gained[other_side(side)].keys()
+        own = gained[side].keys() - once
         for item, lost in removed:
             if is_mostly_in(lost, own):
                 tree.disputes.doubt_place(item, gained[side][max(sorted(lost & own), key=len)])

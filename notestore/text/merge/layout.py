@@ -7,6 +7,7 @@ from itertools import pairwise
 from notestore.text.merge.folding import split
 from notestore.text.merge.items import BASE, OURS, SIDES, THEIRS, Item, other_side
 from notestore.text.merge.outline import Kind, Outline
+from notestore.text.merge.passages import Spacing
 from notestore.text.merge.sequences import merge_order, pick, reordered_stretches
 from notestore.text.merge.tree import Tree
 
@@ -187,10 +188,13 @@ def _added_text(run: list[Item]) -> str | None:
     return "\n" + "".join(f"{item.text}\n" for item in lines)
 
 
-def join(lines: list[Item], outlines: tuple[Outline, Outline, Outline]) -> list[str]:
-    """The result in pieces, as an outline reads them: each line, and each row of blank lines."""
+def join(lines: list[Item], outlines: tuple[Outline, Outline, Outline], spacing: Spacing) -> list[str]:
+    """The result in pieces, as an outline reads them: each line, and each row of blank lines.
+
+    `spacing` has the blank lines that are known to belong between two lines, whatever their blocks.
+    """
     gaps = [pick(*(each.lines[0].gap if each.lines else "" for each in outlines))]
-    gaps += (_gap(above, below) for above, below in pairwise(lines))
+    gaps += (spacing[pair] if pair in spacing else _gap(*pair) for pair in pairwise(lines))
     pieces: list[str] = []
     for gap, item in zip(gaps, lines, strict=False):
         if gap:

@@ -9,13 +9,14 @@ from typing import TypeVar
 from notestore.text.diff import Hunk
 
 T = TypeVar("T", bound=Hashable)
+Value = TypeVar("Value")
 
 _MOST_CELLS = 40_000
 _MOST_PASSES = 4
 _MOST_REORDERED = 5_000
 
 
-def pick(base: T, ours: T, theirs: T) -> T:
+def pick(base: Value, ours: Value, theirs: Value) -> Value:
     """The value of the side that changed it, or ours if both did."""
     return theirs if ours == base else ours
 

@@ -209,7 +209,7 @@ def is_rewrapped(old: list[str], new: list[str]) -> bool:
         return False
     sides = ((joints(old), within(old), within(new)), (joints(new), within(new), within(old)))
     return any(
-        joint in other and joint not in own
+        other.count(joint) > own.count(joint)
         for found, own, other in sides
         for joint in sorted(found)[:_JOINTS_TRIED]
     )
