@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 from weakref import WeakSet
@@ -24,11 +25,6 @@ _HAS_ID = "substr({0}id, 1, 8) = substr(:id, 1, 8) AND {0}id = :id"
 """Spelled so for the index changes_by_id."""
 _STAYING = "s.since <= :entry AND (s.until IS NULL OR s.until > :entry)"
 # A file's revisions are found through its stays. An index of their own would cost every edit a page.
-_NUMBERED_AT = f"""
-{_REVISION} FROM stays s INDEXED BY stays_ever CROSS JOIN revisions r INDEXED BY revisions_by_seq
-WHERE s.kind = :kind AND s.deleted IN (0, 1) AND s.path = :path
-    AND r.note = s.note AND r.seq = :seq AND r.file = :file
-LIMIT 1"""
 _LAST_STAY = """
 SELECT max(since) FROM stays INDEXED BY stays_ever
 WHERE kind = :kind AND deleted = {} AND path = :path AND since <= :entry"""
@@ -96,7 +92,17 @@ class Snapshot:
 
     def revision_at(self, file: str, seq: int) -> Revision | None:
         """The revision that had this number at this file. There is never more than one."""
-        return self._of_file(_NUMBERED_AT, file, seq=seq)
+        if (last := self.last_at(file)) is None or last.seq < seq:
+            return None
+        if (own := self.revision(last.note, seq)) and own.file == file:
+            return own
+
+        def highest(entry: int) -> int:
+            return so_far.seq if (so_far := self.last_at(file, entry)) else 0
+
+        # Numbers rise at a file, however many notes have passed through it.
+        found = self.last_at(file, bisect_left(range(last.entry), seq, key=highest))
+        return found if found and found.seq == seq else None
 
     def last_at(self, file: str, entry: int = NEWEST) -> Revision | None:
         """The last revision that was made at a file, by any note. Its number is the highest there."""
