@@ -80,7 +80,9 @@ def create_app(store: Store, loops: Sequence[Loop] = ()) -> Starlette:
 @asynccontextmanager
 async def _lifespan(app: Starlette) -> AsyncIterator[dict[str, object]]:
     with app.state.store as store, running(store, app.state.loops):
-        yield {} if store.cluster or store.rate_limit else {SHORTCUT: PlainRequests(store).take}
+        plain = PlainRequests(store)
+        yield {} if store.rate_limit or store.settings.cors_origins else {SHORTCUT: plain.take}
+        await plain.withdraw()
 
 
 async def _health(request: Request) -> Response:

@@ -8,6 +8,7 @@ from notestore.control.database import Control
 from notestore.control.rates import RateLimit
 from notestore.control.workspaces import WorkspaceRecord
 from notestore.durable import sync_folder
+from notestore.spare_files import SpareFiles
 from notestore.storage.leases import Leases
 from notestore.storage.log import Log
 from notestore.workspace.workspace import repository_path
@@ -25,6 +26,7 @@ class Backend(ABC):
     def __init__(self, data: Path) -> None:
         self.data = data
         _prepare(data)
+        self.spares = SpareFiles(data / "workspaces")
 
     @abstractmethod
     def log(self, record: WorkspaceRecord) -> Log: ...
@@ -44,8 +46,8 @@ class Backend(ABC):
     @abstractmethod
     def rate_limit(self, per_minute: int) -> RateLimit: ...
 
-    def close(self) -> None:  # noqa: B027
-        """Let go of connections."""
+    def close(self) -> None:
+        self.spares.close()
 
 
 def _prepare(data: Path) -> None:

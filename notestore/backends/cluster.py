@@ -59,7 +59,12 @@ class ClusterBackend(Backend):
         self.packs = Packs(self.database, blobs)
         self.cache = NodeCache(data, self.database, empty_repository)
         self._shared = Shared(
-            self.database, self.packs, self.cache, partial(self.compact, wait=False), self._compact_later
+            self.database,
+            self.packs,
+            self.cache,
+            self.spares,
+            partial(self.compact, wait=False),
+            self._compact_later,
         )
         self._background = background
         self._heads: WeakKeyDictionary[asyncio.AbstractEventLoop, SharedHeads] = WeakKeyDictionary()
@@ -135,6 +140,7 @@ class ClusterBackend(Backend):
         for heads in list(self._heads.values()):
             heads.close()
         self.database.close()
+        super().close()
 
     def _compact_later(self, shared_log: SharedLog) -> None:
         def try_to_compact() -> None:

@@ -14,7 +14,6 @@ from notestore.durable import sync_folder
 from notestore.errors import InvalidRequest
 from notestore.git.program import run_git
 from notestore.git.repository import adopt_repository, create_repository
-from notestore.spare_files import SpareFiles
 from notestore.storage.leases import LocalLeases
 from notestore.storage.log import Log
 
@@ -37,10 +36,9 @@ class LocalBackend(Backend):
         super().__init__(data)
         self.control = ControlFile(data / "control.sqlite")
         self.leases = LocalLeases(data)
-        self._spares = SpareFiles(data / "workspaces")
 
     def log(self, record: WorkspaceRecord) -> Log:
-        return Log(repository_path(self.data, record.name), self._spares)
+        return Log(repository_path(self.data, record.name), self.spares)
 
     def create(self, record: WorkspaceRecord) -> None:
         """A repository of that name that no workspace owns is adopted: its history is never written over."""
@@ -65,6 +63,3 @@ class LocalBackend(Backend):
 
     def rate_limit(self, per_minute: int) -> RateLimit:
         return RateFile(self.data / "rates.sqlite", per_minute)
-
-    def close(self) -> None:
-        self._spares.close()

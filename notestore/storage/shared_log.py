@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from notestore.errors import Busy, Corrupt, NotFound
+from notestore.spare_files import SpareFiles
 from notestore.storage.log import Log, NewPacks
 from notestore.storage.node_cache import POSITION, NodeCache
 from notestore.storage.packs import Pack, Packs, Span
@@ -47,6 +48,7 @@ class Shared:
     database: Database
     packs: Packs
     cache: NodeCache
+    spares: SpareFiles
     compact: Callable[["SharedLog"], object]
     compact_later: Callable[["SharedLog"], object]
 
@@ -55,7 +57,7 @@ class SharedLog(Log):
     is_shared = True
 
     def __init__(self, repository: Path, workspace: str, shared: Shared) -> None:
-        super().__init__(repository)
+        super().__init__(repository, shared.spares)
         self.repository = repository
         self.workspace = workspace
         self._shared = shared

@@ -39,16 +39,16 @@ class Protocol(HttpToolsProtocol):
 
     def _offer(self, cycle: RequestResponseCycle, app: Any) -> None:
         assert self._shortcut
-        if cycle.more_body or not self._shortcut(
-            cycle.scope, bytes(cycle.body), partial(self._answer, cycle)
-        ):
+        if cycle.more_body:
             super()._start_asgi_task(cycle, app)
+        else:
+            self._shortcut(cycle.scope, bytes(cycle.body), partial(self._answer, cycle, app))
 
-    def _answer(self, cycle: RequestResponseCycle, response: Response) -> None:
+    def _answer(self, cycle: RequestResponseCycle, app: Any, response: Response | None) -> None:
         """uvicorn checks each header, and deals with a client that is slow, gone or about to go."""
-        is_ours = isinstance(response, JsonReply)
-        if not is_ours or not cycle.keep_alive or self.flow.write_paused or self.transport.is_closing():
-            return super()._start_asgi_task(cycle, cast(Any, response))
+        is_ready = cycle.keep_alive and not (self.flow.write_paused or self.transport.is_closing())
+        if not (is_ready and isinstance(response, JsonReply)):
+            return super()._start_asgi_task(cycle, cast(Any, response) or app)
         head = b"\r\n".join(map(b": ".join, cycle.default_headers + response.raw_headers))
         self._joining.write_now(
             b"".join((STATUS_LINE[response.status_code], head, b"\r\n\r\n", response.body))
@@ -78,12 +78,13 @@ class _JoiningTransport:
 
     def write_now(self, data: bytes) -> None:
         held, self._held = self._held, b""
-        self._transport.writelines((held, data))
+        if not self.is_closing():
+            self._transport.writelines((held, data))
 
     def close(self) -> None:
         self._flush()
         self._transport.close()
 
     def _flush(self) -> None:
-        if self._held and not self.is_closing():
+        if self._held:
             self.write_now(b"")

@@ -19,12 +19,12 @@ from starlette.responses import Response
 from starlette.routing import compile_path
 from starlette.types import Scope
 
-from notestore.admission import authenticate_locally
-from notestore.errors import busy
+from notestore.admission import authenticate_locally, check_in_cluster
+from notestore.errors import Busy, busy
 from notestore.library.routes import ROUTES
 from notestore.operations.operation import Mutation, Outcome
 from notestore.operations.read_cache import read_encoded
-from notestore.store import Store
+from notestore.store import Access, Store
 from notestore_api.http.callers import ARRIVED, context_from, secret_in
 from notestore_api.http.errors import EXPECTED, error_response
 from notestore_api.http.inputs import check_json_values, json_fields
@@ -34,7 +34,8 @@ from notestore_api.rest.endpoint import REPLAYED, Endpoint
 from notestore_api.rest.notes import json_reply
 from notestore_api.rest.routes import ENDPOINTS
 
-Answer = Callable[[Response], None]
+Answer = Callable[[Response | None], None]
+"""None leaves the request to the application. Nothing has been changed then."""
 
 _HEADERS = frozenset(
     b"accept accept-encoding accept-language authorization connection content-length content-type host"
@@ -45,20 +46,22 @@ _CONTENT_TYPES = (None, b"application/json", b"application/json; charset=utf-8")
 _ENDPOINTS = {each.method: each for each in ENDPOINTS if each.operation.name in ("read", "write", "edit")}
 _PATH = compile_path(ROUTES["read"].path)[0]
 _MOST_BYTES = 64 * 1024
+_ANSWER_SECONDS = 0.1
 
 log = logging.getLogger(__name__)
 
 
 class PlainRequests:
-    """Only for a store on one machine without a rate limit, since a cluster and a limit must be awaited."""
+    """Not for a store with a rate limit, which takes a thread, or with CORS, which adds to every reply."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._loop = asyncio.get_running_loop()
         self._most_bytes = min(_MOST_BYTES, store.settings.max_body_bytes)
+        self._waiting: set[Future[Outcome[Any]]] = set()
 
-    def take(self, scope: Scope, body: bytes, answer: Answer) -> bool:
-        """Whether `answer` has been called, or will be. If not, nothing has been changed."""
+    def take(self, scope: Scope, body: bytes, answer: Answer) -> None:
+        """Call `answer` once, now or later."""
         headers = dict(scope["headers"])
         if not (
             (endpoint := _ENDPOINTS.get(scope["method"]))
@@ -71,38 +74,68 @@ class PlainRequests:
             and headers.get(b"accept") in _ACCEPTS
             and headers.get(b"content-type") in _CONTENT_TYPES
         ):
-            return False
-        store, operation, arrived = self._store, endpoint.operation, scope[ARRIVED]
+            return answer(None)
+        store, arrived = self._store, scope[ARRIVED]
         if isinstance(store.monitor, Metrics):
-            answer = partial(_counted, store.monitor, operation.name, arrived, answer)
-        try:
-            secret = secret_in(headers.get(b"authorization", b"").decode("latin-1"))
-            context = context_from(scope["client"], headers.get(b"user-agent", b"").decode("latin-1"))
-            access = authenticate_locally(store, secret, found["workspace"], context, arrived)
-            if not isinstance(operation, Mutation):
+            answer = partial(_counted, store.monitor, endpoint.operation.name, arrived, answer)
+        secret = secret_in(headers.get(b"authorization", b"").decode("latin-1"))
+        context = context_from(scope["client"], headers.get(b"user-agent", b"").decode("latin-1"))
+        serve = partial(self._serve, scope, endpoint, found["path"], body, answer)
+        if store.cluster is None:
+            return serve(partial(authenticate_locally, store, secret, found["workspace"], context, arrived))
+        if (check := check_in_cluster(store, secret, found["workspace"], context)) is None:
+            return answer(None)
+
+        def go_on(asked: asyncio.Future[Any]) -> None:
+            # The application would wait as long again for a database that is away.
+            if isinstance(error := asked.exception(), Busy):
+                return answer(error_response(Request(scope), error))
+            return serve(check.access)
+
+        return check.asked.add_done_callback(go_on)
+
+    async def withdraw(self) -> None:
+        """Once the server has stopped waiting for requests: refuse the changes that have not started."""
+        if [future for future in self._waiting if future.cancel()]:
+            await asyncio.sleep(_ANSWER_SECONDS)
+
+    def _serve(
+        self,
+        scope: Scope,
+        endpoint: Endpoint,
+        path: str,
+        body: bytes,
+        answer: Answer,
+        admit: Callable[[], Access | None],
+    ) -> None:
+        operation, settings = endpoint.operation, self._store.settings
+        response = future = None
+        # The application meets the same refusal, and knows which of several comes first.
+        with suppress(Exception):
+            if access := admit():
                 access.caller.require(operation.role)
-                answer(json_reply(read_encoded(access, found["path"])))
-                return True
-            check_json_values(body, store.settings)
-            fields = json_fields(body)
-            if fields.setdefault("path", path := found["path"]) != path or access.caller.role == "propose":
-                return False
-            future = operation.submit(access, request := operation.parse(fields))
-        except Exception:
-            return False
+                if not isinstance(operation, Mutation):
+                    response = json_reply(read_encoded(access, path))
+                elif access.caller.role != "propose":
+                    check_json_values(body, settings)
+                    if (fields := json_fields(body)).setdefault("path", path) == path:
+                        future = operation.submit(access, request := operation.parse(fields))
+        if future is None:
+            return answer(response)
         # Until its work has started, a change can be withdrawn.
-        timer = self._loop.call_later(store.settings.busy_seconds, future.cancel)
+        timer = self._loop.call_later(settings.busy_seconds, future.cancel)
+        self._waiting.add(future)
 
         def finish() -> None:
             timer.cancel()
+            self._waiting.discard(future)
             answer(_response(scope, endpoint, request, future))
 
         def wake(_: object) -> None:
             with suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
                 self._loop.call_soon_threadsafe(finish)
 
-        future.add_done_callback(wake)
-        return True
+        return future.add_done_callback(wake)
 
 
 def _response(scope: Scope, endpoint: Endpoint, request: object, future: Future[Outcome[Any]]) -> Response:
@@ -116,6 +149,9 @@ def _response(scope: Scope, endpoint: Endpoint, request: object, future: Future[
         return error_response(Request(scope), busy() if future.cancelled() else error)
 
 
-def _counted(metrics: Metrics, operation: str, arrived: float, answer: Answer, response: Response) -> None:
-    metrics.answered(operation, response.status_code, time.monotonic() - arrived)
+def _counted(
+    metrics: Metrics, operation: str, arrived: float, answer: Answer, response: Response | None
+) -> None:
+    if response:
+        metrics.answered(operation, response.status_code, time.monotonic() - arrived)
     answer(response)

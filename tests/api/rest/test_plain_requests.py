@@ -47,24 +47,31 @@ class Line:
         self.send(*request)
         return self.receive()
 
+    def introduce(self, key):
+        """A cluster looks a key up in a thread the first time, and again once it has noted the use."""
+        for _ in range(2):
+            self.ask(key, "GET", "nothing")
+        self.reached.clear()
+
     def close(self):
         self._replies.close()
         self.socket.close()
 
 
 @contextmanager
-def connected(store):
+def connected(store, **options):
     app, reached = create_app(store), []
 
     async def watched(scope, receive, send):
         reached.extend([scope["method"]] if scope["type"] == "http" else [])
         await app(scope, receive, send)
 
-    server = uvicorn.Server(uvicorn.Config(watched, http=Protocol, ws="none", log_config=None))
+    server = uvicorn.Server(uvicorn.Config(watched, http=Protocol, ws="none", log_config=None, **options))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         line = Line(listener.getsockname()[1], reached)
+        line.server = server
         try:
             yield line
         finally:
@@ -73,15 +80,19 @@ def connected(store):
             thread.join()
 
 
+@pytest.fixture(params=[False, True], ids=["one machine", "cluster"])
+def on_cluster(request):
+    return request.param
+
+
 @pytest.fixture
 def line(store, settings, clock, key):
-    if store.cluster:
-        pytest.skip("A cluster has no shortcut.")
     with connected(Store(settings, clock, Metrics())) as line:
         yield line
 
 
 def test_a_plain_write_edit_and_read_do_not_reach_the_application(line, key):
+    line.introduce(key)
     assert line.ask(key, "PUT", "a", NEW)[0] == 201
     assert line.ask(key, "PATCH", "a", {"append": "two\n", "reason": "test"})[0] == 200
     assert line.reached == []
@@ -181,6 +192,7 @@ def test_each_is_in_the_metrics(line, key):
 
 @pytest.mark.settings(busy_seconds=0.1)
 def test_a_write_that_cannot_start_in_time_is_withdrawn(line, key, access):
+    line.introduce(key)
     with access.workspace.repository.log.lock():
         status, headers, _ = line.ask(key, "PUT", "late", NEW)
     assert (status, headers["retry-after"], line.reached) == (503, "1", [])
@@ -203,11 +215,41 @@ def test_a_connection_is_closed_if_the_request_says_so(line, key):
 
 def test_a_write_whose_client_has_left_is_made_without_a_complaint(settings, key, access, caplog):
     with connected(Store(settings)) as line:
-        line.ask(key, "GET", "/healthz")
+        line.introduce(key)
         with access.workspace.repository.log.lock():
             line.send(key, "PUT", "a", NEW)
             line.close()
             time.sleep(0.2)
-        while not list_notes(access).items:
+        deadline = time.monotonic() + 30
+        while not list_notes(access).items and time.monotonic() < deadline:
             time.sleep(0.01)
+    assert [item.path for item in list_notes(access).items] == ["a"]
     assert caplog.text == ""
+
+
+def test_a_client_that_sends_ahead_and_leaves_causes_no_complaint(settings, key, caplog):
+    with connected(Store(settings)) as line:
+        line.introduce(key)
+        for name in "abc":
+            line.send(key, "PUT", name, NEW, NOT_PLAIN)
+        line.close()
+        time.sleep(0.5)
+    assert caplog.text == ""
+
+
+def test_a_write_that_outwaits_a_stop_is_withdrawn_and_answered(settings, key, access):
+    with connected(Store(settings), timeout_graceful_shutdown=0) as line:
+        line.introduce(key)
+        with access.workspace.repository.log.lock():
+            line.send(key, "PUT", "late", NEW)
+            time.sleep(0.3)
+            line.server.should_exit = True
+            assert (line.receive()[0], line.reached) == (503, [])
+    assert list_notes(access).items == []
+
+
+@pytest.mark.settings(cors_origins="https://app.example.com")
+def test_with_cors_every_reply_varies_by_origin(line, key):
+    line.introduce(key)
+    requests = [("PUT", "a", NEW), ("GET", "a"), ("GET", "a")]
+    assert [line.ask(key, *each)[1]["vary"] for each in requests] == ["Origin", *["Accept, Origin"] * 2]
