@@ -148,6 +148,19 @@ def spellings(keys: Collection[str], name: str) -> list[str]:
     return [name] if name in keys else [key for key in keys if key.casefold() == name.casefold()]
 
 
+def nested(fields: JsonValue, name: str) -> list[tuple[str, JsonValue]]:
+    """The values that a name such as `meta.owner` may stand for, in any case, each with its keys."""
+    if isinstance(fields, list):
+        return [found for item in fields for found in nested(item, name)]
+    found: list[tuple[str, JsonValue]] = []
+    for key, value in fields.items() if isinstance(fields, dict) else ():
+        if key.lower() == name.lower():
+            found.append((key, value))
+        elif name.lower().startswith(f"{key.lower()}."):
+            found += ((f"{key}\n{rest}", each) for rest, each in nested(value, name[len(key) + 1 :]))
+    return found
+
+
 def changed_keys(old: dict[str, JsonValue], new: dict[str, JsonValue]) -> list[str]:
     """The keys that were added, removed or given another value. To Python alone, true equals 1."""
     return [

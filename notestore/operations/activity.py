@@ -126,7 +126,7 @@ class Entries(Model):
     more: Annotated[bool | None, OMITTED_IF_NONE] = None
     """With after: further entries are waiting already."""
     notice: Annotated[str | None, OMITTED_IF_NONE] = None
-    """Says so when the folder has never held anything."""
+    """Says so when the folder, note, key or run is unknown."""
 
 
 @query("activity")
@@ -149,11 +149,23 @@ def activity(request: Activity, view: View) -> Entries:
         if request.op in (None, view.as_seen(entry).op)
     )
     items, more = _page(view, found, request.limit, describe_entry)
-    notice = None if items else view.unmatched(view.scope(request.folder))
+    notice = None if items else view.unmatched(view.scope(request.folder)) or _unknown(request, view)
     if request.after is None:
         return Entries(items=items, next_before=items[-1].id if more else None, notice=notice)
     next_after = items[-1].id if more else view.index.state.entry
     return Entries(items=items, next_before=None, next_after=next_after, more=more, notice=notice)
+
+
+def _unknown(request: Activity, view: View) -> str | None:
+    """An empty list would say that it did nothing, where its name may only be mistyped."""
+    seen = folder_scope(view.caller.folder)
+    if request.note_id and not next(Selected().entries(view, request.note_id, OPS), None):
+        return "No note has that id."
+    if request.prefix and not next(Selected(prefix=request.prefix).entries(view, seen, OPS), None):
+        return "No change has that prefix. A key's prefix is in its entries, and is not its label."
+    if request.run and not next(Selected(run=request.run).entries(view, seen, OPS), None):
+        return "No change is of that run."
+    return None
 
 
 def is_known(view: View, entry: int) -> bool:

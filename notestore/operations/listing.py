@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
-from notestore.change import Revision
+from notestore.change import Revision, fitted
 from notestore.index.snapshot import NEWEST
 from notestore.markdown import front_matter
 from notestore.model import NOT_BOOLEAN, OMITTED_IF_NONE, Model
@@ -164,12 +164,14 @@ def _from_index(request: List, view: View) -> Listing:
     else:
         found = view.index.listing(request.kind, folder, deleted=request.deleted, entry=moment, after=after)
     page = list(islice(found, request.limit))
+    items = [_listed(request, view, head) for head in page]
+    cursor = make_cursor(f"{as_of} {page[-1].entry} {page[-1].path}") if next(found, None) else None
     return Listing(
-        items=[_listed(request, view, head) for head in page],
-        cursor=make_cursor(f"{as_of} {page[-1].entry} {page[-1].path}") if next(found, None) else None,
+        items=items,
+        cursor=cursor,
         as_of=as_of,
         folders=_subfolders(request, view, folder, moment) if request.depth and not request.cursor else None,
-        notice=None if page else view.unmatched(request.folder),
+        notice=_absent_fields(request, items, cursor) if page else view.unmatched(request.folder),
     )
 
 
@@ -228,13 +230,24 @@ def _from_tables(request: List, filters: "list[Sql]", tables: Connection, view: 
         )
     elif not after and page[0].key is None and selecting.is_field(sort):
         notice = selecting.unknown_field(tables, folder, sort.removeprefix("-"))
+    items = [_listed(request, view, revision_of(view, row.entry)) for row in page]
+    cursor = _cursor(page[-1]) if len(rows) > len(page) else None
     return Listing(
-        items=[_listed(request, view, revision_of(view, row.entry)) for row in page],
-        cursor=_cursor(page[-1]) if len(rows) > len(page) else None,
+        items=items,
+        cursor=cursor,
         as_of=view.index.state.entry,
         folders=folders,
-        notice=notice,
+        notice=notice or _absent_fields(request, items, cursor),
     )
+
+
+def _absent_fields(request: List, items: list[Listed], cursor: str | None) -> str | None:
+    """Only for a list of one page, since another page may have them."""
+    if not (request.fields and items) or request.cursor or cursor:
+        return None
+    found = {name for item in items for name in item.fields or ()}
+    absent = [name for name in map(str.strip, request.fields.split(",")) if name and name not in found]
+    return f"No listed note has the field {fitted(' or '.join(absent), 200)}." if absent else None
 
 
 def _cursor(row: "Row") -> str:

@@ -105,9 +105,17 @@ class PartialEdit(Model):
             head = last and view.index.head(last.note)
             if head and not head.tombstone and head.file != made.file and view.sees(head.file):
                 return [f"This is a new note. The one that was there has moved to {head.path}."]
-        had = front_matter.fields(view.text(view.index.previous(made))) if self.unset else {}
+        dotted = [name for name in self.set or () if "." in name]
+        had = front_matter.fields(view.text(view.index.previous(made))) if self.unset or dotted else {}
         missing = (name for name in self.unset or () if not front_matter.spellings(had, name))
-        return [f"There was no field {fitted(name, 100)}." for name in missing]
+        beside = (
+            name
+            for name in dotted
+            if not front_matter.spellings(had, name) and front_matter.nested(had, name)
+        )
+        return [f"There was no field {fitted(name, 100)}." for name in missing] + [
+            f"{fitted(name, 100)} is a new top-level field. The nested one is unchanged." for name in beside
+        ]
 
     def _changed_meanwhile(self, before: str | None, now: str) -> str | None:
         """Which section or field this edit would replace without its writer having read it."""

@@ -1,15 +1,19 @@
 """Checking the role, folder and write paths that a key or a member is to have."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
 from notestore.control.keys import Role
-from notestore.errors import InvalidRequest
+from notestore.errors import Busy, InvalidRequest
 from notestore.operations.browsing import exists
 from notestore.paths import is_inside, parse_folder
+from notestore.sqlite import Connection
 from notestore.store import Access
 from notestore.workspace.folders import refuse_near_miss
+from notestore.workspace.rules import top_names
 from notestore.workspace.view import View
 
 WritePaths = Annotated[tuple[str, ...], Field(max_length=100)]
@@ -54,6 +58,20 @@ def unmatched_paths(view: View, paths: tuple[str, ...], kept: tuple[str, ...] = 
         if path not in kept:
             refuse_near_miss(view.index, path, "", files=True)
     return unmatched
+
+
+def unmatched_fields(access: Access, names: Sequence[str]) -> list[str]:
+    """Those that no note has. While a large workspace is first being indexed, none are named."""
+    from notestore.derived.tables import with_tables
+    from notestore.search.selecting import has_field
+    from notestore.search.tables import SEARCH
+
+    def absent(tables: Connection, view: View) -> list[str]:
+        return [name for name in names if not any(has_field(tables, "", each) for each in top_names(name))]
+
+    with suppress(Busy):
+        return with_tables(access, SEARCH, absent) if names else []
+    return []
 
 
 def _refused(message: str, hint: str) -> InvalidRequest:

@@ -14,7 +14,7 @@ from notestore.operations.audit import audited
 from notestore.operations.models import Nothing, Time
 from notestore.operations.operation import action, query
 from notestore.operations.retention import Idle, Removal, removal_in
-from notestore.operations.rights import unmatched_paths
+from notestore.operations.rights import unmatched_fields, unmatched_paths
 from notestore.paths import is_inside, parse_folder
 from notestore.search.stems import Language
 from notestore.settings import Days
@@ -108,6 +108,8 @@ class ChangedSettings(Removal, WorkspaceSettings):
     settings_revision: str
     unmatched: list[str]
     """The read-only paths that were sent, and name nothing today."""
+    unmatched_fields: list[str]
+    """The read-only fields that were sent, and that no note has today."""
 
 
 @action("settings", "master")
@@ -147,6 +149,9 @@ def change_settings(request: ChangeSettings, access: Access) -> ChangedSettings:
         **dict(record.settings),
         settings_revision=_revision(record.settings),
         unmatched=unmatched,
+        unmatched_fields=unmatched_fields(
+            access, record.settings.read_only_fields if request.read_only_fields else ()
+        ),
         **dict(removal_in(store, record)),
     )
 

@@ -165,8 +165,12 @@ def refuse_odd_dates(tables: Connection, folder: str, where: Sequence[str]) -> N
                 )
 
 
+def has_field(tables: Connection, folder: str, name: str) -> bool:
+    return _any(tables, folder, [Sql("SELECT entry FROM fields WHERE name = ?", (name_key(name),))])
+
+
 def unknown_field(tables: Connection, folder: str, name: str) -> str | None:
-    if _any(tables, folder, [Sql("SELECT entry FROM fields WHERE name = ?", (name_key(name),))]):
+    if has_field(tables, folder, name):
         return None
     known = _commonest(tables, folder, "name", Sql("1"))
     return f"No note has the field {_shown(name)}.{_instead('Fields', name_key(name), known)}"

@@ -138,14 +138,19 @@ def _guarded(view: View, blob: Blob | None) -> dict[str, _Field]:
         parsed = front_matter.parse(text)
         view.guarded_fields[blob] = {
             name: _Field(
-                _digest([each for each in parsed.fields.items() if each[0].lower() == name.lower()]),
-                _digest(front_matter.field_source(text, name)),
+                _digest(front_matter.nested(parsed.fields, name)),
+                _digest([line for each in top_names(name) for line in front_matter.field_source(text, each)]),
                 parsed.error is None,
             )
             for name in view.workspace.settings.read_only_fields
         }
     found: dict[str, _Field] = view.guarded_fields[blob]
     return found
+
+
+def top_names(name: str) -> list[str]:
+    """A name such as `meta.owner` is that of a top-level field, or lies in the field `meta`."""
+    return list(dict.fromkeys([name, name.partition(".")[0]]))
 
 
 def _digest(found: list[Any]) -> bytes | None:

@@ -79,3 +79,27 @@ def test_rules_saved_from_a_stale_reading_are_a_conflict(api):
 @pytest.mark.parametrize("path", ["  ", "a/ ", "\u3000"])
 def test_a_blank_name_makes_no_note(api, path):
     refused(api.put(f"/notes/{path}", {"content": "x", "reason": "r"}), 400, "invalid_path")
+
+
+def test_a_rule_for_a_field_that_no_note_has_says_so(api):
+    api.write("a", "---\nOwner: ann\nmeta:\n  due: May\n---\n")
+    names = ["owner", "ownr", "owner,meta", "meta.due", "mta.due"]
+    changed = ok(api.patch("/settings", {"readOnlyFields": names}))
+    assert changed["unmatchedFields"] == ["ownr", "owner,meta", "mta.due"]
+
+
+@pytest.mark.parametrize("asked", [{"prefix": "agent"}, {"run": "typo"}, {"noteId": "nt_none"}])
+def test_activity_says_that_a_name_is_unknown(api, asked):
+    api.with_key("agent").write("a", "text", run="job")
+    found = ok(api.get("/activity", **asked))
+    assert (found["items"], found["notice"][:3]) == ([], "No ")
+    assert "notice" not in ok(api.get("/activity", run="job", op="delete"))
+
+
+@pytest.mark.parametrize("sort", ["path", "at"])
+def test_a_list_names_the_fields_that_none_of_its_notes_has(api, sort):
+    api.write("a", "text")
+    api.write("b", "---\ndue: May\n---\n")
+    listed = ok(api.get("/notes", fields="due,nope", sort=sort))
+    assert listed["notice"] == "No listed note has the field nope."
+    assert "notice" not in ok(api.get("/notes", fields="due", sort=sort, limit=1))

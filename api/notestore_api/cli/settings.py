@@ -70,6 +70,8 @@ def settings(
     _print_settings(changed or now)
     for path in changed.unmatched if changed else ():
         print_notice(f"There is no note or folder {path} today. The rule holds for what is put there.")
+    for name in changed.unmatched_fields if changed else ():
+        print_notice(f"No note has the field {name} today. The rule holds for any that gains it.")
     if changed and dry_run:
         print_notice("This was a dry run.")
 

@@ -96,3 +96,33 @@ def test_a_field_is_guarded_however_its_front_matter_is_spelt(api, writer, befor
     api.write("mail", before)
     response = writer.put("/notes/mail", {"content": after, "baseRevision": 1, "reason": "r"})
     assert (response.status_code, api.text("mail")) == ((200, after) if allowed else (403, before))
+
+
+NESTED = "---\nmeta:\n  owner: ann\n  due: May\n---\ntext\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        (NESTED.replace("May", "June").replace("text", "more"), 200),
+        (NESTED.replace("ann", "bob"), 403),
+        (NESTED.replace("  owner: ann\n", ""), 403),
+        (NESTED.replace("  due", "  OWNER: bob\n  due"), 403),
+        (NESTED.replace("meta:", "meta.owner: bob\nmeta:"), 403),
+        (NESTED.replace("ann", "[bob"), 403),
+        ("---\nmeta: {due: May, owner: bob}\n---\n", 403),
+    ],
+)
+def test_a_rule_can_name_a_nested_field(api, text, status):
+    api.write("nested", NESTED)
+    ok(api.patch("/settings", {"readOnlyFields": ["meta.owner"]}))
+    write = {"content": text, "baseRevision": 1, "reason": "r"}
+    assert api.with_key("agent").put("/notes/nested", write).status_code == status
+
+
+def test_setting_a_dotted_name_says_that_the_nested_field_is_unchanged(api):
+    api.write("nested", NESTED)
+    edit = {"set": {"meta.owner": "bob", "og.title": "x"}, "baseRevision": 1, "reason": "r"}
+    assert ok(api.patch("/notes/nested", edit))["warnings"] == [
+        "meta.owner is a new top-level field. The nested one is unchanged."
+    ]

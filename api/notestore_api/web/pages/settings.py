@@ -14,6 +14,7 @@ from notestore.operations.keys import Key, create_key, disconnect, list_connecti
 from notestore.operations.members import Member, add_member, change_member, list_members, remove_member
 from notestore.operations.retention import reactivate, retention
 from notestore.operations.revocation import would_remain
+from notestore.operations.rights import unmatched_fields
 from notestore.operations.settings import change_settings, describe
 from notestore.operations.view_links import create_link, list_links, revoke_link
 from notestore.times import format_time
@@ -34,6 +35,7 @@ def _settings(visit: Visit, error: NotestoreError | None = None, section: str = 
         section=section,
         about=about,
         unmatched=access.read(lambda view: [rule for rule in rules if not exists(view, rule)]),
+        unmatched_fields=unmatched_fields(access, about.settings.read_only_fields) if master else [],
         retention=retention(access),
         languages=Stemmer.algorithms(),
         keys=keys,
