@@ -381,7 +381,7 @@ def test_a_very_long_line_is_read_only_near_its_edits(space):
 
 def test_applying_lone_edits_first_undoes_no_history_wrongly(monkeypatch, long):
     monkeypatch.setattr("notestore.text.merge._MANY_LINES", 0)
-    for seed in range(10_000 if long else 400):
+    for seed in range(10_000) if long else [*range(400), 727]:
         history = History(seed)
         undone = undo_edits(history.versions, history.chosen)
         assert history.verdict(undone.text, undone.conflicts) != "wrong", f"History({seed})"
@@ -392,6 +392,102 @@ def test_lines_keep_their_order_where_the_doubt_is_which_new_heading_another_is_
     merged = merge(*map(note, (base, f"# Trip//{base}", "Pack boots.//## Travel//Book the ferry.")))
     assert merged.text == note("# Trip//Pack boots.//## Travel//Book the ferry.")
     assert [(each.theirs, each.has_choice) for each in merged.conflicts] == [("## Travel\n", False)]
+
+
+# Each has the base, one side, the other side, and the only result that may come without a conflict.
+NEVER_WRONG = {
+    "a fence was split, and a line appended": (
+        "```/build/test/deploy/```",
+        "```/build/test/```/Then:/```/deploy/```",
+        "```/build/test/deploy/notify/```",
+        "```/build/test/```/Then:/```/deploy/notify/```",
+    ),
+    "a fence was split by both": (
+        "```/build/test/pack/deploy/ping/```",
+        "```/build/test/```/Last:/```/pack/deploy/ping/```",
+        "```/build/```/Next:/```/test/pack/deploy/ping/```",
+        "```/build/```/Next:/```/test/```/Last:/```/pack/deploy/ping/```",
+    ),
+    "a fence was split, and a paragraph put before it": (
+        "Intro.//```/build/test/deploy/```",
+        "Intro.//```/build/```//Then://```/test/deploy/```",
+        "Intro.//Log in.//```/build/test/deploy/```",
+        "Intro.//Log in.//```/build/```//Then://```/test/deploy/```",
+    ),
+    "a list was indented less, and gained an item": (
+        "- Fruit/    - apples",
+        "- Fruit/  - apples",
+        "- Fruit/    - apples/    - pears",
+        "- Fruit/  - apples/  - pears",
+    ),
+    "a list was numbered, and an item gained a child": (
+        "- Fruit/- Tools",
+        "1. Fruit/2. Tools",
+        "- Fruit/  - apples/- Tools",
+        "1. Fruit/   - apples/2. Tools",
+    ),
+    "a line was split by a heading, and a paragraph appended": (
+        "It fails on large files. Use rsync.",
+        "It fails on large files.//## Fix//Use rsync.",
+        "It fails on large files. Use rsync.//That is all.",
+        "It fails on large files.//## Fix//Use rsync.//That is all.",
+    ),
+    "two paragraphs became one line, and a line was put between them": (
+        "Is it up?//Visit the status page to see.",
+        "Is it up? Visit the status page to see.",
+        "Is it up?/Ask first.//Visit the status page to see.",
+        "Is it up?/Ask first. Visit the status page to see.",
+    ),
+    "a paragraph was wrapped anew, and quoted": (
+        "One two three four/five six.",
+        "One two three/four five six.",
+        "> One two three four/> five six.",
+        "> One two three/> four five six.",
+    ),
+    "math blocks were joined, and one gained a line": (
+        "$$/a = b/$$//$$/c = d/e = f/$$",
+        "$$/a = b/c = d/e = f/$$",
+        "$$/a = b/x = y/$$//$$/c = d/e = f/$$",
+        "$$/a = b/x = y/c = d/e = f/$$",
+    ),
+    "a callout was removed, and gained a line": (
+        "Intro.//> [!tip] Safe/> apples//End.",
+        "Intro.//End.",
+        "Intro.//> [!tip] Safe/> apples/> pears//End.",
+        None,
+    ),
+    "indented code was fenced, and gained a line": (
+        "Run://    make build/    make test",
+        "Run://```/make build/make test/```",
+        "Run://    make build/    make clean/    make test",
+        "Run://```/make build/make clean/make test/```",
+    ),
+    "a numbered list was split, and gained an item": (
+        "1. Stop it/2. Copy files",
+        "1. Stop it//Then://1. Copy files",
+        "1. Stop it/2. Copy files/3. Start again",
+        "1. Stop it//Then://1. Copy files/3. Start again",
+    ),
+    "a paragraph was split and went on, and a fence was put after it": (
+        "Stash it. The/rest stays.//Thanks.",
+        "Stash it. The/rest stays.//```/git stash/```//Thanks.",
+        "Stash it.//The/rest stays./So it goes.//Thanks.",
+        "Stash it.//The/rest stays./So it goes.//```/git stash/```//Thanks.",
+    ),
+    "both defined one footnote": (
+        "Tea is hot.//Ice is cold.",
+        "Tea is hot.[^1]//Ice is cold.//[^1]: Usually.",
+        "Tea is hot.//Ice is cold.[^1]//[^1]: Always.",
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize("rows", NEVER_WRONG.values(), ids=NEVER_WRONG.keys())
+def test_the_result_is_right_or_a_conflict_when(rows):
+    base, one, other = map(note, rows[:3])
+    for merged in (merge(base, one, other), merge(base, other, one)):
+        assert merged.conflicts or (rows[3] and merged.text == note(rows[3]))
 
 
 HARD_REGROUPINGS = [1_099, 2_637, 4_035, 7_924, 8_009, 11_529]

@@ -121,7 +121,7 @@ def test_an_undo_agrees_with_a_model_that_knows_each_lines_fate(plan):
     assert "".join(clash.written for clash in undone.conflicts) == "".join(clashes)
 
 
-HARD_SEEDS = [8_575, 21_550, 42_440, 51_107, 53_582, 80_103, 94_592]
+HARD_SEEDS = [8_575, 21_550, 23_874, 42_440, 51_107, 53_582, 80_103, 94_592]
 """Each needs a rule of the merge that the first 1,500 do not."""
 
 

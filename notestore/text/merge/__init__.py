@@ -10,7 +10,7 @@
 4. Three things are merged apart: what a line says (`words`), whether it stays and under what (`tree`),
    and the order (`layout`). What cannot be decided is a dispute (`items`).
 5. `passages` keeps lines that nobody moved in their order, also where both sides changed their parents.
-6. `doubts` looks for edits that do not go together, and `checks` tests the result as a whole.
+6. `doubts` looks for edits that do not go together, and `checks` and `nesting` test the result as a whole.
 7. `conflicts` describes the disputes.
 """
 
@@ -28,6 +28,7 @@ from notestore.text.merge.line_ends import LineEnds
 from notestore.text.merge.lone_edits import apply_lone_edits
 from notestore.text.merge.long_lines import LongLines
 from notestore.text.merge.matching import Matching
+from notestore.text.merge.nesting import doubt_nesting
 from notestore.text.merge.paragraphs import match_lines
 from notestore.text.merge.passages import Passages
 from notestore.text.merge.sequences import pick
@@ -112,6 +113,9 @@ def _merge(
         pieces = layout.join(lines, tree.outlines, passages.spacing())
         if not disputes.found:
             checks.doubt_structure(tree, lines, pieces, regrouped=bool(mended))
+        for check in (checks.doubt_order, doubt_nesting):
+            if not disputes.found:
+                check(tree, lines)
         if disputes.found or checks.words_add_up(tree, lines):
             return "\n".join([*pieces, ""]), tree, lines[-1] if lines else None
     disputes.found.clear()

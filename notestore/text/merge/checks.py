@@ -1,4 +1,4 @@
-"""Checks of a merged text, by counting its words and by reading it again."""
+"""Checks of a merged text: by the number and the order of its words, and by reading it again."""
 
 from collections import Counter
 
@@ -22,6 +22,46 @@ def words_add_up(tree: Tree, lines: list[Item]) -> bool:
             words[word] += count
     # The rules around front matter come back when one side removed it and the other added a key.
     return not any(count for word, count in words.items() if word not in ("---", "..."))
+
+
+def doubt_order(tree: Tree, lines: list[Item]) -> None:
+    """Words that every version has in a row must stay so, with all that a side put between them.
+
+    It uses no match of lines, so it also holds where lines were split or joined.
+    """
+    texts = [[node.text for node in outline.lines] for outline in tree.outlines]
+    texts.append([item.text for item in lines])
+    copies = [Counter(each) for each in texts]
+    # A line that nobody changed counts as one word.
+    whole = {text for text, count in copies[0].items() if all(each[text] == count for each in copies[1:])}
+
+    def words_of(text: str) -> list[str]:
+        return [f"\n{text}"] if text in whole else WORD.findall(text)
+
+    words = [[word for text in each for word in words_of(text)] for each in texts]
+    counts = [Counter(each) for each in words]
+    single = {word for word, count in counts[3].items() if count == 1}
+    marks = {word for word in single if all(each[word] == 1 for each in counts[:3])}
+    added = {word for word in single if not counts[0][word] and counts[1][word] + counts[2][word] == 1}
+    base, ours, theirs, merged = (_preceding(each, marks, added) for each in words)
+    firm = {before for word, before in base.items() if before == ours[word] == theirs[word]}
+    for word, before in (ours | theirs).items():
+        if merged[word] != before and before in firm:
+            tree.disputes.doubt_place(
+                next((each for each in lines if word in words_of(each.text)), lines[-1])
+            )
+            return
+
+
+def _preceding(words: list[str], marks: set[str], added: set[str]) -> dict[str, str]:
+    """For each mark and each added word, the last mark before it. The empty word stands for both ends."""
+    found, last = {}, ""
+    for word in words:
+        if word in marks:
+            found[word], last = last, word
+        elif word in added:
+            found[word] = last
+    return found | {"": last}
 
 
 def doubt_structure(tree: Tree, lines: list[Item], pieces: list[str], *, regrouped: bool) -> None:

@@ -1,5 +1,6 @@
 """Finding where edits of different lines do not go together. Each finding becomes a conflict."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
@@ -10,6 +11,8 @@ from notestore.text.merge.outline import Kind, Node
 from notestore.text.merge.tree import Tree
 from notestore.text.merge.words import CELL_BORDER, is_mostly_in, terms
 
+_DEFINITION = re.compile(r"\[[^][]+\]:")
+
 
 def find_doubts(tree: Tree, lines: list[Item]) -> None:
     """`lines` is the merged note, in order."""
@@ -19,9 +22,11 @@ def find_doubts(tree: Tree, lines: list[Item]) -> None:
     _changed_columns(tree, lines)
     _code_blocks(tree, lines)
     _repeated_keys(tree, lines)
+    _repeated_definitions(tree, lines)
     _equal_lines_removed(tree)
     _among_shifted_lines(tree)
     _fenced_lines(tree, lines)
+    _split_fences(tree)
     _surviving_text(tree, lines)
 
 
@@ -166,6 +171,17 @@ def _repeated_keys(tree: Tree, lines: list[Item]) -> None:
                 tree.disputes.doubt_place(first, item)
 
 
+def _repeated_definitions(tree: Tree, lines: list[Item]) -> None:
+    """Each side defined a footnote or a link under the same label, so one of the two would be lost."""
+    seen: dict[str, Item] = {}
+    for item in lines:
+        if item.kind is Kind.PROSE and (found := _DEFINITION.match(item.text)):
+            first = seen.setdefault(found[0].lower(), item)
+            pairs = zip(first.nodes, item.nodes, strict=True)
+            if not any(one and other for one, other in pairs):
+                tree.disputes.doubt_place(first, item)
+
+
 def _equal_lines_removed(tree: Tree) -> None:
     """Of several equal lines, both sides may have removed the same one, or each another."""
     removed: list[dict[tuple[Node, str], Item]] = [{}, {}]
@@ -203,6 +219,29 @@ def _fenced_lines(tree: Tree, lines: list[Item]) -> None:
                 was, is_now = (node.parent.kind is Kind.FENCE for node in (base, fencing))
                 if was != is_now and editing.text != base.text:
                     tree.disputes.doubt_place(item)
+
+
+def _split_fences(tree: Tree) -> None:
+    """One side split a fence or joined two. Nothing says which part the other side's changes belong to."""
+    split = {side: _split_by(tree, side) for side in SIDES}
+    for side in SIDES:
+        for fence in split[side]:
+            if (base := fence.nodes[BASE]) and (other := fence.nodes[other_side(side)]):
+                added = [item for node in other.children if not (item := tree.of[node]).nodes[BASE]]
+                if added or other.text != base.text or fence in split[other_side(side)]:
+                    tree.disputes.doubt_place(fence, *added)
+
+
+def _split_by(tree: Tree, side: int) -> dict[Item, None]:
+    """The fences whose lines a side gave to a new one, or took from one that is gone."""
+    found: dict[Item, None] = {}
+    for node in tree.outlines[BASE].lines:
+        twin = tree.of[node].nodes[side]
+        if twin and node.parent.kind is twin.parent.kind is Kind.FENCE:
+            old, new = tree.of[node.parent], tree.of[twin.parent]
+            if not (old.nodes[side] and new.nodes[BASE]):
+                found |= {old: None, new: None}
+    return found
 
 
 def _surviving_text(tree: Tree, lines: list[Item]) -> None:

@@ -68,6 +68,11 @@ def _lone_edits(versions: list[list[str]], *, same_columns: bool) -> list[tuple[
     # Words of a line that both sides changed may have gone elsewhere in one of them.
     contested = terms(" ".join(counts[BASE].keys() - counts[OURS].keys() - counts[THEIRS].keys()))
     body = _end_of_front_matter(base)
+    # A line that a side has also put somewhere may have moved, even if it now has fewer copies.
+    arrived = {
+        side: {line for each in stretches for line in set(versions[side][each[side]]) - set(base[each[BASE]])}
+        for side in (OURS, THEIRS)
+    }
     edits = []
     for stretch in stretches:
         old, ours, theirs = (lines[part] for lines, part in zip(versions, stretch, strict=True))
@@ -78,7 +83,9 @@ def _lone_edits(versions: list[list[str]], *, same_columns: bool) -> list[tuple[
         if (
             (has_moves and len(old) != len(new))
             or any(line in counts[other_side(side)] or line in counts[BASE] for line in added if line)
-            or any(counts[side][line] >= counts[BASE][line] for line in removed if line)
+            or any(
+                counts[side][line] >= counts[BASE][line] or line in arrived[side] for line in removed if line
+            )
             or any(map(_STRUCTURE.match, removed | added))
             or (not same_columns and any("|" in line for line in removed | added))
             or list(filter(_STRUCTURE.match, old)) != list(filter(_STRUCTURE.match, new))

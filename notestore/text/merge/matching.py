@@ -105,7 +105,7 @@ class Matching:
         for outline in (self.base, self.side) if old and new else ():
             last = self.base.root
             for node in outline.lines:
-                if node.kind is Kind.HEADING and node in self.twin:
+                if node in self.twin:
                     last = node if outline is self.base else self.twin[node]
                 above[node] = last
         keys = [[(above[node], node.text) for node in each] for each in (old, new)] if above else [[], []]

@@ -87,6 +87,12 @@ class Passages:
                 last = 0
                 for item in between:
                     follows[item] = last = numbers.get(item, last)
+        # A line that goes on from the one before the gap comes before one that starts a block.
+        for side, between in zip(SIDES, sides, strict=True):
+            for item in between:
+                if item.node(side).gap or item.nodes[BASE] or item.kind is not Kind.PROSE:
+                    break
+                follows[item] = -1
         own = set(ours)
         theirs = [item for item in theirs if item not in own]
         return list(merge(ours, theirs, key=lambda item: (follows[item], self._places[item])))

@@ -17,6 +17,8 @@ _TERM = re.compile(rf"[^\W{_UNSPACED}]+")
 _UNSPACED_PAIR = re.compile(rf"(?=([{_IDEOGRAPHS}{_SYLLABLES}]{{2}}))")
 _IDEOGRAPH, _SYLLABLE = re.compile(f"[{_IDEOGRAPHS}]"), re.compile(f"[{_SYLLABLES}]")
 _MARKER = re.compile(r"[ \t]*(?:(?:[-*+]|\d{1,9}[.)])[ \t]+(?:\[.\][ \t]+)?|#{1,6}[ \t]+)?")
+_STRAY_QUOTES = re.compile(r"(?<=[^>\s] )>(?!\S)"), re.compile(r"^> *$", re.MULTILINE)
+"""A quote's sign within a line, and one with nothing after it."""
 CELL_BORDER = re.compile(r"(?<!\\)\|")
 _WHOLE_WORD = 4
 _LONGEST_WORD = 6
@@ -138,7 +140,13 @@ def merge_words(base: str, ours: str, theirs: str) -> LineMerge:
     if any(is_mostly_in(each, found) for each in lost for found in gained):
         # Both took these words from their place, but one side only moved them along the line.
         return merge_whole(base, ours, theirs)
-    return LineMerge("".join(one), "".join(other), merged.shared)
+    merged.ours, merged.theirs = "".join(one), "".join(other)
+    for stray in _STRAY_QUOTES if ">" in merged.ours else ():
+        strays = [len(stray.findall(text)) for text in (merged.ours, ours, theirs)]
+        if strays[0] > max(strays[1:]):
+            # One side quoted the lines, and the other wrapped them anew.
+            return merge_whole(base, ours, theirs)
+    return merged
 
 
 def is_mostly_in(lost: set[str], found: set[str]) -> bool:
