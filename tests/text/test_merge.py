@@ -474,6 +474,12 @@ NEVER_WRONG = {
         "Stash it.//The/rest stays./So it goes.//Thanks.",
         "Stash it.//The/rest stays./So it goes.//```/git stash/```//Thanks.",
     ),
+    "a numbered item was indented, and the one before it removed": (
+        "1. Pack/   1. Boots/2. Tent",
+        "1. Pack/   1. Boots/   2. Tent",
+        "1. Pack/2. Tent",
+        "1. Pack/   1. Tent",
+    ),
     "both defined one footnote": (
         "Tea is hot.//Ice is cold.",
         "Tea is hot.[^1]//Ice is cold.//[^1]: Usually.",

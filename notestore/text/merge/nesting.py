@@ -12,14 +12,15 @@ from notestore.text.merge.outline import Kind, Node
 from notestore.text.merge.tree import Tree
 
 _START = re.compile(r"((?: {0,3}> ?)*)( *)((?:[-*+]|\d{1,9}[.)])(?: {1,4}(?! )| |$))?")
+_LATE_NUMBER = re.compile(r"(?!1\D)\d")
 _TAG = re.compile(r"<(/?)(?:details|div|table|ul|ol|pre|blockquote)\b|(<!--)|(-->)")
 
 
 class Nest(NamedTuple):
     item: Item | None
     """The list item."""
-    is_too_deep: bool
-    """It is indented so far that it is code, or part of the paragraph above."""
+    is_text: bool
+    """It cannot be an item: it is indented too far, or would start a list within one at a number above 1."""
     callout: Item | None
     is_literal: bool
     """It is in a math block, or in a fence within a quote."""
@@ -47,7 +48,7 @@ def _is_read(line: Item | Node) -> bool:
 
 
 def _nests(lines: Iterable[tuple[Item, str]]) -> dict[Item, Nest]:
-    found = {}
+    found: dict[Item, Nest] = {}
     opened: list[tuple[int, Item]] = []
     callout, is_literal, tags = None, False, 0
     for item, text in lines:
@@ -65,9 +66,10 @@ def _nests(lines: Iterable[tuple[Item, str]]) -> dict[Item, Nest]:
         while opened and opened[-1][0] > len(indent):
             opened.pop()
         margin, parent = opened[-1] if opened else (0, None)
-        is_too_deep = len(indent) >= margin + 4
-        found[item] = Nest(parent, is_too_deep, callout, is_literal, tags)
-        if marker and not is_too_deep:
+        starts_late = parent and parent is next(reversed(found)) and _LATE_NUMBER.match(marker)
+        is_text = len(indent) >= margin + 4 or bool(starts_late)
+        found[item] = Nest(parent, is_text, callout, is_literal, tags)
+        if marker and not is_text:
             opened.append((len(indent + marker), item))
         if quote and rest.startswith("[!"):
             callout = item
