@@ -5,8 +5,8 @@
 1. `line_ends` sets aside how each version was saved.
 2. A long note is made short: `lone_edits` applies the edits that nothing of the other side comes near,
    and `long_lines` and `folding` hide the text that no side changed.
-3. `outline` reads each version as a tree of lines. `matching` and `paragraphs` find which line of a side
-   is which line of the base, wherever it now stands.
+3. `outline` reads each version as a tree of lines. `matching`, with `regrouping` and `paragraphs`, finds
+   which line of a side is which line of the base, wherever it now stands.
 4. Three things are merged apart: what a line says (`words`), whether it stays and under what (`tree`),
    and the order (`layout`). What cannot be decided is a dispute (`items`).
 5. `passages` keeps lines that nobody moved in their order, also where both sides changed their parents.

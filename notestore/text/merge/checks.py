@@ -47,9 +47,8 @@ def doubt_order(tree: Tree, lines: list[Item]) -> None:
     firm = {before for word, before in base.items() if before == ours[word] == theirs[word]}
     for word, before in (ours | theirs).items():
         if merged[word] != before and before in firm:
-            tree.disputes.doubt_place(
-                next((each for each in lines if word in words_of(each.text)), lines[-1])
-            )
+            holders = (each for each in lines if word in words_of(each.text))
+            tree.disputes.doubt_place(next(holders, lines[-1]))
             return
 
 

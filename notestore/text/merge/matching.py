@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import groupby, pairwise
 
 from notestore.text.merge.outline import Kind, Node, Outline
+from notestore.text.merge.regrouping import joined_sections, regrouped_lines, splits
 from notestore.text.merge.sequences import in_order, unique_pairs
 from notestore.text.merge.words import terms, without_marker
 
@@ -56,7 +57,11 @@ class Matching:
         staying = {node for node in self._unmatched(old) if label(node) or node.section not in self.twin}
         staying.update(node for node in self._unmatched(new) if node.section not in self.twin)
         self._match_unique(old, new, lambda node: node if node in staying else node.text)
-        self._match_regrouped(self._unmatched(old), self._unmatched(new))
+        for one, other in regrouped_lines(
+            self._unmatched(old), self._unmatched(new), (base, side), self.twin
+        ):
+            if not label(one):
+                self._pair(one, other)
         self._descend()
         count = len(self.twin)
         self._match_unique(self._unmatched(old), self._unmatched(new), lambda node: node.text)
@@ -94,24 +99,8 @@ class Matching:
             self._match_by_votes(
                 (one.section, other.section, len(one.text))
                 for one, other in pairs
-                if not (
-                    _splits(one.section, other.section, same) or _splits(other.section, one.section, same)
-                )
+                if not (splits(one.section, other.section, same) or splits(other.section, one.section, same))
             )
-
-    def _match_regrouped(self, old: list[Node], new: list[Node]) -> None:
-        """The lines that stayed where they were while a heading above them was added or removed."""
-        above: dict[Node, Node] = {}
-        for outline in (self.base, self.side) if old and new else ():
-            last = self.base.root
-            for node in outline.lines:
-                if node in self.twin:
-                    last = node if outline is self.base else self.twin[node]
-                above[node] = last
-        keys = [[(above[node], node.text) for node in each] for each in (old, new)] if above else [[], []]
-        for one, other in ((old[at], new[to]) for at, to in unique_pairs(*keys)):
-            if not label(one) and (one.section in self.twin) != (other.section in self.twin):
-                self._pair(one, other)
 
     def _match_by_votes(self, votes: Iterable[tuple[Node, Node, int]]) -> None:
         """Match the containers that share the most."""
@@ -135,26 +124,13 @@ class Matching:
             and node.parent.kind in (Kind.BLOCK, Kind.FENCE)
             and self._can_vote(node)
         )
-        parts = self._parts()
+        parts = joined_sections(self.base, twin)
         for node in self.base.nodes:
             if node in twin and self._unmatched(old := parts.get(node, node.children)):
                 if not by_place_alone or node not in known:
                     self._match_children(old, parts.get(twin[node], twin[node].children))
                 if by_place_alone:
                     self._match_replaced(node.children, twin[node].children)
-
-    def _parts(self) -> dict[Node, list[Node]]:
-        """The children of each section or block that the other version has in parts, with those parts'."""
-        wholes: dict[Node, Node] = {}
-        for node in self.base.lines:
-            if (new := self.twin.get(node)) and node.kind is not Kind.HEADING:
-                for one, other in ((node.section, new.section), (new.section, node.section)):
-                    if one not in self.twin and other in self.twin:
-                        wholes.setdefault(one, self.twin[other])
-        parts: dict[Node, list[Node]] = {}
-        for part, whole in wholes.items():
-            parts.setdefault(whole, list(whole.children)).extend(part.children)
-        return {whole: sorted(set(each), key=lambda node: node.index) for whole, each in parts.items()}
 
     def _can_vote(self, node: Node) -> bool:
         """A line that left its section alone says nothing of the block that it was in."""
@@ -385,13 +361,6 @@ class Matching:
             node for each in (self.base, self.side) for node in each.lines if node.kind is not Kind.FOLDED
         )
         return Counter(term for node in lines for term in terms(node.text))
-
-
-def _splits(heading: Node, section: Node, same: dict[Node, Node]) -> bool:
-    """Whether a heading stands among the lines that a section of the other version begins with."""
-    if not (heading.before and section.after) or heading.before not in same or section.after not in same:
-        return False
-    return same[heading.before].section is section and same[section.after].index < heading.index
 
 
 def _terms(node: Node) -> set[str]:
