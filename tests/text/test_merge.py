@@ -480,6 +480,18 @@ NEVER_WRONG = {
         "1. Pack/2. Tent",
         "1. Pack/   1. Tent",
     ),
+    "a quoted table's columns were swapped, and a row added": (
+        "> | a | b |/> |---|---|/> | 1 | 2 |",
+        "> | b | a |/> |---|---|/> | 2 | 1 |",
+        "> | a | b |/> |---|---|/> | 1 | 2 |/> | 3 | 4 |",
+        "> | b | a |/> |---|---|/> | 2 | 1 |/> | 4 | 3 |",
+    ),
+    "an empty fence gained a line, and another fence took its language": (
+        "Try://```bash/```//Thanks.",
+        "Try://```bash/curl it/```//Thanks.",
+        "Try://```text/```//Or://```bash/wget it/```//Thanks.",
+        "Try://```text/curl it/```//Or://```bash/wget it/```//Thanks.",
+    ),
     "both defined one footnote": (
         "Tea is hot.//Ice is cold.",
         "Tea is hot.[^1]//Ice is cold.//[^1]: Usually.",

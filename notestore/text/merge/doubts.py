@@ -27,6 +27,7 @@ def find_doubts(tree: Tree, lines: list[Item]) -> None:
     _among_shifted_lines(tree)
     _fenced_lines(tree, lines)
     _split_fences(tree)
+    _alike_fences(tree)
     _surviving_text(tree, lines)
 
 
@@ -230,6 +231,23 @@ def _split_fences(tree: Tree) -> None:
                 added = [item for node in other.children if not (item := tree.of[node]).nodes[BASE]]
                 if added or other.text != base.text or fence in split[other_side(side)]:
                     tree.disputes.doubt_place(fence, *added)
+
+
+def _alike_fences(tree: Tree) -> None:
+    """A line was added to a fence that nothing tells from one which the other side added or removed."""
+    base = tree.outlines[BASE].lines
+    fences = [item for item in tree.items if item.kind is Kind.FENCE]
+    copies = Counter(node.text for node in base if node.kind is Kind.CODE)
+    for side in SIDES:
+        other = other_side(side)
+        if all(bool(fence.nodes[BASE]) == bool(fence.nodes[other]) for fence in fences):
+            continue
+        for fence in (each for each in fences if all(each.nodes)):
+            lines = [tree.of[node] for node in fence.node(side).children]
+            kept = (each.nodes[BASE] for each in lines if each.nodes[other])
+            is_known = any(old and (copies[old.text] == 1 or old.kind is Kind.FOLDED) for old in kept)
+            if not is_known and (added := [each for each in lines if not each.nodes[BASE]]):
+                tree.disputes.doubt_place(*added)
 
 
 def _split_by(tree: Tree, side: int) -> dict[Item, None]:

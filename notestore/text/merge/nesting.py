@@ -25,6 +25,8 @@ class Nest(NamedTuple):
     is_literal: bool
     """It is in a math block, or in a fence within a quote."""
     tags: int
+    columns: str
+    """The header of a table within a quote, which the outline reads as plain lines."""
 
 
 def doubt_nesting(tree: Tree, lines: list[Item]) -> None:
@@ -50,7 +52,7 @@ def _is_read(line: Item | Node) -> bool:
 def _nests(lines: Iterable[tuple[Item, str]]) -> dict[Item, Nest]:
     found: dict[Item, Nest] = {}
     opened: list[tuple[int, Item]] = []
-    callout, is_literal, tags = None, False, 0
+    callout, is_literal, tags, columns = None, False, 0, ""
     for item, text in lines:
         if item.kind is Kind.FOLDED:
             opened, callout = [], None
@@ -62,13 +64,16 @@ def _nests(lines: Iterable[tuple[Item, str]]) -> dict[Item, Nest]:
         if not quote:
             callout = None
         elif not (marker or rest):
+            columns = ""
             continue
         while opened and opened[-1][0] > len(indent):
             opened.pop()
         margin, parent = opened[-1] if opened else (0, None)
         starts_late = parent and parent is next(reversed(found)) and _LATE_NUMBER.match(marker)
         is_text = len(indent) >= margin + 4 or bool(starts_late)
-        found[item] = Nest(parent, is_text, callout, is_literal, tags)
+        is_row = quote and "|" in rest
+        found[item] = Nest(parent, is_text, callout, is_literal, tags, columns if is_row else "")
+        columns = (columns or "".join(rest.split())) if is_row else ""
         if marker and not is_text:
             opened.append((len(indent + marker), item))
         if quote and rest.startswith("[!"):
